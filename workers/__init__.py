@@ -1,0 +1,1 @@
+"""The data path, from frames to identity events. It never imports service."""

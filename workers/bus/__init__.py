@@ -1,0 +1,1 @@
+"""Message types, their encoding, the sockets and the worker loop."""

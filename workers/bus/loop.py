@@ -1,0 +1,70 @@
+"""The one worker loop, and a worker's line to its supervisor: JSON on stdout, and stdin as a lifeline."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from abc import ABC, abstractmethod
+from typing import Any
+
+import msgspec
+
+TICK_S = 0.25
+_ORPHAN_GRACE_S = 3.0
+
+stopping = threading.Event()
+_last_beat_s = 0.0
+
+
+class Worker(ABC):
+    @abstractmethod
+    def step(self) -> None:
+        """Do some work, waiting for it no longer than about a tick."""
+
+    @abstractmethod
+    def tick(self) -> None:
+        """Called between steps, about every `TICK_S`."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Finish what is open."""
+
+
+def report(event: str, level: str = "info", **fields: Any) -> None:
+    try:
+        os.write(sys.stdout.fileno(), msgspec.json.encode({"event": event, "level": level, **fields}) + b"\n")
+    except BrokenPipeError:
+        stopping.set()
+
+
+def beat() -> None:
+    """Show the supervisor that this worker is not hung. Long waits call it too."""
+    global _last_beat_s
+    if time.monotonic() - _last_beat_s > 2 * TICK_S:
+        _last_beat_s = time.monotonic()
+        report("beat")
+
+
+def stop_with_supervisor() -> None:
+    def wait_for_end_of_input() -> None:
+        while os.read(sys.stdin.fileno(), 1):
+            pass
+        stopping.set()
+        time.sleep(_ORPHAN_GRACE_S)
+        os._exit(1)
+
+    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    threading.Thread(target=wait_for_end_of_input, daemon=True).start()
+
+
+def run(worker: Worker) -> None:
+    report("ready")
+    ticked_s = time.monotonic()
+    while not stopping.is_set():
+        worker.step()
+        if time.monotonic() - ticked_s >= TICK_S:
+            ticked_s = time.monotonic()
+            beat()
+            worker.tick()
+    worker.close()

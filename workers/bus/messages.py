@@ -1,0 +1,88 @@
+"""What travels along the data path. Times are capture times in seconds."""
+
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct
+
+Box = tuple[int, int, int, int]  # left, top, right, bottom in pixels; right and bottom are exclusive
+Verdict = Literal["identified", "unknown", "insufficient"]
+Phase = Literal["new", "update", "end"]
+
+
+class Message(Struct, tag=True):
+    """Anything that a socket can carry."""
+
+
+class CameraMessage(Message):
+    camera: str
+    time_s: float
+
+
+class Frame(CameraMessage):
+    seq: int  # a jump means that frames were dropped
+    pixels: np.ndarray  # (H, W), uint8 or uint16
+
+
+class SourceEnd(CameraMessage):
+    """No more frames follow, or the next ones do not continue these."""
+
+    final: bool = True
+
+
+class TrackStart(CameraMessage):
+    track: int
+
+
+class Position(Struct):
+    track: int
+    box: Box
+    alone: bool  # seen just now, and not merged with anyone
+
+
+class TimeMark(CameraMessage):
+    """The camera has been processed up to this time, and its walkers are here."""
+
+    positions: list[Position]
+
+
+class Cycle(CameraMessage):
+    """One stride of one walker, ending at `time_s`."""
+
+    track: int
+    period_s: float
+    silhouettes: np.ndarray  # (N, 44) uint64: one word per column, bit 0 is the top row
+    offsets_s: np.ndarray  # (N,) float64: each silhouette's time minus `time_s`
+    travel: tuple[float, float]  # per stride: body heights to the right, and the log of growth in height
+    spectrum: np.ndarray | None = None  # (5, 64, 44) complex64; follows from the rest, so never stored
+
+
+class TrackEnd(CameraMessage):
+    track: int
+    reason: str  # why the track would be of no use, if it gave no features
+
+
+class Candidate(Struct):
+    person: str
+    score: float
+
+
+class IdentityEvent(Struct, kw_only=True):
+    """The public event; docs/events.md describes the fields."""
+
+    schema: int = 1
+    epoch: str = ""
+    seq: int = 0
+    prev: int = 0
+    time: float
+    zone: str
+    track: str
+    cameras: list[str]
+    phase: Phase
+    verdict: Verdict
+    person: str | None
+    named: list[str]
+    score: float | None
+    candidates: list[Candidate]
+    evidence: dict[str, dict[str, Any]]
+    reason: str | None

@@ -1,0 +1,56 @@
+"""What a command may ask of the store's one writer, and the replies."""
+
+from msgspec import Struct
+
+from workers.bus.messages import Cycle, Message
+
+
+class Walk(Struct):
+    """One pass of one person before one sensor."""
+
+    camera: str  # or the recording's file name
+    cycles: list[Cycle]
+
+
+class Enroll(Message):
+    person: str
+    walks: list[Walk]
+
+
+class Rename(Message):
+    person: str
+    new_name: str
+
+
+class Remove(Message):
+    person: str
+    walk: int | None = None
+
+
+class TakeWalks(Message):
+    """Start, or go on, collecting a zone's walks for a live enrolment. It lapses unless repeated."""
+
+    zone: str
+    session: str
+
+
+class Done(Message):
+    pass
+
+
+class Refused(Message):
+    cause: str
+
+
+class Enrolled(Message):
+    person: str
+    added: int  # fewer than were sent, if some were there already
+    total: int
+
+
+class Taken(Message):
+    walks: list[Walk]  # finished since the last reply
+
+
+Request = Enroll | Rename | Remove | TakeWalks
+Reply = Done | Refused | Enrolled | Taken

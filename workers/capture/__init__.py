@@ -1,0 +1,1 @@
+"""Devices, streams and recordings. Never imports numba, to keep capture processes small."""

@@ -1,0 +1,121 @@
+"""Capture workers: one for each live camera, and one for any number of recordings."""
+
+import heapq
+import itertools
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from workers.bus import loop
+from workers.bus.messages import Frame, SourceEnd
+from workers.bus.sockets import Outbox
+from workers.capture.clock import CaptureClock
+from workers.capture.live import CameraLost, LiveCamera
+from workers.capture.recordings import exact_time, open_recording
+from workers.capture.settings import CameraSettings, redacted
+from workers.errors import InputError
+
+QUEUE_FRAMES = 8
+MAX_RETRY_S = 8.0
+
+
+class LiveWorker(loop.Worker):
+    """Reconnects for ever. A frame that finds no room is dropped, which leaves a gap in `seq`."""
+
+    def __init__(self, name: str, settings: CameraSettings, endpoint: str) -> None:
+        self._name, self._settings = name, settings
+        self._outbox = Outbox(endpoint, QUEUE_FRAMES)
+        self._camera: LiveCamera | None = None
+        self._clock = CaptureClock()
+        self._seq = itertools.count()
+        self._failures = 0
+        self._retry_at_s = 0.0
+
+    def step(self) -> None:
+        if time.monotonic() < self._retry_at_s:
+            loop.stopping.wait(loop.TICK_S)
+            return
+        try:
+            opening = self._camera is None
+            self._camera = self._camera or LiveCamera(self._settings)
+            loop.beat()
+            stamp_s, pixels = self._camera.read()
+        except CameraLost as error:
+            if not self._failures:
+                source = redacted(self._settings.source)
+                loop.report("camera lost", "warning", camera=self._name, source=source, cause=str(error))
+            self._retry_at_s = time.monotonic() + min(0.25 * 2 ** min(self._failures, 10), MAX_RETRY_S)
+            self._failures += 1
+            self.close()
+            return
+        if opening:
+            self._failures = 0
+            size = f"{pixels.shape[-1]}x{pixels.shape[-2]}"
+            loop.report("camera opened", camera=self._name, size=size, bits=8 * pixels.itemsize)
+        self._outbox.offer(Frame(self._name, self._clock.time_of(stamp_s), next(self._seq), pixels))
+
+    def tick(self) -> None:
+        pass
+
+    def close(self) -> None:
+        if self._camera:
+            self._camera.close()
+            self._camera = None
+            self._outbox.offer(SourceEnd(self._name, time.time(), final=False))
+
+
+def replay(name: str, settings: CameraSettings, start_s: float) -> Iterator[Frame | SourceEnd]:
+    """A recording as its camera would have sent it, had it begun at `start_s`."""
+    seq = itertools.count()
+    while True:
+        recording = open_recording(Path(settings.source), settings.fps)
+        time_s = start_s
+        for offset_s, pixels in recording.frames:
+            time_s = start_s + offset_s
+            yield Frame(name, time_s, next(seq), pixels)
+        yield SourceEnd(name, time_s, final=not settings.loop)
+        if not settings.loop:
+            return
+        start_s = exact_time(time_s + 1 / recording.fps)
+
+
+class ReplayWorker(loop.Worker):
+    """Plays recordings in order of capture time: each at its own rate, or flat out without loss."""
+
+    def __init__(self, cameras: dict[str, CameraSettings], endpoints: dict[str, str]) -> None:
+        self._cameras = cameras
+        self._outboxes = {name: Outbox(endpoints[name], QUEUE_FRAMES) for name in cameras}
+        self._start_s, self._started_s = exact_time(time.time()), time.monotonic()
+        self._messages = heapq.merge(*map(self._play, cameras), key=lambda message: message.time_s)
+        self._next = next(self._messages, None)
+
+    def step(self) -> None:
+        message = self._next
+        if message is None:
+            loop.stopping.wait(loop.TICK_S)
+            return
+        lossless = self._cameras[message.camera].is_lossless
+        wait_s = 0 if lossless else (message.time_s - self._start_s) - (time.monotonic() - self._started_s)
+        if wait_s > 0:
+            time.sleep(min(wait_s, loop.TICK_S))
+            if wait_s > loop.TICK_S:
+                return
+        outbox = self._outboxes[message.camera]
+        (outbox.send if lossless or isinstance(message, SourceEnd) else outbox.offer)(message)
+        self._next = next(self._messages, None)
+
+    def tick(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+    def _play(self, name: str) -> Iterator[Frame | SourceEnd]:
+        time_s = self._start_s
+        try:
+            for message in replay(name, self._cameras[name], self._start_s):
+                time_s = message.time_s
+                yield message
+        except InputError as error:
+            loop.report("recording failed", "error", camera=name, cause=str(error))
+            yield SourceEnd(name, time_s)

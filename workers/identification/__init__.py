@@ -1,0 +1,1 @@
+"""The gallery, the decision and the store."""

@@ -1,0 +1,1 @@
+"""Background model, blobs and tracks, shared by every sensor."""

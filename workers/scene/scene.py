@@ -1,0 +1,143 @@
+"""One camera's view of the world: frames in, tracks out."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from workers.bus.messages import Box, Frame
+from workers.scene import boxes
+from workers.scene.background import Background
+from workers.scene.blobs import Blob, active_regions, cleaned, find_blobs, stacked
+from workers.scene.tracker import Track, Tracker
+
+PRIMING_S = 2.01
+MAX_PRIMING_FRAMES = 130
+# How long something may stay still before it becomes background.
+NEVER_MOVED_HOLD_S = 3.01
+OBJECT_HOLD_S = 20.0
+PERSON_HOLD_S = 600.0
+_GHOST_LAG_S = 0.21
+_GHOST_SWEEP_S = 0.31
+
+Polygon = Sequence[tuple[float, float]]
+
+
+@dataclass(slots=True)
+class View:
+    """What one frame showed. Tracks change with the next frame, so use a view before asking for another."""
+
+    frame: Frame
+    blobs: list[Blob]
+    tracks: list[Track]
+    ended: list[Track]
+
+    def foreground(self) -> np.ndarray:
+        mask = np.zeros(self.frame.pixels.shape[-2:], np.uint8)
+        for blob in self.blobs:
+            blob.paint(mask)
+        return mask
+
+
+class Scene:
+    """Holds back the first two seconds to learn the background, then answers frame by frame."""
+
+    def __init__(
+        self, shape: tuple[int, ...], ignore: Sequence[Polygon], segmented: bool, tracker: Tracker
+    ) -> None:
+        self._shape = shape
+        self._segmented = segmented
+        self._min_area_px = max(8, shape[0] * shape[1] // 3000)
+        self._watched: np.ndarray | None = None
+        if ignore:
+            self._watched = np.ones(shape, np.uint8)
+            for polygon in ignore:
+                cv2.fillPoly(self._watched, [np.round(polygon).astype(np.int32)], 0)
+        self._background: Background | None = None
+        self._waiting: list[Frame] = []
+        self._recent: deque[Frame] = deque(maxlen=64)
+        self._swept_s = -1.0
+        self._tracker = tracker
+
+    def observe(self, frame: Frame) -> Iterator[View]:
+        if self._segmented or self._background:
+            yield self._view(frame)
+            return
+        self._waiting.append(frame)
+        if frame.time_s - self._waiting[0].time_s > PRIMING_S or len(self._waiting) >= MAX_PRIMING_FRAMES:
+            yield from self.flush()
+
+    def flush(self) -> Iterator[View]:
+        """Stop waiting for more frames to learn from."""
+        waiting, self._waiting = self._waiting, []
+        if waiting:
+            self._background = Background([frame.pixels for frame in waiting])
+            yield from map(self._view, waiting)
+
+    def is_cut(self, blob: Blob) -> bool:
+        """Whether part of a figure may be missing, beyond the border or behind an ignore-mask."""
+        left, top, right, bottom = blob.box
+        if self._segmented and bottom - top > 0.9 * self._shape[0]:
+            return False  # a cropped silhouette, which fills its frame
+        if left <= 0 or top <= 0 or right >= self._shape[1] or bottom >= self._shape[0]:
+            return True
+        if self._watched is None:
+            return False
+        ignored = 1 - self._watched[top - 1 : bottom + 1, left - 1 : right + 1]
+        return bool((cv2.dilate(ignored, np.ones((3, 3), np.uint8))[1:-1, 1:-1] & blob.mask).any())
+
+    def _view(self, frame: Frame) -> View:
+        pixels, background = frame.pixels, self._background
+        blobs = stacked(self._subtracted(frame, background) if background else self._given(pixels))
+        ended = self._tracker.update(blobs, frame.time_s)
+        if background:
+            background.update(pixels, frame.time_s, self._held(frame.time_s))
+        return View(frame, blobs, self._tracker.tracks, ended)
+
+    def _held(self, time_s: float) -> Iterator[tuple[Box, Blob | None]]:
+        for track in self._tracker.tracks:
+            box = boxes.padded(track.predicted(time_s), 2 + round(0.15 * track.height_px), self._shape)
+            hidden = track.blob is None and not track.merged_with
+            if time_s - track.moved_s < _hold_s(track) and box[0] < box[2] and box[1] < box[3] and not hidden:
+                yield box, track.blob
+
+    def _given(self, pixels: np.ndarray) -> list[Blob]:
+        mask = (pixels > pixels.max() // 2).view(np.uint8)
+        if self._watched is not None:
+            mask &= self._watched
+        return find_blobs(mask, 0, 0, self._min_area_px)
+
+    def _subtracted(self, frame: Frame, background: Background) -> list[Blob]:
+        pixels = frame.pixels
+        self._recent.append(frame)
+        while len(self._recent) > 1 and frame.time_s - self._recent[1].time_s > _GHOST_LAG_S:
+            self._recent.popleft()
+        cells = background.active_cells(pixels)
+        step = background.cell_px
+        if self._watched is not None:
+            cells &= self._watched[::step, ::step][: cells.shape[0], : cells.shape[1]]
+        blobs = []
+        for region in active_regions(cells, step, self._shape):
+            left, top, right, bottom = region
+            mask = cleaned(background.subtract(pixels, region))
+            if self._watched is not None:
+                mask &= self._watched[top:bottom, left:right]
+            blobs += find_blobs(mask, left, top, self._min_area_px)
+        if frame.time_s - self._recent[0].time_s <= _GHOST_LAG_S:
+            return blobs
+        earlier = self._recent[0].pixels
+        blobs = [blob for blob in blobs if not background.erase_ghost(pixels, earlier, blob)]
+        if frame.time_s - self._swept_s > _GHOST_SWEEP_S:
+            self._swept_s = frame.time_s
+            for blob in blobs:
+                background.erase_attached_ghosts(pixels, earlier, blob)
+        return blobs
+
+
+def _hold_s(track: Track) -> float:
+    width, height = track.box[2] - track.box[0], track.box[3] - track.box[1]
+    if not track.has_moved:
+        return NEVER_MOVED_HOLD_S
+    return PERSON_HOLD_S if height > 1.3 * width or track.is_group else OBJECT_HOLD_S

@@ -1,0 +1,150 @@
+"""What every vision stage does: follow a camera's walkers, and report their start, place and end."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from workers.bus.messages import CameraMessage, Frame, Position, SourceEnd, TimeMark, TrackEnd, TrackStart
+from workers.scene.scene import Polygon, Scene, View
+from workers.scene.tracker import Track, Tracker
+
+MARK_INTERVAL_S = 0.11
+MAX_FRAME_GAP_S = 2.0  # after a longer silence the scene may be another
+MIN_HEIGHT_PX = 32
+_CONFIRM_S = 0.31
+_CONFIRM_TRAVEL = 0.2  # body heights
+
+
+class Analyst(Protocol):
+    """Makes one track's features."""
+
+    objection: str  # why it has made none
+
+    def look(self, view: View, track: Track) -> Sequence[CameraMessage]: ...
+    def flush(self) -> Sequence[CameraMessage]: ...
+
+
+@dataclass
+class _Followed:
+    analyst: Analyst
+    first_centre: tuple[float, float]
+    upright_since_s: float | None = None
+    announced: bool = False
+    frames: Counter[str] = field(default_factory=Counter)  # by what spoilt them; "" for usable ones
+
+
+class VisionStage(ABC):
+    """One camera's frames in, track and feature messages out."""
+
+    def __init__(self, camera: str, ignore: Sequence[Polygon], segmented: bool) -> None:
+        self.camera = camera
+        self.view_sinks: list[Callable[[View], None]] = []
+        self.passed_over = 0  # things that moved but never counted as a walker
+        self.ignore, self._segmented = ignore, segmented
+        self._scene: Scene | None = None
+        self._tracker = Tracker()
+        self._last: Frame | None = None
+        self._followed: dict[int, _Followed] = {}
+        self._marked_s = 0.0
+
+    @abstractmethod
+    def new_analyst(self, track: Track) -> Analyst: ...
+
+    def spoilt_by(self, track: Track) -> str:
+        """Why this frame of a track can give no features, or an empty string."""
+        if track.blob is None or track.is_group:
+            return "occluded"
+        if self._scene and self._scene.is_cut(track.blob):
+            return "cut by the border"
+        return "too small" if track.box[3] - track.box[1] < MIN_HEIGHT_PX else ""
+
+    def is_walker(self, track: Track) -> bool:
+        return track.number in self._followed and self._followed[track.number].announced
+
+    def process(self, message: Frame | SourceEnd) -> list[CameraMessage]:
+        if isinstance(message, SourceEnd):
+            return [*self._finish(), message]
+        out = [] if self._continues(message) else self._finish()
+        self._scene = self._scene or Scene(
+            message.pixels.shape[-2:], self.ignore, self._segmented, self._tracker
+        )
+        self._last = message
+        return out + self._follow(self._scene.observe(message))
+
+    def _continues(self, frame: Frame) -> bool:
+        last = self._last
+        return last is None or (
+            0 <= frame.time_s - last.time_s < MAX_FRAME_GAP_S
+            and (frame.pixels.shape, frame.pixels.dtype) == (last.pixels.shape, last.pixels.dtype)
+        )
+
+    def _finish(self) -> list[CameraMessage]:
+        if self._scene is None or self._last is None:
+            return []
+        out = self._follow(self._scene.flush())
+        for number in list(self._followed):
+            out += self._end(number, self._last.time_s)
+        self._tracker.tracks.clear()
+        self._scene, self._last, self._marked_s = None, None, 0.0
+        return out
+
+    def _follow(self, views: Iterable[View]) -> list[CameraMessage]:
+        out: list[CameraMessage] = []
+        for view in views:
+            time_s = view.frame.time_s
+            for track in view.ended:
+                out += self._end(track.number, time_s)
+            for track in view.tracks:
+                out += self._look(view, track)
+            if time_s - self._marked_s > MARK_INTERVAL_S:
+                self._marked_s = time_s
+                places = [
+                    Position(t.number, t.box, t.blob is not None) for t in view.tracks if self.is_walker(t)
+                ]
+                out.append(TimeMark(self.camera, time_s, places))
+            for sink in self.view_sinks:
+                sink(view)
+        return out
+
+    def _look(self, view: View, track: Track) -> Sequence[CameraMessage]:
+        followed = self._followed.get(track.number)
+        if followed is None:
+            followed = self._followed[track.number] = _Followed(self.new_analyst(track), track.centre)
+        spoilt = self.spoilt_by(track)
+        if track.blob is not None or track.merged_with:
+            followed.frames[spoilt] += 1
+        features = () if spoilt else followed.analyst.look(view, track)
+        if followed.announced or not (features or _moves_upright(followed, track, view.frame)):
+            return features
+        followed.announced = True
+        return [TrackStart(self.camera, view.frame.time_s, track.number), *features]
+
+    def _end(self, number: int, time_s: float) -> list[CameraMessage]:
+        followed = self._followed.pop(number)
+        features = list(followed.analyst.flush())
+        reason = followed.analyst.objection
+        if reason == "too short" and followed.frames:
+            reason = followed.frames.most_common(1)[0][0] or reason
+        if not (followed.announced or features):
+            self.passed_over += 1
+            return []
+        start = [] if followed.announced else [TrackStart(self.camera, time_s, number)]
+        return [*start, *features, TrackEnd(self.camera, time_s, number, reason)]
+
+
+def _moves_upright(followed: _Followed, track: Track, frame: Frame) -> bool:
+    """A walker is announced once it has kept a person's proportions and gone somewhere."""
+    time_s = frame.time_s
+    if track.blob is None or track.box[0] <= 0 or track.box[2] >= frame.pixels.shape[-1]:
+        return False  # anything looks slim as it slides into the picture
+    width, height = track.box[2] - track.box[0], track.box[3] - track.box[1]
+    min_aspect = 0.7 if track.is_group else 1.15
+    if height < 0.6 * MIN_HEIGHT_PX or height < min_aspect * width or track.blob.area_px < 0.06 * height**2:
+        followed.upright_since_s = None
+        return False
+    if followed.upright_since_s is None:
+        followed.upright_since_s = time_s
+    travel_px = max(abs(now - first) for now, first in zip(track.centre, followed.first_centre, strict=True))
+    return time_s - followed.upright_since_s > _CONFIRM_S and travel_px > _CONFIRM_TRAVEL * height

@@ -1,0 +1,164 @@
+"""Follows blobs from frame to frame. It sees no pixels, and gives up a track rather than risk a swap."""
+
+import itertools
+import math
+from dataclasses import dataclass, field
+
+from workers.bus.messages import Box
+from workers.scene import boxes
+from workers.scene.blobs import Blob
+
+LOST_AFTER_S = 0.45
+MAX_CROSSING_S = 2.05
+MIN_CROSSING_SPEED = 0.5  # body heights a second, between the two; slower merges could end either way round
+_SPEED_TIME_S = 0.35
+
+
+@dataclass(slots=True, eq=False)
+class Track:
+    number: int
+    box: Box  # where it was last seen on its own
+    blob: Blob | None  # None in a frame where it is hidden or merged
+    started_s: float
+    seen_s: float
+    moved_s: float
+    anchor: tuple[float, float]  # its centre at `moved_s`
+    height_px: float  # smoothed
+    velocity_px_s: tuple[float, float] = (0.0, 0.0)
+    has_moved: bool = False
+    merged_with: list["Track"] = field(default_factory=list)
+    is_group: bool = False  # known to hold more than one person
+    end_reason: str | None = None
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return _centre(self.box)
+
+    def predicted(self, time_s: float) -> Box:
+        dx, dy = (round(speed * (time_s - self.seen_s)) for speed in self.velocity_px_s)
+        return self.box[0] + dx, self.box[1] + dy, self.box[2] + dx, self.box[3] + dy
+
+    def see(self, blob: Blob, time_s: float) -> None:
+        (old_x, old_y), (x, y) = self.centre, _centre(blob.box)
+        elapsed_s = max(time_s - self.seen_s, 1e-3)
+        share = min(1.0, elapsed_s / min(_SPEED_TIME_S, max(time_s - self.started_s, 1e-3)))
+        vx, vy = self.velocity_px_s
+        self.velocity_px_s = (
+            vx + share * ((x - old_x) / elapsed_s - vx),
+            vy + share * ((y - old_y) / elapsed_s - vy),
+        )
+        self.height_px += share * (blob.box[3] - blob.box[1] - self.height_px)
+        if math.hypot(x - self.anchor[0], y - self.anchor[1]) > max(0.06 * self.height_px, 3):
+            self.anchor, self.moved_s, self.has_moved = (x, y), time_s, True
+        self.box, self.blob, self.seen_s, self.merged_with = blob.box, blob, time_s, []
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self.tracks: list[Track] = []
+        self._numbers = itertools.count(1)
+
+    def update(self, blobs: list[Blob], time_s: float) -> list[Track]:
+        """Give this frame's blobs to the tracks. Returns the tracks that ended."""
+        expected = {track: track.predicted(time_s) for track in self.tracks}
+        claims: dict[int, list[Track]] = {}
+        for track, box in expected.items():
+            track.blob = None
+            overlaps = [boxes.overlap_px(box, blob.box) for blob in blobs]
+            if overlaps and (most := max(overlaps)):
+                index = overlaps.index(most)
+                if most > 0.25 * min(boxes.area_px(box), boxes.area_px(blobs[index].box)):
+                    claims.setdefault(index, []).append(track)
+
+        loose = [blob for index, blob in enumerate(blobs) if index not in claims]
+        for index, claimants in claims.items():
+            people = _people_among(claimants, blobs[index], time_s)
+            if len(people) > 1:
+                self._merge(people, blobs[index], time_s)
+            else:
+                self._follow(people[0], expected[people[0]], blobs[index], loose, time_s)
+        for blob in loose:
+            self._start(blob, time_s)
+
+        for track in self.tracks:
+            if time_s - track.seen_s > (MAX_CROSSING_S if track.merged_with else LOST_AFTER_S):
+                track.end_reason = track.end_reason or ("occluded" if track.merged_with else "lost")
+        ended = [track for track in self.tracks if track.end_reason]
+        self.tracks = [track for track in self.tracks if not track.end_reason]
+        return ended
+
+    def _start(self, blob: Blob, time_s: float) -> Track:
+        height_px = blob.box[3] - blob.box[1]
+        track = Track(
+            next(self._numbers), blob.box, blob, time_s, time_s, time_s, _centre(blob.box), height_px
+        )
+        self.tracks.append(track)
+        return track
+
+    def _merge(self, people: list[Track], blob: Blob, time_s: float) -> None:
+        """Coast through a brisk crossing. Anything else ends the tracks, so no name can change hands."""
+        brisk = all(
+            math.dist(a.velocity_px_s, b.velocity_px_s) > MIN_CROSSING_SPEED * min(a.height_px, b.height_px)
+            for a, b in itertools.combinations(people, 2)
+        )
+        if brisk and all(time_s - track.seen_s < MAX_CROSSING_S - 0.2 for track in people):
+            for track in people:
+                track.merged_with = [other for other in people if other is not track]
+            return
+        for track in people:
+            track.end_reason = "occluded"
+        group = self._start(blob, time_s)
+        group.is_group = group.has_moved = True
+
+    def _follow(self, track: Track, expected: Box, blob: Blob, loose: list[Blob], time_s: float) -> None:
+        around = boxes.padded(expected, round(0.12 * track.height_px), (1 << 30, 1 << 30))
+        nearby = [b for b in loose if boxes.overlap_px(around, b.box) > 0.6 * boxes.area_px(b.box)]
+        # A second whole figure inside the track means that it held two people, who now part.
+        parting = [b for b in nearby if _is_peer(b.box, blob.box, track.is_group)]
+        parts = [b for b in nearby if not any(b is peer for peer in parting)]
+        loose[:] = [b for b in loose if not any(b is part for part in parts)]
+        whole = Blob.joined([blob, *parts])
+        if parting or (track.merged_with and not _emerged(track, expected, whole.box)):
+            track.end_reason = "occluded"
+            self._start(whole, time_s).has_moved = track.has_moved
+        else:
+            track.see(whole, time_s)
+
+
+def _centre(box: Box) -> tuple[float, float]:
+    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+
+
+def _is_peer(box: Box, other: Box, in_group: bool) -> bool:
+    height, other_height = box[3] - box[1], other[3] - other[1]
+    shared_rows = min(box[3], other[3]) - max(box[1], other[1])
+    if in_group:
+        return height > 0.5 * other_height
+    return shared_rows > 0.65 * max(height, other_height) and box[2] - box[0] > 0.15 * height
+
+
+def _emerged(track: Track, expected: Box, box: Box) -> bool:
+    """Whether a figure after a crossing is where, and as tall as, this track should be."""
+    miss_px = math.dist(_centre(expected), _centre(box))
+    return miss_px < 0.3 * track.height_px and abs((box[3] - box[1]) / track.height_px - 1) < 0.15
+
+
+def _people_among(claimants: list[Track], blob: Blob, time_s: float) -> list[Track]:
+    """Of the tracks that meet in one blob, those that are people. The others were pieces, and end."""
+    if len(claimants) == 1:
+        return claimants
+    largest = max(claimants, key=lambda track: boxes.area_px(track.box))
+    people = [
+        track
+        for track in claimants
+        if track is largest
+        or (
+            track.seen_s - track.started_s > 0.25
+            and track.height_px > 0.45 * largest.height_px
+            and track.height_px + largest.height_px > 1.25 * (blob.box[3] - blob.box[1])
+        )
+    ]
+    for track in claimants:
+        if track not in people:
+            track.end_reason = "lost"
+    return people

@@ -1,0 +1,1 @@
+"""From a tracked outline to gait cycles."""

@@ -1,0 +1,23 @@
+"""The silhouette stage: one camera's frames in, tracks and gait cycles out."""
+
+from workers.bus.messages import Cycle
+from workers.scene.scene import View
+from workers.scene.stage import VisionStage
+from workers.scene.tracker import Track
+from workers.silhouette.cycles import CycleCutter
+from workers.silhouette.volume import align
+
+_MAX_HEIGHT_JUMP = 0.15  # more than this in a moment means a lost head or an attached shadow
+
+
+class _SilhouetteAnalyst(CycleCutter):
+    def look(self, view: View, track: Track) -> list[Cycle]:
+        height_px = track.box[3] - track.box[1]
+        if track.blob is None or abs(height_px / track.height_px - 1) > _MAX_HEIGHT_JUMP:
+            return []
+        return self.add(align(track.blob.mask), track.box, view.frame.time_s)
+
+
+class SilhouetteStage(VisionStage):
+    def new_analyst(self, track: Track) -> _SilhouetteAnalyst:
+        return _SilhouetteAnalyst(self.camera, track.number, must_travel=not self._segmented)
