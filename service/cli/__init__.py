@@ -1,0 +1,1 @@
+"""The gaitid command. Heavy imports sit inside the commands, so that the others start quickly."""

@@ -1,0 +1,148 @@
+"""What every command shares: its common options, and how it prints."""
+
+import functools
+import inspect
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+
+import typer
+
+from workers.errors import InputError
+
+if TYPE_CHECKING:
+    from service.config import Config
+    from workers.capture.settings import CameraSettings
+
+T = TypeVar("T")
+_COMMON = "Common options"
+
+KindOption = Annotated[
+    Literal["thermal", "silhouettes"] | None,
+    typer.Option(
+        case_sensitive=False, help="What the recordings hold. Default: thermal, any single fixed camera."
+    ),
+]
+FpsOption = Annotated[float | None, typer.Option(help="Frame rate. Default: the video's own, or else 30.")]
+CameraOption = Annotated[
+    str | None, typer.Option(help="Use this camera's settings and masks from the config.")
+]
+
+
+@dataclass
+class Options:
+    config_path: Annotated[
+        Path | None,
+        typer.Option(
+            "--config", "-c", help="Default: ./config.yaml, if there is one.", rich_help_panel=_COMMON
+        ),
+    ] = None
+    store: Annotated[
+        Path | None, typer.Option(help="Overrides the config's store.", rich_help_panel=_COMMON)
+    ] = None
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines.", rich_help_panel=_COMMON)] = (
+        False
+    )
+
+    @functools.cached_property
+    def config(self) -> "Config":
+        from service.config import load_config
+
+        config = load_config(self.config_path)
+        config.store = str(self.store or config.store)
+        return config
+
+    def camera(self, name: str | None, **given: Any) -> "CameraSettings":
+        """Settings for recordings: a configured camera's, with what was given on the command line."""
+        from msgspec.structs import replace
+
+        from workers.capture.settings import CameraSettings
+
+        if name is not None and name not in self.config.cameras:
+            raise InputError(f"no camera {name!r} in the config")
+        settings = self.config.cameras[name] if name else CameraSettings(source="")
+        return replace(settings, **{key: value for key, value in given.items() if value is not None})
+
+    def emit(self, record: dict[str, Any], text: str) -> None:
+        print(json.dumps(record) if self.as_json else printable(text), flush=True)
+
+    def table(self, records: Sequence[dict[str, Any]], times: Sequence[str] = ()) -> None:
+        """`times` names the columns that hold Unix times."""
+        if self.as_json or not records:
+            sys.stdout.writelines(json.dumps(record) + "\n" for record in records)
+            return
+        from rich.cells import cell_len
+
+        # rich's own tables take a second for every few thousand rows.
+        rows = [
+            list(records[0]),
+            *([_cell(v, key in times) for key, v in record.items()] for record in records),
+        ]
+        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            print(
+                "  ".join(
+                    cell + " " * (w - cell_len(cell)) for cell, w in zip(row, widths, strict=True)
+                ).rstrip()
+            )
+
+
+def command(app: typer.Typer, example: str, name: str | None = None) -> Callable[[Callable[..., None]], Any]:
+    """Register a function whose first parameter takes the common options."""
+
+    def register(function: Callable[..., None]) -> Any:
+        common = [p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(Options).parameters.values()]
+        parameters = [*list(inspect.signature(function).parameters.values())[1:], *common]
+
+        def call(**arguments: Any) -> None:
+            function(Options(**{p.name: arguments.pop(p.name) for p in common}), **arguments)
+
+        call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        call.__annotations__ = {p.name: p.annotation for p in parameters}
+        return app.command(
+            name or function.__name__, help=function.__doc__, epilog=f"Example: gaitid {example}"
+        )(call)
+
+    return register
+
+
+def printable(text: str) -> str:
+    """On one line, and unable to drive the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def local_time(time_s: float) -> str:
+    return datetime.fromtimestamp(time_s).strftime("%Y-%m-%d %H:%M:%S")
+
+
+def answer_of(event: dict[str, Any]) -> str:
+    if event["verdict"] == "identified":
+        return f"identified {event['person']} (score {event['score']:.2f})"
+    return event["verdict"] + (f" ({event['reason']})" if event["reason"] and event["phase"] == "end" else "")
+
+
+def progress(items: Sequence[T], description: str) -> Iterator[T]:
+    if not sys.stderr.isatty():
+        yield from items
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        yield from bar.track(items, description=description)
+
+
+def _cell(value: Any, is_time: bool) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, list):
+        return printable(", ".join(map(str, value))) or "-"
+    return local_time(value) if is_time else printable(str(value))

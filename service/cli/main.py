@@ -1,0 +1,52 @@
+"""The entry point: gathers the commands, and turns bad input into one line and exit 2."""
+
+import os
+import sys
+
+import typer
+
+from service.cli import enrolment, people, recordings, running, simulation
+from service.cli.common import note
+from workers.errors import InputError
+
+app = typer.Typer(help="Recognises enrolled people by their walk.", pretty_exceptions_enable=False)
+for module in (running, enrolment, recordings, simulation):
+    app.add_typer(module.app)
+app.add_typer(people.app, name="people")
+
+_COMMON_OPTIONS = {"-c": 2, "--config": 2, "--store": 2, "--json": 1}  # and how many words each takes
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and idle threads spin
+    try:
+        status = app(
+            _common_options_last(sys.argv[1:]) or ["--help"], prog_name="gaitid", standalone_mode=False
+        )
+        sys.stdout.flush()
+    except (InputError, typer.TyperException) as error:
+        note(f"gaitid: {error.format_message() if isinstance(error, typer.TyperException) else error}")
+        status = 2
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 0
+    except OSError as error:
+        note(f"gaitid: {error.filename or 'error'}: {error.strerror}")
+        status = 2
+    except typer.Abort:
+        status = 130
+    sys.exit(status)
+
+
+def _common_options_last(words: list[str]) -> list[str]:
+    """Commands own the common options, but users also type them before the command."""
+    count = 0
+    while count < len(words) and (option := words[count].partition("="))[0] in _COMMON_OPTIONS:
+        count += 1 if option[1] else _COMMON_OPTIONS[option[0]]
+    rest = words[count:]
+    end = rest.index("--") if "--" in rest else len(rest)
+    return rest[:end] + words[:count] + rest[end:]
+
+
+if __name__ == "__main__":
+    main()

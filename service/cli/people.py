@@ -1,0 +1,68 @@
+"""Commands on the gallery."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from service.cli.common import Options, command, note
+
+if TYPE_CHECKING:
+    from workers.bus.requests import Request
+    from workers.identification.roster import Roster
+
+app = typer.Typer(help="List, show, rename and remove enrolled people.")
+
+
+@command(app, "people list", name="list")
+def list_people(options: Options) -> None:
+    """List everybody who is enrolled."""
+    people = _roster(options).people() if options.config.store_path.exists() else []
+    options.table(people, times=["enrolled"])
+    if not people:
+        note(f"nobody is enrolled in {options.config.store}")
+
+
+@command(app, "people show NAME")
+def show(options: Options, name: str) -> None:
+    """List a person's walks."""
+    options.table(_roster(options).walks_of(name), times=["added"])
+
+
+@command(app, "people rename NAME NEW_NAME")
+def rename(options: Options, name: str, new_name: str) -> None:
+    """Change a person's name."""
+    from workers.bus.requests import Rename
+
+    _change(options, Rename(name, new_name))
+    options.emit({"renamed": name, "person": new_name}, f"renamed {name} to {new_name}")
+
+
+@command(app, "people remove NAME --walk 3")
+def remove(
+    options: Options,
+    name: str,
+    walk: Annotated[int | None, typer.Option(help="Only this walk, as `people show` numbers it.")] = None,
+) -> None:
+    """Erase a person, or one of their walks."""
+    from workers.bus.requests import Remove
+
+    _change(options, Remove(name, walk))
+    options.emit(
+        {"removed": name, "walk": walk}, f"removed {'' if walk is None else f'walk {walk} of '}{name}"
+    )
+
+
+def _roster(options: Options) -> "Roster":
+    from workers.identification.roster import Roster
+    from workers.identification.store import open_store
+
+    return Roster(open_store(options.config.store_path))
+
+
+def _change(options: Options, request: "Request") -> None:
+    from service.client import writer
+    from workers.identification.store import open_store
+
+    open_store(options.config.store_path).close()  # a mistyped path must not leave a new store behind
+    with writer(options.config.store_path) as ask:
+        ask(request)

@@ -1,0 +1,80 @@
+"""Commands that look at recordings. They need no running service."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from service.cli.common import (
+    CameraOption,
+    FpsOption,
+    KindOption,
+    Options,
+    answer_of,
+    command,
+    note,
+    progress,
+)
+from workers.errors import InputError
+
+app = typer.Typer()
+
+
+@command(app, "identify corridor.mp4")
+def identify(
+    options: Options,
+    recordings: Annotated[list[Path], typer.Argument(help="Videos, folders of images, .npy or .npz files.")],
+    kind: KindOption = None,
+    fps: FpsOption = None,
+    camera: CameraOption = None,
+) -> None:
+    """Say who walks in recordings: one line for each track."""
+    import msgspec
+
+    from service.offline import Analysis
+    from workers.capture.recordings import open_recording
+    from workers.identification.gallery import Gallery
+    from workers.identification.roster import Roster
+    from workers.identification.store import open_store
+
+    settings = options.camera(camera, kind=kind, fps=fps)
+    for path in recordings:
+        open_recording(path, settings.fps)
+    gallery = Gallery(Roster(open_store(options.config.store_path)).all_walks())
+    for path in progress(recordings, "Identifying"):
+        analysis, usable = Analysis(path, settings), False
+        for event in analysis.events(gallery):
+            if event.phase == "end":
+                usable |= event.verdict != "insufficient"
+                record = msgspec.to_builtins(event) | {"recording": str(path)}
+                nearest = ", ".join(f"{each.person} {each.score:.2f}" for each in event.candidates[:3])
+                suffix = f"  [nearest: {nearest}]" if nearest else ""
+                options.emit(record, f"{path}  {event.time:.1f} s  {answer_of(record)}{suffix}")
+        if not usable:
+            note(analysis.why_nothing())
+
+
+@command(app, "inspect corridor.mp4 --video seen.mp4")
+def inspect(
+    options: Options,
+    recording: Path,
+    video: Annotated[Path | None, typer.Option(help="Write the recording with outlines and tracks.")] = None,
+    masks: Annotated[Path | None, typer.Option(help="Write every frame's foreground as .npz.")] = None,
+    kind: KindOption = None,
+    fps: FpsOption = None,
+    camera: CameraOption = None,
+) -> None:
+    """Show what the pipeline saw in a recording, and why a track was not used."""
+    from service.inspection import inspect_recording
+    from service.offline import Analysis
+    from workers.capture.recordings import open_recording
+
+    settings = options.camera(camera, kind=kind, fps=fps)
+    rate = open_recording(recording, settings.fps).fps
+    if recording.resolve() in {output.resolve() for output in (video, masks) if output}:
+        raise InputError(f"{recording}: the output would overwrite the recording")
+    analysis = Analysis(recording, settings)
+    tracks = inspect_recording(analysis, rate, video, masks)
+    options.table(tracks)
+    if not tracks:
+        note(analysis.why_nothing())

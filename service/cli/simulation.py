@@ -1,0 +1,74 @@
+"""Commands that simulate a site."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from service.cli.common import Options, command, note, progress
+from service.cli.running import event_line
+from workers.errors import InputError
+
+app = typer.Typer()
+
+
+@command(app, "simulate site --people 5")
+def simulate(
+    options: Options,
+    folder: Annotated[Path, typer.Argument(help="New or empty.")],
+    people: Annotated[int, typer.Option(min=1, max=1000, help="How many to make enrolment walks for.")] = 3,
+    walks: Annotated[int, typer.Option(min=1, max=100, help="Enrolment walks for each.")] = 2,
+    strangers: Annotated[int, typer.Option(min=0, max=1000)] = 1,
+    bits: Annotated[Literal["8", "16"], typer.Option(help="Depth of the thermal frames.")] = "8",
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+) -> None:
+    """Write simulated recordings with their ground truth, and a config that plays them."""
+    from service.simulation.site import Site
+
+    _require_empty(folder)
+    truth = Site(folder, seed, people, walks, strangers, int(bits)).write(
+        lambda takes: progress(takes, "Filming")
+    )
+    options.table([{key: each[key] for key in ("person", "enrolled", "start_s", "end_s")} for each in truth])
+
+
+@command(app, "demo --dir gaitid-demo")
+def demo(
+    options: Options,
+    folder: Annotated[
+        Path | None, typer.Option("--dir", help="New or empty. Default: a new temporary one.")
+    ] = None,
+) -> None:
+    """Simulate a lobby, enrol three people, run the service, and print its events beside the truth."""
+    from service import demo
+    from service.simulation.site import Site
+
+    folder = folder or Path(tempfile.mkdtemp(prefix="gaitid-demo-"))
+    _require_empty(folder)
+    note(f"Filming a simulated lobby in {folder}")
+    truth = Site(folder, events_port=demo.free_port()).write(lambda takes: progress(takes, "Filming"))
+    demo.enrol(folder)
+    note("Running the service: one walker, a stranger, then two who cross")
+    referee, right = demo.Referee(truth), set()
+    for event in demo.play(folder):
+        line, actual = event_line(event), referee.truth_of(event)
+        if actual:
+            expected = [actual["person"]] if actual["enrolled"] else []
+            correct = event["named"] == expected and event["verdict"] == (
+                "identified" if expected else "unknown"
+            )
+            right |= {actual["person"]} if correct else set()
+            event |= {"truth": actual["person"], "correct": correct}
+            line = f"{line:<80}  truth: {actual['person']}  {'correct' if correct else 'WRONG'}"
+        options.emit(event, line)
+    note(
+        f"{len(right)} of {len(truth)} simulated passes correct. Play it again: gaitid run -c {folder / 'config.yaml'}"
+    )
+    if len(right) < len(truth):
+        raise typer.Exit(1)
+
+
+def _require_empty(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder}: not empty; name a new folder")

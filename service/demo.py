@@ -1,0 +1,68 @@
+"""The demo: a simulated site, run through the real commands and processes, and held against the truth."""
+
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from service.config import load_config
+from service.subscriber import Subscriber
+from workers.errors import InputError
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def gaitid(config_path: Path, *arguments: str) -> list[str]:
+    return [sys.executable, "-P", "-m", "service.cli.main", *arguments, "-c", str(config_path)]
+
+
+def enrol(folder: Path) -> None:
+    command = gaitid(folder / "config.yaml", "enroll", "--folders", str(folder / "enroll"))
+    if subprocess.run(command, stdout=sys.stderr).returncode:
+        raise InputError("the demo's enrolment failed")
+
+
+def play(folder: Path) -> Iterator[dict[str, Any]]:
+    """Run the service until its recordings finish, and yield what a subscriber hears."""
+    subscriber = Subscriber(load_config(folder / "config.yaml").events.endpoint)
+    with (
+        closing(subscriber.socket),
+        (folder / "service.log").open("w") as log,
+        subprocess.Popen(gaitid(folder / "config.yaml", "run"), stderr=log) as service,
+    ):
+        try:
+            while service.poll() is None:
+                yield from subscriber.events(0.1)
+            yield from subscriber.events(0.1)
+        finally:
+            service.terminate()
+    if service.returncode:
+        raise InputError(f"the demo's service failed; see {folder / 'service.log'}")
+
+
+class Referee:
+    """Pairs each track with the pass that it follows. Times alone decide, never the name given."""
+
+    def __init__(self, truth: list[dict[str, Any]]) -> None:
+        self._truth = truth
+        self._starts_s: dict[str, float] = {}
+        self._origin_s: float | None = None
+
+    def truth_of(self, event: dict[str, Any]) -> dict[str, Any] | None:
+        """The pass that an `end` event belongs to."""
+        if self._origin_s is None:
+            self._origin_s = (
+                event["time"] - self._truth[0]["start_s"] - 0.5
+            )  # a track is announced about so late
+        start_s = self._starts_s.setdefault(event["track"], event["time"]) - self._origin_s - 0.5
+        end_s = event["time"] - self._origin_s - 0.4  # and given up about so late
+        if event["phase"] != "end":
+            return None
+        return min(self._truth, key=lambda each: abs(each["start_s"] - start_s) + abs(each["end_s"] - end_s))

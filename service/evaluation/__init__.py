@@ -1,0 +1,1 @@
+"""Accuracy protocols, run through the service's own stages."""

@@ -1,0 +1,53 @@
+"""Draws what the pipeline saw over a frame."""
+
+from collections.abc import Mapping, Sequence
+
+import cv2
+import numpy as np
+
+from workers.scene.scene import Polygon, View
+
+USED, UNUSED, IGNORED = (90, 230, 90), (60, 170, 255), (200, 90, 200)  # blue, green, red
+_MIN_WIDTH_PX = 640
+
+
+def displayable(pixels: np.ndarray) -> np.ndarray:
+    """8-bit grey. Raw counts fill a sliver of their range, so they are stretched."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    low, high = np.percentile(pixels[::2, ::2], [0.1, 99.9])
+    return np.clip((pixels - low) * (255 / max(high - low, 50)), 0, 255).astype(np.uint8)
+
+
+def draw_view(view: View, labels: Mapping[int, tuple[str, bool]], ignore: Sequence[Polygon]) -> np.ndarray:
+    """A colour picture. `labels` gives a walker's caption, and whether this frame of it was used."""
+    grey = displayable(view.frame.pixels)
+    zoom = -(-_MIN_WIDTH_PX // grey.shape[1])
+    picture = cv2.cvtColor(cv2.resize(grey, None, fx=zoom, fy=zoom), cv2.COLOR_GRAY2BGR)
+    cv2.polylines(picture, [np.round(np.multiply(p, zoom)).astype(np.int32) for p in ignore], True, IGNORED)
+    used = {id(track.blob) for track in view.tracks if labels.get(track.number, ("", False))[1]}
+    for blob in view.blobs:
+        mask = cv2.resize(blob.mask, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)
+        corner = (zoom * blob.box[0], zoom * blob.box[1])
+        contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=corner)
+        cv2.drawContours(picture, contours, -1, USED if id(blob) in used else UNUSED)
+    for track in view.tracks:
+        if track.number in labels and (track.blob or track.merged_with):
+            caption, is_used = labels[track.number]
+            left, top, _, _ = track.predicted(view.frame.time_s)
+            raised_px = 6 + 16 * sum(other.number < track.number for other in track.merged_with)
+            place = (
+                min(max(zoom * left, 2), picture.shape[1] - 8 * len(caption)),
+                max(zoom * top - raised_px, 14),
+            )
+            cv2.putText(
+                picture,
+                caption,
+                place,
+                cv2.FONT_HERSHEY_SIMPLEX,
+                0.5,
+                USED if is_used else UNUSED,
+                1,
+                cv2.LINE_AA,
+            )
+    return picture

@@ -1,0 +1,1 @@
+"""Simulated walkers, cameras and recordings with ground truth."""
