@@ -1,0 +1,48 @@
+"""The real data, and the gaitid command as users call it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from workers.capture.recordings import open_recording
+
+GAITID = [sys.executable, "-P", "-m", "service.cli.main"]
+
+
+def data_dir() -> Path | None:
+    folder = Path(os.environ.get("GAITID_DATA", "/nonexistent"))
+    return folder.resolve() if folder.is_dir() else None
+
+
+def require_data() -> Path:
+    return data_dir() or sys.exit("skipped: GAITID_DATA does not name the folder of real data")
+
+
+def gaitid(*arguments: Any, **options: Any) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([*GAITID, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def records(*arguments: Any, **options: Any) -> list[dict[str, Any]]:
+    """What a command that must succeed prints with --json."""
+    result = gaitid(*arguments, "--json", **options)
+    if result.returncode:
+        raise RuntimeError(result.stderr)
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def frames_of(path: Path) -> list[np.ndarray]:
+    return [pixels for _, pixels in open_recording(path).frames]
+
+
+def enrol(store: Path, recordings: dict[str, list[Path]], *options: Any) -> None:
+    folder = store.with_suffix(".people")
+    for person, paths in recordings.items():
+        (folder / person).mkdir(parents=True)
+        for index, path in enumerate(paths):
+            (folder / person / f"{index:03}-{path.name}").symlink_to(path)
+    records("enroll", "--folders", folder, "--store", store, *options)

@@ -1,0 +1,58 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Every kernel runs with its indexes checked. numba's cache ignores that switch, so the tests have their own.
+os.environ["NUMBA_BOUNDSCHECK"] = "1"
+os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parent / "__pycache__" / "numba")
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+from benchmarks.common import data_dir, records
+from tests.harness import Service
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def data():
+    return DATA or pytest.skip("GAITID_DATA does not name the folder of real data")
+
+
+DATA = data_dir()
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """A simulated site with its three people enrolled. Read only."""
+    folder = tmp_path_factory.mktemp("site")
+    records("simulate", folder, cwd=folder)
+    records("enroll", "--folders", folder / "enroll", cwd=folder)
+    return folder
+
+
+@pytest.fixture
+def store(site, tmp_path):
+    """A copy of the site's store, under the default name."""
+    return Path(shutil.copy(site / "gaitid.db", tmp_path))
+
+
+@pytest.fixture
+def start_service(tmp_path):
+    services = []
+
+    def start(cameras, **sections):
+        services.append(Service(tmp_path, cameras, sections))
+        return services[-1]
+
+    yield start
+    for service in services:
+        service.close()

@@ -1,0 +1,73 @@
+"""The real service in its own processes, with a plain pyzmq subscriber."""
+
+import json
+import subprocess
+import time
+
+import msgpack
+import yaml
+import zmq
+
+from benchmarks.common import GAITID
+from service.demo import free_port
+
+
+def wait_for(condition, timeout_s=90):
+    deadline_s = time.monotonic() + timeout_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline_s, "timed out"
+        time.sleep(0.02)
+    return result
+
+
+def assert_refused(result, *words):
+    assert result.returncode == 2, result.stderr
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+    assert all(word in result.stderr for word in words), result.stderr
+
+
+class Service:
+    def __init__(self, folder, cameras, sections):
+        self.endpoint = f"tcp://127.0.0.1:{free_port()}"
+        config = {
+            "cameras": cameras,
+            **sections,
+            "events": {"endpoint": self.endpoint, **sections.get("events", {})},
+        }
+        self.endpoint = config["events"]["endpoint"]
+        (folder / "config.yaml").write_text(yaml.safe_dump(json.loads(json.dumps(config, default=str))))
+        self.socket = zmq.Context.instance().socket(zmq.SUB)
+        self.socket.reconnect_ivl = 10
+        self.socket.connect(self.endpoint)
+        self.socket.subscribe("identity.")
+        self._events = []
+        self.log_path = folder / "service.log"
+        with self.log_path.open("w") as log:
+            self.process = subprocess.Popen([*GAITID, "run", "--json"], cwd=folder, stderr=log)
+
+    def log(self, event):
+        lines = self.log_path.read_text().split("\n")[:-1]
+        assert all(line.startswith("{") for line in lines), lines
+        return [entry for entry in map(json.loads, lines) if entry["event"] == event]
+
+    def ready(self):
+        wait_for(lambda: self.log("service ready"))
+        return self
+
+    def pid(self, worker):
+        return [entry["pid"] for entry in self.log("worker ready") if entry["worker"] == worker][-1]
+
+    def events(self, **wanted):
+        while self.socket.poll(0):
+            self._events.append(msgpack.unpackb(self.socket.recv_multipart()[1]))
+        return [event for event in self._events if wanted.items() <= event.items()]
+
+    def finished(self):
+        assert self.process.wait(120) == 0, self.log_path.read_text()
+        self.socket.poll(100)
+        return self
+
+    def close(self):
+        self.process.terminate()
+        self.process.wait(30)
+        self.socket.close(0)

@@ -1,0 +1,45 @@
+"""Small simulated scenes, and a stage run over them."""
+
+import numpy as np
+
+from service.simulation.footage import Pass, film
+from service.simulation.gait import Path
+from service.simulation.people import random_person
+from service.simulation.sensors import ThermalSensor
+from service.simulation.site import THERMAL_CAMERA
+from workers.bus.messages import Frame, SourceEnd
+from workers.silhouette.stage import SilhouetteStage
+
+RIGHTWARD = Path((-3.8, 0), 0, 7.6)
+
+
+def person(seed):
+    return random_person(np.random.default_rng(seed))
+
+
+def a_pass(path=RIGHTWARD, seed=1, start_s=0.0):
+    return Pass.along(path, f"person-{seed}", person(seed), start_s, np.random.default_rng(seed))
+
+
+def filmed(passes, fps=30, duration_s=None, **sensor):
+    """Frames and true masks."""
+    return tuple(zip(*film(ThermalSensor(THERMAL_CAMERA, **sensor), passes, fps, duration_s), strict=True))
+
+
+def analysed(frames, fps=30, ignore=(), segmented=False):
+    """Messages and foreground masks."""
+    stage, masks = SilhouetteStage("camera", ignore, segmented), []
+    stage.view_sinks.append(lambda view: masks.append(view.foreground() > 0))
+    inputs = [
+        *(Frame("camera", n / fps, n, pixels) for n, pixels in enumerate(frames)),
+        SourceEnd("camera", 0),
+    ]
+    return [message for each in inputs for message in stage.process(each)], masks
+
+
+def of_type(messages, kind):
+    return [message for message in messages if isinstance(message, kind)]
+
+
+def overlap(a, b):
+    return (a & b).sum() / max((a | b).sum(), 1)

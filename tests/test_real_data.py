@@ -1,0 +1,39 @@
+"""Accuracy on real recordings. These guard against a drop; docs/accuracy.md has the figures."""
+
+import numpy as np
+
+from benchmarks import foreground, same_view
+from benchmarks.common import records
+
+
+def test_kth_rank_1(data, tmp_path):
+    passes = same_view.kth_passes(data, tmp_path / "kth.db", sorted((data / "kth").iterdir()))
+    assert len(passes) >= 22 and np.mean([same_view.is_first(each) for each in passes]) >= 0.95
+
+
+def test_kth_strangers_stay_unknown(data, tmp_path):
+    counts = same_view.kth_open_set(data, tmp_path, choices=2)
+    assert counts["strangers_named"] <= 0.1 * counts["strangers"]
+    assert counts["named_correctly"] >= 0.7 * counts["enrolled"]
+
+
+def test_casia_c_rank_1(data, tmp_path):
+    rates = {
+        kind: right / total for kind, (right, total) in same_view.casia_c(data, tmp_path / "c.db").items()
+    }
+    assert rates["fn"] >= 0.97 and min(rates["fs"], rates["fq"]) >= 0.9
+
+
+def test_foreground(data):
+    scores = []
+    for clip in sorted((data / "foreground").iterdir()):
+        records("inspect", clip / "video.mp4", "--masks", "masks.npz")
+        scores.append(
+            foreground.f_measure(np.load("masks.npz")["frames"], np.load(clip / "truth.npz")["frames"])
+        )
+    assert min(scores) > 0.8 and max(scores) > 0.945
+
+
+def test_no_walker_in_raw_thermal_clips_without_people(data, store):
+    clips = sorted(data.glob("thermal/lepton-*.npz"))
+    assert len(clips) == 3 and records("identify", *clips, "--fps", 8.8) == []
