@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from service import strict_yaml
+from workers import strict_yaml
 from workers.capture.settings import CameraSettings, Label
 from workers.identification.settings import EventSettings
 
@@ -34,11 +34,6 @@ class Config(Struct, kw_only=True):
     def store_path(self) -> Path:
         return Path(self.store)
 
-    @property
-    def zones(self) -> dict[str, str]:
-        """Each camera's zone."""
-        return {name: camera.zone for name, camera in self.cameras.items()}
-
 
 def is_private(endpoint: str) -> bool:
     """Whether only this machine can reach it."""
@@ -56,11 +51,15 @@ def load_config(path: Path | None) -> Config:
     path = path or DEFAULT_PATH
     config = strict_yaml.load(path, Config)
 
-    def beside(relative: str) -> str:
-        return str(path.absolute().parent / Path(relative).expanduser())
-
-    config.store = beside(config.store)
-    config.log.file = config.log.file and beside(config.log.file)
+    config.store = _beside(path, config.store)
+    config.log.file = config.log.file and _beside(path, config.log.file)
     for camera in config.cameras.values():
-        camera.source = camera.source if camera.is_live else beside(camera.source)
+        camera.rig, camera.floor = (file and _beside(path, file) for file in (camera.rig, camera.floor))
+        if not camera.is_live:
+            camera.source = _beside(path, camera.source)
+            camera.right_source = camera.right_source and _beside(path, camera.right_source)
     return config
+
+
+def _beside(config_path: Path, relative: str) -> str:
+    return str(config_path.absolute().parent / Path(relative).expanduser())

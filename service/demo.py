@@ -10,6 +10,7 @@ from typing import Any
 
 from service.config import load_config
 from service.subscriber import Subscriber
+from workers import strict_yaml
 from workers.errors import InputError
 
 
@@ -23,6 +24,12 @@ def gaitid(config_path: Path, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", "service.cli.main", *arguments, "-c", str(config_path)]
 
 
+def compile_meanwhile() -> subprocess.Popen[bytes]:
+    """On a first run numba has every kernel to compile, which can overlap the filming."""
+    code = "from workers.warm_up import warm_up; warm_up(['thermal', 'stereo'])"
+    return subprocess.Popen([sys.executable, "-P", "-c", code])
+
+
 def enrol(folder: Path) -> None:
     command = gaitid(folder / "config.yaml", "enroll", "--folders", str(folder / "enroll"))
     if subprocess.run(command, stdout=sys.stderr).returncode:
@@ -31,11 +38,15 @@ def enrol(folder: Path) -> None:
 
 def play(folder: Path) -> Iterator[dict[str, Any]]:
     """Run the service until its recordings finish, and yield what a subscriber hears."""
-    subscriber = Subscriber(load_config(folder / "config.yaml").events.endpoint)
+    config = load_config(folder / "config.yaml")
+    for camera in config.cameras.values():
+        camera.replay = "fast"
+    strict_yaml.save(folder / "flat-out.yaml", config)
+    subscriber = Subscriber(config.events.endpoint)
     with (
         closing(subscriber.socket),
         (folder / "service.log").open("w") as log,
-        subprocess.Popen(gaitid(folder / "config.yaml", "run"), stderr=log) as service,
+        subprocess.Popen(gaitid(folder / "flat-out.yaml", "run"), stderr=log) as service,
     ):
         try:
             while service.poll() is None:
@@ -52,17 +63,13 @@ class Referee:
 
     def __init__(self, truth: list[dict[str, Any]]) -> None:
         self._truth = truth
-        self._starts_s: dict[str, float] = {}
         self._origin_s: float | None = None
 
     def truth_of(self, event: dict[str, Any]) -> dict[str, Any] | None:
-        """The pass that an `end` event belongs to."""
-        if self._origin_s is None:
-            self._origin_s = (
-                event["time"] - self._truth[0]["start_s"] - 0.5
-            )  # a track is announced about so late
-        start_s = self._starts_s.setdefault(event["track"], event["time"]) - self._origin_s - 0.5
-        end_s = event["time"] - self._origin_s - 0.4  # and given up about so late
+        """The pass that an `end` event belongs to. Tracks end a fixed time after their walker leaves."""
         if event["phase"] != "end":
             return None
-        return min(self._truth, key=lambda each: abs(each["start_s"] - start_s) + abs(each["end_s"] - end_s))
+        if self._origin_s is None:
+            self._origin_s = event["time"] - self._truth[0]["end_s"]
+        end_s = event["time"] - self._origin_s
+        return min(self._truth, key=lambda each: abs(each["end_s"] - end_s))

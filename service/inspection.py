@@ -4,7 +4,6 @@ import shutil
 import tempfile
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -12,55 +11,75 @@ from typing import Any
 import numpy as np
 
 from service.offline import Analysis
-from service.overlay import draw_view
+from service.overlay import captions, draw_view
 from service.video import VideoFile
-from workers.bus.messages import Cycle, TrackEnd, TrackStart
+from workers.bus.messages import Cycle, Stride, TrackEnd, TrackStart
+from workers.capture.recordings import open_recording
+from workers.errors import InputError
+from workers.head.features import features_of
+from workers.head.strides import joined
 from workers.scene.scene import View
+from workers.scene.stage import VisionStage
 
 
 def inspect_recording(
-    analysis: Analysis, fps: float, video: Path | None, masks: Path | None
+    analysis: Analysis, video: Path | None, masks: Path | None, trajectories: Path | None
 ) -> list[dict[str, Any]]:
-    stage = analysis.stage
+    name, stage = next(iter(analysis.stages.items()))
     with ExitStack() as outputs:
-        sinks: list[Callable[[View], None]] = []
-        if video:
-            file = outputs.enter_context(VideoFile(video, fps))
+        if video or masks:
+            if len(analysis.stages) > 1 or not isinstance(stage, VisionStage):
+                raise InputError(f"{analysis.path}: --video and --masks need one camera's pictures")
+            if video:
+                settings = analysis.cameras[name]
+                file = outputs.enter_context(
+                    VideoFile(video, open_recording(Path(settings.source), settings.fps).fps)
+                )
+                stage.view_sinks.append(
+                    lambda view: file.write(draw_view(view, captions(stage, view), stage.ignore))
+                )
+            if masks:
+                stage.view_sinks.append(outputs.enter_context(_MaskFile(masks)).write)
+        return _tracks(analysis, trajectories)
 
-            def label(view: View) -> dict[int, tuple[str, bool]]:
-                notes = {t.number: stage.spoilt_by(t) for t in view.tracks if stage.is_walker(t)}
-                return {
-                    number: (f"track {number} {note}".strip(), not note) for number, note in notes.items()
-                }
 
-            sinks.append(lambda view: file.write(draw_view(view, label(view), stage.ignore)))
-        if masks:
-            sinks.append(outputs.enter_context(_MaskFile(masks)).write)
-        stage.view_sinks = sinks
-        return _tracks(analysis)
-
-
-def _tracks(analysis: Analysis) -> list[dict[str, Any]]:
-    starts_s: dict[int, float] = {}
-    periods_s: dict[int, list[float]] = defaultdict(list)
+def _tracks(analysis: Analysis, trajectories: Path | None) -> list[dict[str, Any]]:
+    starts_s: dict[tuple[str, int], float] = {}
+    periods_s: dict[tuple[str, int], list[float]] = defaultdict(list)
+    strides: dict[tuple[str, int], list[Stride]] = defaultdict(list)
     tracks = []
     for message in analysis.messages():
         match message:
-            case TrackStart():
-                starts_s[message.track] = message.time_s
-            case Cycle():
-                periods_s[message.track].append(message.period_s)
-            case TrackEnd():
-                periods = periods_s.pop(message.track, [])
-                tracks.append({
-                    "track": message.track,
-                    "start_s": round(starts_s.pop(message.track), 2),
-                    "end_s": round(message.time_s, 2),
-                    "cycles": len(periods),
-                    "period_s": round(float(np.median(periods)), 2) if periods else None,
-                    "reason": None if periods else message.reason,
-                })  # fmt: skip
+            case TrackStart(camera=camera, track=track):
+                starts_s[camera, track] = message.time_s
+            case Cycle(camera=camera, track=track):
+                periods_s[camera, track].append(message.period_s)
+            case Stride(camera=camera, track=track):
+                strides[camera, track].append(message)
+            case TrackEnd(camera=camera, track=track):
+                periods, own = periods_s.pop((camera, track), []), strides.pop((camera, track), [])
+                head = features_of(joined(own)) if own else None
+                if own and trajectories:
+                    _write_trajectory(trajectories / f"{Path(camera).stem}-track-{track}.csv", own)
+                measures = {
+                    "start_s": starts_s.pop((camera, track)),
+                    "end_s": message.time_s,
+                    "period_s": 1 / head.cadence_hz if head else np.median(periods) if periods else None,
+                    "height_m": head and head.height_m,
+                    "stride_m": head and head.stride_m,
+                }
+                tracks.append(
+                    {"camera": camera, "track": track, "cycles": len(periods), "strides": len(own)}
+                    | {key: value and round(float(value), 3) for key, value in measures.items()}
+                    | {"reason": None if periods or own else message.reason}
+                )
     return tracks
+
+
+def _write_trajectory(path: Path, strides: list[Stride]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    samples = np.concatenate([stride.samples + np.array([stride.time_s, 0, 0, 0]) for stride in strides])
+    np.savetxt(path, samples, "%.5f", ",", header="t,x,y,z", comments="")
 
 
 class _MaskFile:

@@ -1,38 +1,63 @@
 """The service's own stages, chained in one process over a recording."""
 
-from collections.abc import Callable, Iterator
+import heapq
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
-from workers.bus.messages import CameraMessage, IdentityEvent
+from service.config import load_config
+from workers.bus.messages import CameraMessage, Fault, IdentityEvent
 from workers.bus.requests import Walk
+from workers.capture.recordings import SITE_FILE
+from workers.capture.replay import replay
 from workers.capture.settings import CameraSettings
-from workers.capture.worker import replay
+from workers.errors import InputError
 from workers.identification.collector import WalkCollector
 from workers.identification.gallery import Gallery
 from workers.identification.identifier import Identifier
-from workers.vision import stage_for
+from workers.scene.stage import VisionStage
+from workers.stages import stage_for
+
+
+def cameras_of(path: Path, given: dict[str, Any]) -> dict[str, CameraSettings]:
+    """A site folder's cameras, or the one camera of any other recording, with the settings given."""
+    if (path / SITE_FILE).is_file():
+        cameras = load_config(path / SITE_FILE).cameras
+        if not cameras or any(camera.is_live for camera in cameras.values()):
+            raise InputError(f"{path / SITE_FILE}: must list cameras whose sources are recordings")
+        return {name: replace(camera, loop=False) for name, camera in cameras.items()}
+    own: dict[str, Any] = {
+        "source": str(path.absolute() if path.name.isdecimal() else path),
+        "right_source": None,
+        "loop": False,
+    }
+    try:
+        return {path.absolute().name.encode(errors="replace").decode(): CameraSettings(**given | own)}
+    except ValueError as error:
+        raise InputError(str(error)) from error
 
 
 class Analysis:
-    """One recording through its vision stage. It can be run once."""
+    """One recording through its vision stages. It can be run once."""
 
-    def __init__(self, path: Path, settings: CameraSettings) -> None:
+    def __init__(self, path: Path, given: dict[str, Any]) -> None:
         self.path = path
-        self._name = path.absolute().name.encode(errors="replace").decode()
-        self._settings = replace(settings, source=str(path), loop=False)
-        self.stage = stage_for(self._name, self._settings)
-        self.on_frame: Callable[[], None] = lambda: None
+        self.cameras = cameras_of(path, given)
+        self.stages = {name: stage_for(name, settings) for name, settings in self.cameras.items()}
         self._reasons: list[str] = []
 
     def messages(self) -> Iterator[CameraMessage]:
-        for message in replay(self._name, self._settings, 0.0):
-            self.on_frame()
-            yield from self.stage.process(message)
+        sources = (replay(name, settings, 0.0) for name, settings in self.cameras.items())
+        for each in heapq.merge(*sources, key=lambda message: message.time_s):
+            for message in self.stages[each.camera].process(each):
+                if isinstance(message, Fault) and message.cause:
+                    raise InputError(f"{self.cameras[each.camera].source}: {message.cause}")
+                yield message
 
     def events(self, gallery: Gallery) -> Iterator[IdentityEvent]:
-        identifier = Identifier(gallery, {self._name: self._settings.zone})
+        identifier = Identifier(gallery, self.cameras)
         for message in self.messages():
             for event in identifier.process(message):
                 if event.phase == "end" and event.reason and event.reason not in self._reasons:
@@ -49,10 +74,15 @@ class Analysis:
         return walks
 
     def why_nothing(self) -> str:
+        moved = {
+            self.cameras[n].sensor
+            for n, s in self.stages.items()
+            if isinstance(s, VisionStage) and s.passed_over
+        }
         if self._reasons:
             cause = ", ".join(self._reasons)
-        elif self.stage.passed_over:
-            cause = "something moved, but not an upright person in full view"
+        elif moved == {"head"}:
+            cause = "something moved, but no head was followed in both cameras; check the rig's calibration"
         else:
-            cause = "nothing moved"
+            cause = "something moved, but not an upright person in full view" if moved else "nothing moved"
         return f"{self.path}: no usable walk: {cause}"

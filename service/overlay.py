@@ -1,11 +1,13 @@
 """Draws what the pipeline saw over a frame."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
 
-from workers.scene.scene import Polygon, View
+from workers.scene.scene import Polygon, View, shrink_of
+from workers.scene.stage import VisionStage
 
 USED, UNUSED, IGNORED = (90, 230, 90), (60, 170, 255), (200, 90, 200)  # blue, green, red
 _MIN_WIDTH_PX = 640
@@ -19,12 +21,19 @@ def displayable(pixels: np.ndarray) -> np.ndarray:
     return np.clip((pixels - low) * (255 / max(high - low, 50)), 0, 255).astype(np.uint8)
 
 
+def captions(stage: VisionStage[Any], view: View) -> dict[int, tuple[str, bool]]:
+    """Each walker's caption, and whether this frame of it was used."""
+    notes = {track.number: stage.spoilt_by(track) for track in view.tracks if stage.is_walker(track)}
+    return {number: (f"track {number} {note}".strip(), not note) for number, note in notes.items()}
+
+
 def draw_view(view: View, labels: Mapping[int, tuple[str, bool]], ignore: Sequence[Polygon]) -> np.ndarray:
-    """A colour picture. `labels` gives a walker's caption, and whether this frame of it was used."""
-    grey = displayable(view.frame.pixels)
+    """A colour picture of the camera, or of a rig's left one."""
+    grey = displayable(view.frame.pixels[0] if view.frame.pixels.ndim == 3 else view.frame.pixels)
     zoom = -(-_MIN_WIDTH_PX // grey.shape[1])
     picture = cv2.cvtColor(cv2.resize(grey, None, fx=zoom, fy=zoom), cv2.COLOR_GRAY2BGR)
     cv2.polylines(picture, [np.round(np.multiply(p, zoom)).astype(np.int32) for p in ignore], True, IGNORED)
+    zoom *= shrink_of(view.frame)
     used = {id(track.blob) for track in view.tracks if labels.get(track.number, ("", False))[1]}
     for blob in view.blobs:
         mask = cv2.resize(blob.mask, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)
@@ -32,6 +41,10 @@ def draw_view(view: View, labels: Mapping[int, tuple[str, bool]], ignore: Sequen
         contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=corner)
         cv2.drawContours(picture, contours, -1, USED if id(blob) in used else UNUSED)
     for track in view.tracks:
+        if track.pin:
+            cv2.drawMarker(
+                picture, (round(zoom * track.pin[0]), round(zoom * track.pin[1])), USED, markerSize=9
+            )
         if track.number in labels and (track.blob or track.merged_with):
             caption, is_used = labels[track.number]
             left, top, _, _ = track.predicted(view.frame.time_s)

@@ -31,12 +31,15 @@ DATA = data_dir()
 
 
 @pytest.fixture(scope="session")
-def site(tmp_path_factory):
-    """A simulated site with its three people enrolled. Read only."""
+def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
-    records("simulate", folder, cwd=folder)
-    records("enroll", "--folders", folder / "enroll", cwd=folder)
-    return folder
+    return folder, records("demo", "--dir", folder, cwd=folder)
+
+
+@pytest.fixture(scope="session")
+def site(demo):
+    """The demo's simulated site, with its three people enrolled. Read only."""
+    return demo[0]
 
 
 @pytest.fixture

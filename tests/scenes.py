@@ -4,12 +4,13 @@ import numpy as np
 
 from service.simulation.footage import Pass, film
 from service.simulation.gait import Path
+from service.simulation.optics import Camera
 from service.simulation.people import random_person
 from service.simulation.sensors import ThermalSensor
-from service.simulation.site import THERMAL_CAMERA
 from workers.bus.messages import Frame, SourceEnd
 from workers.silhouette.stage import SilhouetteStage
 
+SIDE_CAMERA = Camera((320, 240), 380, (0, -7.5, 2.0), tilt_deg=8, distortion=(-0.08, 0.01))
 RIGHTWARD = Path((-3.8, 0), 0, 7.6)
 
 
@@ -21,9 +22,9 @@ def a_pass(path=RIGHTWARD, seed=1, start_s=0.0):
     return Pass.along(path, f"person-{seed}", person(seed), start_s, np.random.default_rng(seed))
 
 
-def filmed(passes, fps=30, duration_s=None, **sensor):
+def filmed(passes, fps=30, duration_s=None, camera=SIDE_CAMERA, **sensor):
     """Frames and true masks."""
-    return tuple(zip(*film(ThermalSensor(THERMAL_CAMERA, **sensor), passes, fps, duration_s), strict=True))
+    return tuple(zip(*film(ThermalSensor(camera, **sensor), passes, fps, duration_s), strict=True))
 
 
 def analysed(frames, fps=30, ignore=(), segmented=False):

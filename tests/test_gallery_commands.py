@@ -14,33 +14,33 @@ def answers(recording):
 
 
 def test_identify_names_the_enrolled_and_not_the_stranger(site, store):
-    assert answers(site / "lobby.mp4") == ["person-01", "person-02", "person-03", "unknown"]
+    assert answers(site / "lobby/thermal.mp4") == ["person-01", "person-02", "person-03", "unknown"]
 
 
 def test_rename_and_remove(site, store):
     records("people", "rename", "person-01", "李雷 O'Brien")
-    first, second = records("people", "show", "person-02")
+    first, *others = records("people", "show", "person-02")
     records("people", "remove", "person-02", "--walk", first["walk"])
     records("--store", store, "people", "remove", "person-03")
-    assert records("people", "show", "person-02") == [second]
-    assert answers(site / "lobby.mp4") == ["person-02", "unknown", "unknown", "李雷 O'Brien"]
+    assert records("people", "show", "person-02") == others
+    assert answers(site / "lobby/thermal.mp4") == ["person-02", "unknown", "unknown", "李雷 O'Brien"]
     assert_refused(gaitid("people", "rename", "person-02", "李雷 o'brien"), "already called")
     assert_refused(gaitid("people", "show", "person-03"), "nobody called")
 
 
 def test_a_walk_is_enrolled_once_and_under_one_name(site, store):
-    walk = site / "enroll/person-01/walk-1.mp4"
+    walk = site / "enroll/person-01/walk-1/thermal.mp4"
     assert records("enroll", "person-01", walk)[0]["added"] == 0
     assert_refused(gaitid("enroll", "other", walk), "already enrolled as person-01")
     assert len(records("people", "list")) == 3
 
 
 def test_a_recording_of_two_people_is_refused(site):
-    assert_refused(gaitid("enroll", "somebody", site / "lobby.mp4"), "two people")
+    assert_refused(gaitid("enroll", "somebody", site / "lobby/thermal.mp4"), "two people")
 
 
 def test_doubles_in_view_together_do_not_share_a_name(site, store):
-    frames = np.array(frames_of(site / "enroll/person-01/walk-1.mp4"))
+    frames = np.array(frames_of(site / "enroll/person-01/walk-1/thermal.mp4"))
     np.save("twins.npy", np.concatenate([frames, frames], axis=2))
     assert sorted(event["named"] for event in records("identify", "twins.npy")) == [[], ["person-01"]]
 

@@ -51,7 +51,7 @@ def test_every_form_gives_the_same_frames(dtype):
     ],
 )
 def test_a_bad_file_is_one_line_and_enrols_nothing(site, name, cause):
-    good = site / "enroll/person-01/walk-1.mp4"
+    good = site / "enroll/person-01/walk-1/thermal.mp4"
     Path("empty.mp4").touch()
     Path("notes.txt").write_text("not a video\n" * 500)
     Path("folder").mkdir()
@@ -65,7 +65,7 @@ def test_a_bad_file_is_one_line_and_enrols_nothing(site, name, cause):
 
 
 def test_a_recording_with_no_usable_walk_says_why(site, store):
-    frames = frames_of(site / "enroll/person-01/walk-1.mp4")
+    frames = frames_of(site / "enroll/person-01/walk-1/thermal.mp4")
     np.save("still.npy", [frames[0]] * 40)
     np.save("brief.npy", [frames[0]] * 70 + frames[70:90])
     assert_refused(gaitid("enroll", "somebody", "still.npy"), "nothing moved")
@@ -76,7 +76,7 @@ def test_a_recording_with_no_usable_walk_says_why(site, store):
 
 
 def test_inspect_writes_a_picture_and_a_mask_for_every_frame(site):
-    recording = site / "enroll/person-01/walk-1.mp4"
+    recording = site / "enroll/person-01/walk-1/thermal.mp4"
     (track,) = records("inspect", recording, "--video", "seen.mp4", "--masks", "masks.npz")
     masks = np.load("masks.npz")["frames"]
     assert track["cycles"] > 4 and set(np.unique(masks)) == {0, 255}

@@ -14,20 +14,41 @@ def outcome(event):
 
 
 def test_the_service_decides_as_identify_does_and_numbers_events_across_restarts(site, store, start_service):
-    expected = [outcome(event) for event in records("identify", site / "lobby.mp4")]
+    expected = [outcome(event) for event in records("identify", site / "lobby")]
+    assert all(set(evidence) == {"silhouette", "head"} for *_, evidence in expected)
+    cameras = {
+        "a": {
+            "source": site / "lobby/thermal.mp4",
+            "floor": site / "floor.yaml",
+            "zone": "lobby",
+            "replay": "fast",
+        },
+        "b": {
+            "source": site / "lobby/stereo.mp4",
+            "rig": site / "rig.yaml",
+            "zone": "lobby",
+            "replay": "fast",
+        },
+    }
     events = []
     for _ in range(2):
-        service = start_service({"a": {"source": site / "lobby.mp4", "replay": "fast"}}).finished()
+        service = start_service(cameras).finished()
         assert [outcome(event) for event in service.events(phase="end")] == expected
         events += service.events()
-    assert [(event["seq"], event["prev"]) for event in events] == [(n + 1, n) for n in range(len(events))]
+    first = events[0]["seq"]
+    assert first > 1
+    assert [(event["seq"], event["prev"]) for event in events] == [
+        (first + n, first + n - 1) for n in range(len(events))
+    ]
     assert len({event["track"] for event in events}) == 8
     assert not any(event["candidates"] for event in events)
 
 
 def test_enrolling_while_the_service_runs(site, start_service):
     walks = site / "enroll/person-02"
-    service = start_service({"a": {"source": walks / "walk-1.mp4", "replay": "fast", "loop": True}}).ready()
+    service = start_service(
+        {"a": {"source": walks / "walk-1/thermal.mp4", "replay": "fast", "loop": True}}
+    ).ready()
     wait_for(lambda: service.events(phase="end", verdict="unknown"))
     records("enroll", "newcomer", *walks.iterdir())
     wait_for(lambda: service.events(phase="end", person="newcomer"))
@@ -38,10 +59,10 @@ def test_enrolling_while_the_service_runs(site, start_service):
 
 
 def test_live_enrolment_shows_asks_and_refuses(site, start_service):
-    np.save("crossing.npy", frames_of(site / "lobby.mp4")[-220:])
+    np.save("crossing.npy", frames_of(site / "lobby/thermal.mp4")[-220:])
     looped = {"replay": "fast", "loop": True}
     start_service({
-        "a": {"source": site / "enroll/person-01/walk-1.mp4", "zone": "quiet", **looped},
+        "a": {"source": site / "enroll/person-01/walk-1/thermal.mp4", "zone": "quiet", **looped},
         "b": {"source": "crossing.npy", "zone": "busy", **looped},
     }).ready()  # fmt: skip
     declined = gaitid("enroll", "somebody", "--zone", "quiet", "--walks", 2, input="n\n")
@@ -54,7 +75,9 @@ def test_live_enrolment_shows_asks_and_refuses(site, start_service):
 
 
 def test_a_killed_worker_is_replaced_and_term_ends_open_tracks(site, store, start_service):
-    service = start_service({"a": {"source": site / "enroll/person-01/walk-1.mp4", "loop": True}}).ready()
+    service = start_service(
+        {"a": {"source": site / "enroll/person-01/walk-1/thermal.mp4", "loop": True}}
+    ).ready()
     os.kill(service.pid("vision-1"), signal.SIGKILL)
     wait_for(lambda: service.events(phase="new"))
     service.process.terminate()
@@ -66,6 +89,6 @@ def test_a_killed_worker_is_replaced_and_term_ends_open_tracks(site, store, star
     assert not any(Path(f"/proc/{entry['pid']}").exists() for entry in service.log("worker ready"))
 
 
-def test_the_demo_gets_every_pass_right():
-    events = records("demo", "--dir", "demo")
+def test_the_demo_gets_every_pass_right(demo):
+    _, events = demo
     assert [event["correct"] for event in events if event["phase"] == "end"] == [True] * 4

@@ -13,7 +13,8 @@ from tests.harness import wait_for
 def mjpeg_url(site):
     """A camera that sends one walk as motion JPEG, then hangs up."""
     images = [
-        cv2.imencode(".jpg", frame)[1].tobytes() for frame in frames_of(site / "enroll/person-01/walk-1.mp4")
+        cv2.imencode(".jpg", frame)[1].tobytes()
+        for frame in frames_of(site / "enroll/person-01/walk-1/thermal.mp4")
     ]
 
     class Camera(BaseHTTPRequestHandler):

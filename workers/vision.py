@@ -6,19 +6,15 @@ from collections import Counter
 import cv2
 
 from workers.bus import loop
-from workers.bus.messages import Frame, SourceEnd
+from workers.bus.messages import Frame, HeadPoint, Input, SourceEnd
 from workers.bus.sockets import Inbox, Outbox
 from workers.capture.settings import CameraSettings
-from workers.scene.stage import MAX_FRAME_GAP_S, VisionStage
-from workers.silhouette.stage import SilhouetteStage
+from workers.scene.stage import MAX_FRAME_GAP_S
+from workers.stages import stage_for
 from workers.warm_up import warm_up
 
 QUEUE_FRAMES = 8
 _DROP_REPORT_S = 10.0
-
-
-def stage_for(name: str, settings: CameraSettings) -> VisionStage:
-    return SilhouetteStage(name, settings.ignore, segmented=settings.kind == "silhouettes")
 
 
 class VisionWorker(loop.Worker):
@@ -26,12 +22,14 @@ class VisionWorker(loop.Worker):
         self, cameras: dict[str, CameraSettings], frames_endpoint: str, features_endpoint: str
     ) -> None:
         cv2.setNumThreads(1)
-        warm_up()
+        warm_up({settings.kind for settings in cameras.values()})
         self._cameras = cameras
         self._stages = {name: stage_for(name, settings) for name, settings in cameras.items()}
-        self._inbox = Inbox(frames_endpoint, Frame | SourceEnd, QUEUE_FRAMES)
+        self._inbox = Inbox(frames_endpoint, Input, QUEUE_FRAMES)
         self._outbox = Outbox(features_endpoint, 1000)
-        self._latest: dict[str, tuple[Frame, float]] = {}  # each running camera's frame, and when it came
+        self._latest: dict[
+            str, tuple[Frame | HeadPoint, float]
+        ] = {}  # each running camera's frame, and when it came
         self._dropped: Counter[str] = Counter()
         self._reported_s = time.monotonic()
 
@@ -54,12 +52,12 @@ class VisionWorker(loop.Worker):
             self._take(SourceEnd(name, frame.time_s, final=False))
         self._report_drops()
 
-    def _take(self, message: Frame | SourceEnd) -> None:
+    def _take(self, message: Input) -> None:
         name = message.camera
         if name not in self._stages:
             return
         previous = self._latest.pop(name, None)
-        if isinstance(message, Frame):
+        if not isinstance(message, SourceEnd):
             self._latest[name] = message, time.monotonic()
             if previous and message.seq > previous[0].seq + 1:
                 self._dropped[name] += message.seq - previous[0].seq - 1

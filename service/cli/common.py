@@ -16,17 +16,20 @@ from workers.errors import InputError
 
 if TYPE_CHECKING:
     from service.config import Config
-    from workers.capture.settings import CameraSettings
 
 T = TypeVar("T")
 _COMMON = "Common options"
 
 KindOption = Annotated[
-    Literal["thermal", "silhouettes"] | None,
+    Literal["thermal", "silhouettes", "stereo", "trajectory"] | None,
     typer.Option(
-        case_sensitive=False, help="What the recordings hold. Default: thermal, any single fixed camera."
+        case_sensitive=False,
+        help="What the recordings hold. Default: thermal, any single fixed camera; trajectory for CSV.",
     ),
 ]
+RigOption = Annotated[Path | None, typer.Option(help="The calibration of side-by-side stereo recordings.")]
+SwapOption = Annotated[bool, typer.Option("--swap", help="Their right camera comes first.")]
+PeopleOption = Annotated[str | None, typer.Option(help="Which folders, by number, as in 51-74.")]
 FpsOption = Annotated[float | None, typer.Option(help="Frame rate. Default: the video's own, or else 30.")]
 CameraOption = Annotated[
     str | None, typer.Option(help="Use this camera's settings and masks from the config.")
@@ -56,16 +59,15 @@ class Options:
         config.store = str(self.store or config.store)
         return config
 
-    def camera(self, name: str | None, **given: Any) -> "CameraSettings":
+    def camera(self, name: str | None, **given: Any) -> dict[str, Any]:
         """Settings for recordings: a configured camera's, with what was given on the command line."""
-        from msgspec.structs import replace
-
-        from workers.capture.settings import CameraSettings
+        from msgspec.structs import asdict
 
         if name is not None and name not in self.config.cameras:
             raise InputError(f"no camera {name!r} in the config")
-        settings = self.config.cameras[name] if name else CameraSettings(source="")
-        return replace(settings, **{key: value for key, value in given.items() if value is not None})
+        given = {key: str(value) if isinstance(value, Path) else value for key, value in given.items()}
+        stated = {key: value for key, value in given.items() if value is not None and value is not False}
+        return (asdict(self.config.cameras[name]) if name else {}) | stated
 
     def emit(self, record: dict[str, Any], text: str) -> None:
         print(json.dumps(record) if self.as_json else printable(text), flush=True)

@@ -3,8 +3,9 @@
 import sys
 import time
 import uuid
+from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +14,8 @@ from service.cli.common import (
     FpsOption,
     KindOption,
     Options,
+    RigOption,
+    SwapOption,
     command,
     local_time,
     note,
@@ -23,7 +26,6 @@ from workers.identification.names import checked_name
 
 if TYPE_CHECKING:
     from workers.bus.requests import Walk
-    from workers.capture.settings import CameraSettings
 
 app = typer.Typer()
 
@@ -44,6 +46,8 @@ def enroll(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Save live walks without asking.")] = False,
     kind: KindOption = None,
     fps: FpsOption = None,
+    rig: RigOption = None,
+    swap: SwapOption = False,
     camera: CameraOption = None,
 ) -> None:
     """Enrol a person from recordings or live, or many people from folders."""
@@ -59,7 +63,7 @@ def enroll(
         taken = {checked_name(name or ""): _take_live(store_path, zone, walks, timeout, yes)}
     else:
         sources = _by_folder(folders) if folders else {checked_name(name or ""): recordings or []}
-        taken = _take_recorded(sources, options.camera(camera, kind=kind, fps=fps))
+        taken = _take_recorded(sources, options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap))
     with writer(store_path) as ask:
         for person, own_walks in taken.items():
             reply = ask(Enroll(person, own_walks))
@@ -69,15 +73,13 @@ def enroll(
 
 
 def _by_folder(folder: Path) -> dict[str, list[Path]]:
+    from service.evaluation.people import people_in
     from workers.capture.recordings import find_recordings
 
-    people = sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith("."))
-    if not people:
-        raise InputError(f"{folder}: holds no folders; it needs one for each person")
-    return {checked_name(path.name): find_recordings(path) for path in people}
+    return {checked_name(path.name): find_recordings(path) for path in people_in(folder)}
 
 
-def _take_recorded(sources: dict[str, list[Path]], settings: "CameraSettings") -> dict[str, list["Walk"]]:
+def _take_recorded(sources: dict[str, list[Path]], settings: dict[str, Any]) -> dict[str, list["Walk"]]:
     """Everything is read before anything is stored, so that one bad file leaves the store as it was."""
     from service.offline import Analysis
 
@@ -105,24 +107,37 @@ def _take_live(store_path: Path, zone: str, wanted: int, timeout_s: float, yes: 
 
     request, deadline_s = TakeWalks(zone, uuid.uuid4().hex), time.monotonic() + timeout_s
     walks: list[Walk] = []
+    counts = Counter[str]()
     with writer(store_path, needs_service=True) as ask:
         ask(request)
         note(f"Walk through {zone} alone, {wanted} times, leaving the picture each time.")
-        while len(walks) < wanted:
-            if time.monotonic() > deadline_s:
-                raise InputError(
-                    f"only {len(walks)} of {wanted} walks in {timeout_s:g} s; nothing was stored"
-                )
+        while time.monotonic() < deadline_s:
             time.sleep(0.2)
-            for walk in ask(request).walks[: wanted - len(walks)]:
-                walks.append(walk)
-                last = walk.cycles[-1]
-                note(
-                    f"walk {len(walks)} of {wanted}: {local_time(last.time_s)}, {walk.camera}, to the "
-                    f"{'right' if last.travel[0] > 0 else 'left'}, {len(walk.cycles)} cycles of {last.period_s:.2f} s"
+            for walk in ask(request).walks:
+                if counts[walk.camera] < wanted:
+                    walks.append(walk)
+                    counts[walk.camera] += 1
+                    note(
+                        f"walk {counts[walk.camera]} of {wanted}: {local_time(walk.end_s)}, {_summary(walk)}"
+                    )
+            if wanted in counts.values():  # the zone's other sensors may still be seeing the last walk
+                deadline_s = min(
+                    deadline_s, time.monotonic() + 3 * (min(counts.values()) < wanted or wanted == 1)
                 )
+    if wanted not in counts.values():
+        raise InputError(
+            f"only {max(counts.values(), default=0)} of {wanted} walks in {timeout_s:g} s; nothing was stored"
+        )
     if not yes:
         print("Save these walks? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise InputError("not confirmed, so nothing was stored (--yes saves without asking)")
     return walks
+
+
+def _summary(walk: "Walk") -> str:
+    if walk.strides:
+        return f"{walk.camera}, {len(walk.strides)} strides, head at {walk.strides[0].samples[:, 3].mean():.2f} m"
+    last = walk.cycles[-1]
+    way = "right" if last.travel[0] > 0 else "left"
+    return f"{walk.camera}, to the {way}, {len(walk.cycles)} cycles of {last.period_s:.2f} s"

@@ -10,6 +10,8 @@ from service.cli.common import (
     FpsOption,
     KindOption,
     Options,
+    RigOption,
+    SwapOption,
     answer_of,
     command,
     note,
@@ -23,23 +25,27 @@ app = typer.Typer()
 @command(app, "identify corridor.mp4")
 def identify(
     options: Options,
-    recordings: Annotated[list[Path], typer.Argument(help="Videos, folders of images, .npy or .npz files.")],
+    recordings: Annotated[
+        list[Path], typer.Argument(help="Videos, image folders, .npy, .npz, .csv, or site folders.")
+    ],
     kind: KindOption = None,
     fps: FpsOption = None,
+    rig: RigOption = None,
+    swap: SwapOption = False,
     camera: CameraOption = None,
 ) -> None:
     """Say who walks in recordings: one line for each track."""
     import msgspec
 
-    from service.offline import Analysis
-    from workers.capture.recordings import open_recording
+    from service.offline import Analysis, cameras_of
+    from workers.capture.replay import check_readable
     from workers.identification.gallery import Gallery
     from workers.identification.roster import Roster
     from workers.identification.store import open_store
 
-    settings = options.camera(camera, kind=kind, fps=fps)
+    settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap)
     for path in recordings:
-        open_recording(path, settings.fps)
+        check_readable(cameras_of(path, settings))
     gallery = Gallery(Roster(open_store(options.config.store_path)).all_walks())
     for path in progress(recordings, "Identifying"):
         analysis, usable = Analysis(path, settings), False
@@ -60,21 +66,24 @@ def inspect(
     recording: Path,
     video: Annotated[Path | None, typer.Option(help="Write the recording with outlines and tracks.")] = None,
     masks: Annotated[Path | None, typer.Option(help="Write every frame's foreground as .npz.")] = None,
+    trajectories: Annotated[
+        Path | None, typer.Option(help="Write each head's trajectory as CSV here.")
+    ] = None,
     kind: KindOption = None,
     fps: FpsOption = None,
+    rig: RigOption = None,
+    swap: SwapOption = False,
     camera: CameraOption = None,
 ) -> None:
     """Show what the pipeline saw in a recording, and why a track was not used."""
     from service.inspection import inspect_recording
     from service.offline import Analysis
-    from workers.capture.recordings import open_recording
 
-    settings = options.camera(camera, kind=kind, fps=fps)
-    rate = open_recording(recording, settings.fps).fps
+    settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap)
     if recording.resolve() in {output.resolve() for output in (video, masks) if output}:
         raise InputError(f"{recording}: the output would overwrite the recording")
     analysis = Analysis(recording, settings)
-    tracks = inspect_recording(analysis, rate, video, masks)
+    tracks = inspect_recording(analysis, video, masks, trajectories)
     options.table(tracks)
     if not tracks:
         note(analysis.why_nothing())

@@ -1,6 +1,5 @@
 """Commands for the running service."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -15,13 +14,10 @@ def run(options: Options) -> None:
     """Run the service, until it is stopped or all of its recordings have finished."""
     from service.logs import set_up_logs
     from service.supervisor import run_service
+    from workers.capture.replay import check_readable
 
     config = options.config
-    for camera in config.cameras.values():
-        if not camera.is_live:
-            from workers.capture.recordings import open_recording
-
-            open_recording(Path(camera.source), camera.fps)
+    check_readable(config.cameras)
     config.log.format = "json" if options.as_json else config.log.format
     set_up_logs(config.log)
     if not run_service(config):
@@ -41,6 +37,5 @@ def watch(options: Options, zone: Annotated[str | None, typer.Option(help="Only 
 
 def event_line(event: dict[str, Any]) -> str:
     answer = "walker in view" if event["phase"] == "new" else answer_of(event)
-    return (
-        f"{local_time(event['time'])}  {event['zone']}  {event['track'][:6]}  {event['phase']:<6}  {answer}"
-    )
+    sensors = f" by {' and '.join(event['evidence'])}" if event["evidence"] else ""
+    return f"{local_time(event['time'])}  {event['zone']}  {event['track'][:6]}  {event['phase']:<6}  {answer}{sensors}"

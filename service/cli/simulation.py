@@ -21,13 +21,14 @@ def simulate(
     walks: Annotated[int, typer.Option(min=1, max=100, help="Enrolment walks for each.")] = 2,
     strangers: Annotated[int, typer.Option(min=0, max=1000)] = 1,
     bits: Annotated[Literal["8", "16"], typer.Option(help="Depth of the thermal frames.")] = "8",
+    rig: Annotated[bool, typer.Option(help="Film with a stereo rig as well as the thermal camera.")] = True,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Write simulated recordings with their ground truth, and a config that plays them."""
     from service.simulation.site import Site
 
     _require_empty(folder)
-    truth = Site(folder, seed, people, walks, strangers, int(bits)).write(
+    truth = Site(folder, seed, people, walks, strangers, int(bits), with_rig=rig).write(
         lambda takes: progress(takes, "Filming")
     )
     options.table([{key: each[key] for key in ("person", "enrolled", "start_s", "end_s")} for each in truth])
@@ -47,7 +48,8 @@ def demo(
     folder = folder or Path(tempfile.mkdtemp(prefix="gaitid-demo-"))
     _require_empty(folder)
     note(f"Filming a simulated lobby in {folder}")
-    truth = Site(folder, events_port=demo.free_port()).write(lambda takes: progress(takes, "Filming"))
+    with demo.compile_meanwhile():
+        truth = Site(folder, events_port=demo.free_port()).write(lambda takes: progress(takes, "Filming"))
     demo.enrol(folder)
     note("Running the service: one walker, a stranger, then two who cross")
     referee, right = demo.Referee(truth), set()
@@ -60,7 +62,7 @@ def demo(
             )
             right |= {actual["person"]} if correct else set()
             event |= {"truth": actual["person"], "correct": correct}
-            line = f"{line:<80}  truth: {actual['person']}  {'correct' if correct else 'WRONG'}"
+            line = f"{line:<100}  truth: {actual['person']}  {'correct' if correct else 'WRONG'}"
         options.emit(event, line)
     note(
         f"{len(right)} of {len(truth)} simulated passes correct. Play it again: gaitid run -c {folder / 'config.yaml'}"

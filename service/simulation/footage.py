@@ -8,7 +8,7 @@ import numpy as np
 from service.simulation.body import PART_FIELDS, dress
 from service.simulation.gait import Joints, Path, walk
 from service.simulation.people import Person
-from service.simulation.sensors import ThermalSensor
+from service.simulation.sensors import StereoSensor, ThermalSensor
 
 MOTION_FPS = 120.0
 
@@ -32,6 +32,11 @@ class Pass:
     def end_s(self) -> float:
         return self.start_s + (len(self.parts) - 1) / MOTION_FPS
 
+    def vertex_at(self, times_s: np.ndarray) -> np.ndarray:
+        """(N, 3): the top of the cranium, which is a body's first part."""
+        craniums = np.array([self.parts_at(time_s)[0] for time_s in times_s], float)
+        return craniums[:, :3] + craniums[:, 6:7] * [0, 0, 1]
+
     def parts_at(self, time_s: float) -> np.ndarray:
         index, share = divmod((time_s - self.start_s) * MOTION_FPS, 1)
         before, after = self.parts[int(index)], self.parts[min(int(index) + 1, len(self.parts) - 1)]
@@ -39,7 +44,7 @@ class Pass:
 
 
 def film(
-    sensor: ThermalSensor, passes: Sequence[Pass], fps: float, duration_s: float | None = None
+    sensor: ThermalSensor | StereoSensor, passes: Sequence[Pass], fps: float, duration_s: float | None = None
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Frames and their true foregrounds, by default until just after the last pass."""
     duration_s = duration_s or max(each.end_s for each in passes) + 0.5

@@ -37,7 +37,7 @@ class Camera:
 
     @cached_property
     def rays(self) -> np.ndarray:
-        """(H, W, 3) unit vectors in the world, one through each pixel."""
+        """(3, H, W) unit vectors in the world, one through each pixel."""
         width, height = self.size_px
         x, y = (np.mgrid[:height, :width][::-1] - self.matrix[:2, 2, None, None]) / self.focal_px
         shrink = np.ones_like(x)
@@ -45,7 +45,7 @@ class Camera:
             squared = (x * x + y * y) * shrink**2
             shrink = 1 / (1 + self.distortion[0] * squared + self.distortion[1] * squared**2)
         rays = np.stack([x * shrink, y * shrink, np.ones_like(x)], axis=-1) @ self.rotation
-        return (rays / np.linalg.norm(rays, axis=-1, keepdims=True)).astype(np.float32)
+        return np.moveaxis(rays / np.linalg.norm(rays, axis=-1, keepdims=True), -1, 0).astype(np.float32, "C")
 
     def project(self, points_m: np.ndarray) -> np.ndarray:
         """(..., 3) in the world to (..., 3): pixel x, pixel y and depth in metres."""
@@ -65,109 +65,160 @@ class Camera:
         return boxes * (ends[..., 2].min(axis=-1) > 0.3)[..., None]
 
 
+_ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)  # a plain 1.0 would halve the speed
+_TINY, _FAR, _ALMOST_ONE = np.float32(1e-9), np.float32(1e9), np.float32(0.9999)
+_WEAVES_PER_M = np.array([[21, 0, 7.5], [0, 18, -9.4], [8.4, -11.3, 14.2]], np.float32)
+
+
 def draw(camera: Camera, parts: np.ndarray, shades: np.ndarray, image: np.ndarray) -> np.ndarray:
     """Paint parts (P, 13) over a float32 image. `shades` is (P, 2): level, and strength of texture.
 
     Returns how much of each pixel they cover.
     """
-    coverage = np.zeros(image.shape, np.float32)
-    origin = np.array(camera.position_m, np.float32)
-    _draw(camera.rays, origin, camera.focal_px, parts, camera.bounds(parts), shades, image, coverage)
+    coverage, boxes = np.zeros(image.shape, np.float32), camera.bounds(parts)
+    boxes_in_sight = boxes[(boxes[:, 2:] > boxes[:, :2]).all(axis=1)]
+    if len(boxes_in_sight):
+        rows = slice(boxes_in_sight[:, 1].min(), boxes_in_sight[:, 3].max())
+        _draw(
+            camera.rays,
+            np.float32(camera.focal_px),
+            _from(camera, parts),
+            boxes,
+            shades,
+            image,
+            coverage,
+            rows,
+        )
     return coverage
 
 
 def silhouettes(camera: Camera, parts: np.ndarray) -> np.ndarray:
     """(T, H, W) coverage from 0 to 255, of parts (T, P, 13)."""
     out = np.zeros((len(parts), *camera.size_px[::-1]), np.uint8)
-    _cover(
-        camera.rays,
-        np.array(camera.position_m, np.float32),
-        camera.focal_px,
-        parts,
-        camera.bounds(parts),
-        out,
-    )
+    _cover(camera.rays, np.float32(camera.focal_px), _from(camera, parts), camera.bounds(parts), out)
     return out
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
-def _squeezed(part: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
-    """A vector in the space where the part's section is round."""
-    along = (x * part[8] + y * part[9] + z * part[10]) * (1 / part[11] - 1)
-    return x + along * part[8], y + along * part[9], z + along * part[10]
+def _from(camera: Camera, parts: np.ndarray) -> np.ndarray:
+    """The parts with the camera at the origin."""
+    return parts - np.array([*camera.position_m, *camera.position_m] + [0] * 7, np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
-def _meet(part: np.ndarray, origin: np.ndarray, ray: np.ndarray) -> tuple[float, float, float]:
-    """How far inside the part the ray passes, the range at which it enters, and where along the part."""
-    ax, ay, az = _squeezed(part, part[0] - origin[0], part[1] - origin[1], part[2] - origin[2])
-    dx, dy, dz = _squeezed(part, part[3] - part[0], part[4] - part[1], part[5] - part[2])
-    rx, ry, rz = _squeezed(part, ray[0], ray[1], ray[2])
-    shrink = 1 / np.sqrt(rx * rx + ry * ry + rz * rz)
-    start_range, added_range = (ax * rx + ay * ry + az * rz) * shrink, (dx * rx + dy * ry + dz * rz) * shrink
-    # Seen along the ray, the part is the hull of two discs.
-    start_squared = ax * ax + ay * ay + az * az - start_range**2
-    length = np.sqrt(max(dx * dx + dy * dy + dz * dz - added_range**2, 1e-10))
-    along = (start_range * added_range - ax * dx - ay * dy - az * dz) / length
-    aside_squared = max(start_squared - along**2, 0.0)
-    taper = min(max((part[7] - part[6]) / length, -0.9999), 0.9999)
-    share = min(max((along + taper * np.sqrt(aside_squared / (1 - taper**2))) / length, 0.0), 1.0)
-    radius, miss_squared = (
-        part[6] + share * (part[7] - part[6]),
-        aside_squared + (along - share * length) ** 2,
-    )
-    entry = start_range + share * added_range - np.sqrt(max(radius**2 - miss_squared, 0.0))
-    return radius - np.sqrt(miss_squared), entry * shrink, share
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _meet(
+    part: np.ndarray, rays: np.ndarray, y: int, left: int, right: int, focal_px: np.float32, hits: np.ndarray
+) -> None:
+    """For a run of pixels: how much of each the part covers, and the range at which its ray enters."""
+    # Work in the space where the part's section is round.
+    ux, uy, uz, squeeze = part[8], part[9], part[10], _ONE / part[11] - _ONE
+    along = (part[0] * ux + part[1] * uy + part[2] * uz) * squeeze
+    ax, ay, az = part[0] + along * ux, part[1] + along * uy, part[2] + along * uz
+    along = (part[3] * ux + part[4] * uy + part[5] * uz) * squeeze
+    dx, dy, dz = part[3] + along * ux - ax, part[4] + along * uy - ay, part[5] + along * uz - az
+    first_radius, widening = part[6], part[7] - part[6]
+    ray_x, ray_y, ray_z = rays[0, y, left:right], rays[1, y, left:right], rays[2, y, left:right]
+    covers, ranges_m = hits[0], hits[1]
+    for i in range(len(ray_x)):
+        along = (ray_x[i] * ux + ray_y[i] * uy + ray_z[i] * uz) * squeeze
+        rx, ry, rz = ray_x[i] + along * ux, ray_y[i] + along * uy, ray_z[i] + along * uz
+        shrink = _ONE / np.sqrt(rx * rx + ry * ry + rz * rz)
+        rx, ry, rz = rx * shrink, ry * shrink, rz * shrink
+        # Seen along the ray, the part is the hull of two discs, at p and p + q.
+        start_range, added_range = ax * rx + ay * ry + az * rz, dx * rx + dy * ry + dz * rz
+        px, py, pz = ax - start_range * rx, ay - start_range * ry, az - start_range * rz
+        qx, qy, qz = dx - added_range * rx, dy - added_range * ry, dz - added_range * rz
+        length = np.sqrt(qx * qx + qy * qy + qz * qz + _TINY)
+        along = -(px * qx + py * qy + pz * qz) / length
+        aside_squared = max(px * px + py * py + pz * pz - along * along, _ZERO)
+        taper = min(max(widening / length, -_ALMOST_ONE), _ALMOST_ONE)
+        share = min(
+            max((along + taper * np.sqrt(aside_squared / (_ONE - taper * taper))) / length, _ZERO), _ONE
+        )
+        radius, beyond = first_radius + share * widening, along - share * length
+        miss_squared = aside_squared + beyond * beyond
+        range_m = (
+            start_range + share * added_range - np.sqrt(max(radius * radius - miss_squared, _ZERO))
+        ) * shrink
+        covers[i] = min(max((radius - np.sqrt(miss_squared)) * focal_px / range_m + _HALF, _ZERO), _ONE)
+        ranges_m[i] = range_m
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _cover(
-    rays: np.ndarray,
-    origin: np.ndarray,
-    focal_px: float,
-    parts: np.ndarray,
-    boxes: np.ndarray,
-    out: np.ndarray,
+    rays: np.ndarray, focal_px: np.float32, parts: np.ndarray, boxes: np.ndarray, out: np.ndarray
 ) -> None:
+    hits = np.empty((2, out.shape[2]), np.float32)
     for n in range(len(parts)):
         for p in range(parts.shape[1]):
-            part, (left, top, right, bottom) = parts[n, p].astype(np.float64), boxes[n, p]
+            left, top, right, bottom = boxes[n, p]
+            left, right = _whole_vectors(left, right, out.shape[2])
             for y in range(top, bottom):
-                for x in range(left, right):
-                    if out[n, y, x] < 255:
-                        inside_m, range_m, _ = _meet(part, origin, rays[y, x])
-                        out[n, y, x] = max(out[n, y, x], 255 * min(inside_m * focal_px / range_m + 0.5, 1.0))
+                _meet(parts[n, p], rays, y, left, right, focal_px, hits)
+                row, covers = out[n, y, left:right], hits[0]
+                for i in range(len(row)):
+                    row[i] = max(row[i], np.uint8(np.float32(255) * covers[i]))
+
+
+@njit(cache=True, nogil=True)
+def _whole_vectors(left: int, right: int, width: int) -> tuple[int, int]:
+    """A run widened to a multiple of 16 pixels, as a remainder would be done one pixel at a time."""
+    count = min((right - left + 15) // 16 * 16, width)
+    left = min(left, width - count)
+    return left, left + count
+
+
+@njit(cache=True, nogil=True, fastmath=True, inline="always")
+def _wave(turns: np.float32) -> np.float32:
+    """Close to a sine, and much cheaper."""
+    offset = turns - np.floor(turns + _HALF)
+    return np.float32(16) * offset * (_HALF - abs(offset))
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _draw(
-    rays: np.ndarray, origin: np.ndarray, focal_px: float, parts: np.ndarray, boxes: np.ndarray,
-    shades: np.ndarray, image: np.ndarray, coverage: np.ndarray,
+    rays: np.ndarray, focal_px: np.float32, parts: np.ndarray, boxes: np.ndarray, shades: np.ndarray,
+    image: np.ndarray, coverage: np.ndarray, rows: slice,
 ) -> None:  # fmt: skip
-    behind = image.copy()
-    nearest_m = np.full(image.shape, 1e9, np.float32)
-    for p in range(len(parts)):
-        part, (left, top, right, bottom) = parts[p].astype(np.float64), boxes[p]
-        for y in range(top, bottom):
-            for x in range(left, right):
-                inside_m, range_m, share = _meet(part, origin, rays[y, x])
-                cover = min(inside_m * focal_px / range_m + 0.5, 1.0)
-                in_front = range_m < nearest_m[y, x]
-                if cover <= 0 or (not in_front and coverage[y, x] >= 1):
-                    continue
+    width = image.shape[1]
+    hits, nearest_m, paint = (
+        np.empty((2, width), np.float32),
+        np.empty(width, np.float32),
+        np.empty(width, np.float32),
+    )
+    for y in range(rows.start, rows.stop):
+        nearest_m[:], paint[:] = _FAR, _ZERO
+        for p in range(len(parts)):
+            if not boxes[p, 1] <= y < boxes[p, 3]:
+                continue
+            left, right = _whole_vectors(boxes[p, 0], boxes[p, 2], width)
+            _meet(parts[p], rays, y, left, right, focal_px, hits)
+            covers, ranges_m, textures = hits[0], hits[1], np.empty(right - left, np.float32)
+            ray_x, ray_y, ray_z = rays[0, y, left:right], rays[1, y, left:right], rays[2, y, left:right]
+            ax, ay, az, ux, uy, k = (
+                parts[p, 0],
+                parts[p, 1],
+                parts[p, 2],
+                parts[p, 8],
+                parts[p, 9],
+                _WEAVES_PER_M,
+            )
+            level, strength = shades[p, 0], shades[p, 1]
+            for i in range(len(textures)):
                 # The texture is fixed to the part, so that two cameras see the same surface.
-                px = origin[0] + range_m * rays[y, x, 0] - part[0]
-                py = origin[1] + range_m * rays[y, x, 1] - part[1]
-                pz = origin[2] + range_m * rays[y, x, 2] - part[2]
-                u, v = px * part[8] + py * part[9], py * part[8] - px * part[9]
-                weave = np.sin(131 * u + 47 * pz + p) * np.sin(113 * v - 59 * pz) + np.sin(
-                    53 * u - 71 * v + 89 * pz
+                px, py, w = (
+                    ranges_m[i] * ray_x[i] - ax,
+                    ranges_m[i] * ray_y[i] - ay,
+                    ranges_m[i] * ray_z[i] - az,
                 )
-                shade = shades[p, 0] + shades[p, 1] * (0.6 * weave + 0.3 * share)
-                if in_front:
-                    image[y, x] += cover * (shade - image[y, x])
-                    if cover > 0.5:
-                        nearest_m[y, x] = range_m
-                else:
-                    image[y, x] += cover * (1 - coverage[y, x]) * (shade - behind[y, x])
-                coverage[y, x] += cover * (1 - coverage[y, x])
+                u, v = px * ux + py * uy, py * ux - px * uy
+                weave = _wave(k[0, 0] * u + k[0, 2] * w) * _wave(k[1, 1] * v + k[1, 2] * w)
+                textures[i] = level + strength * (weave + _wave(k[2, 0] * u + k[2, 1] * v + k[2, 2] * w))
+            painted, covered, nearest = paint[left:right], coverage[y, left:right], nearest_m[left:right]
+            for i in range(len(textures)):
+                in_front, added = ranges_m[i] < nearest[i], covers[i] * (_ONE - covered[i])
+                painted[i] += covers[i] * (textures[i] - painted[i]) if in_front else added * textures[i]
+                nearest[i] = ranges_m[i] if in_front & (covers[i] > _HALF) else nearest[i]
+                covered[i] += added
+        row, covered = image[y], coverage[y]
+        for x in range(width):
+            row[x] = paint[x] + (_ONE - covered[x]) * row[x]

@@ -6,17 +6,18 @@ from types import SimpleNamespace
 import numpy as np
 
 # Mean, spread between people, spread between one person's walks. Lengths without a unit are shares of
-# stature; sizes of body parts are factors on the usual size.
+# stature; sizes of body parts are factors on the usual size. What moves the head varies from walk to
+# walk about as it does in the GIST and CMU recordings.
 _TRAITS = {
-    "stature_m": (1.71, 0.085, 0.004),
-    "cadence_hz": (0.92, 0.065, 0.025),
-    "stride": (0.80, 0.055, 0.02),
-    "bob_m": (0.018, 0.0045, 0.002),
+    "stature_m": (1.71, 0.085, 0.005),
+    "cadence_hz": (0.90, 0.055, 0.033),
+    "stride": (0.80, 0.045, 0.033),
+    "bob_m": (0.016, 0.0035, 0.0018),
     "bob_phase": (0.0, 0.12, 0.06),
-    "bob_limp": (0.0, 0.13, 0.08),
-    "sway_m": (0.024, 0.007, 0.004),
-    "sway_phase": (0.0, 0.25, 0.15),
-    "surge_m": (0.007, 0.003, 0.0015),
+    "bob_limp": (0.0, 0.14, 0.12),
+    "sway_m": (0.026, 0.006, 0.005),
+    "sway_phase": (0.0, 0.2, 0.16),
+    "surge_m": (0.005, 0.0017, 0.0018),
     "leg": (0.51, 0.018, 0.0),
     "thigh_share": (0.51, 0.015, 0.0),
     "arm": (0.33, 0.014, 0.0),

@@ -8,26 +8,37 @@ from typing import Any
 
 import numpy as np
 
+from service.calibration.floor import floor_map
 from service.simulation.footage import Pass, film
 from service.simulation.gait import Path
 from service.simulation.optics import Camera
 from service.simulation.people import Person, random_person
-from service.simulation.sensors import ThermalSensor
+from service.simulation.sensors import StereoSensor, ThermalSensor
 from service.video import VideoFile
+from workers import strict_yaml
+from workers.capture.recordings import SITE_FILE
+from workers.scene.floor import FloorMap
 
-THERMAL_CAMERA = Camera((320, 240), 380, (0, -7.5, 2.0), tilt_deg=8, distortion=(-0.08, 0.01))
-THERMAL_FPS = 30.0
+# The walkway runs toward the rig along its y axis, and the thermal camera sees it from the side.
+THERMAL_CAMERA = Camera(
+    (320, 240), 380, (-7.2, 5.0, 2.0), heading_deg=0, tilt_deg=8, distortion=(-0.08, 0.01)
+)
+RIG_CAMERA = Camera((752, 480), 700, (0, 0, 3.0), tilt_deg=24, distortion=(-0.18, 0.04))
+THERMAL_FPS, RIG_FPS = 30.0, 60.0
 WALKWAY_M = 7.6
 
-_CONFIG = """\
-# A simulated site. Play it with: gaitid run -c config.yaml
-store: gaitid.db
+_CAMERAS = """\
 cameras:
   lobby-thermal:
     zone: lobby
-    source: {recording}
-events:
-  endpoint: tcp://127.0.0.1:{port}
+    source: {take}thermal{suffix}
+    floor: {site}floor.yaml
+"""
+_RIG = """\
+  lobby-stereo:
+    zone: lobby
+    source: {take}stereo.mp4
+    rig: {site}rig.yaml
 """
 
 
@@ -40,42 +51,63 @@ class Site:
     strangers: int = 1
     bits: int = 8
     events_port: int = 5556
+    with_rig: bool = True
 
     def write(self, progress: Callable[[Sequence[Any]], Iterator[Any]] = iter) -> list[dict[str, Any]]:
         """Writes everything, and returns the truth about the traffic."""
         rng = np.random.default_rng(self.seed)
         enrolled = {f"person-{n + 1:02}": random_person(rng) for n in range(self.people)}
         strangers = {f"stranger-{n + 1:02}": random_person(rng) for n in range(self.strangers)}
-        suffix = ".mkv" if self.bits == 16 else ".mp4"
         takes = {
-            f"enroll/{name}/walk-{n + 1}{suffix}": [
-                Pass.along(_across(n % 2 == 0, rng), name, person, 0.5, rng)
-            ]
+            f"enroll/{name}/walk-{n + 1}": [Pass.along(walkway(n % 2 == 0, rng), name, person, 0.5, rng)]
             for name, person in enrolled.items()
             for n in range(self.walks)
         }
-        traffic = takes[f"lobby{suffix}"] = _traffic(enrolled, strangers, rng)
-        for name in progress(list(takes)):
-            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            with VideoFile(self.folder / name, THERMAL_FPS) as video:
-                for frame, _ in film(
-                    ThermalSensor(THERMAL_CAMERA, self.seed, self.bits), takes[name], THERMAL_FPS
-                ):
-                    video.write(frame)
+        traffic = takes["lobby"] = _traffic(enrolled, strangers, rng)
+        thermal, rig = (
+            ThermalSensor(THERMAL_CAMERA, self.seed, self.bits),
+            StereoSensor(RIG_CAMERA, seed=self.seed),
+        )
+        suffix = ".mkv" if self.bits == 16 else ".mp4"
+        cameras = _CAMERAS + _RIG * self.with_rig
+        for take in progress(list(takes)):
+            (self.folder / take).mkdir(parents=True)
+            _record(self.folder / take / f"thermal{suffix}", thermal, takes[take], THERMAL_FPS)
+            if self.with_rig:
+                _record(self.folder / take / "stereo.mp4", rig, takes[take], RIG_FPS)
+            site = "../" * (take.count("/") + 1)
+            (self.folder / take / SITE_FILE).write_text(cameras.format(take="", suffix=suffix, site=site))
+        strict_yaml.save(self.folder / "floor.yaml", true_floor(THERMAL_CAMERA))
+        if self.with_rig:
+            strict_yaml.save(self.folder / "rig.yaml", rig.rig())
         truth = [_truth(each, each.name in enrolled) for each in traffic]
         (self.folder / "truth.json").write_text(json.dumps(truth) + "\n")
         (self.folder / "config.yaml").write_text(
-            _CONFIG.format(recording=f"lobby{suffix}", port=self.events_port)
+            "# A simulated site. Play it with: gaitid run -c config.yaml\nstore: gaitid.db\n"
+            + cameras.format(take="lobby/", suffix=suffix, site="")
+            + f"events:\n  endpoint: tcp://127.0.0.1:{self.events_port}\n"
         )
         return truth
 
 
-def _across(
-    rightward: bool, rng: np.random.Generator, lane_m: float = 0.0, turn_deg_per_m: float = 0.0
+def true_floor(camera: Camera) -> FloorMap:
+    corners_m = np.array([(-1, 3, 0), (1.5, 3, 0), (1.5, 7, 0), (-1, 7, 0)], float)
+    return floor_map(camera.size_px, camera.project(corners_m)[:, :2].copy(), corners_m[:, :2].copy())[0]
+
+
+def walkway(
+    toward_rig: bool, rng: np.random.Generator, lane_m: float = 0.0, turn_deg_per_m: float = 0.0
 ) -> Path:
-    start_m = (WALKWAY_M / 2 * (-1 if rightward else 1), lane_m + rng.uniform(-0.1, 0.1))
-    heading_deg = (0 if rightward else 180) - turn_deg_per_m * WALKWAY_M / 2
-    return Path(start_m, heading_deg, WALKWAY_M, turn_deg_per_m)
+    start_m = (0.3 + lane_m + rng.uniform(-0.1, 0.1), 5.0 + WALKWAY_M / 2 * (1 if toward_rig else -1))
+    return Path(
+        start_m, (270 if toward_rig else 90) - turn_deg_per_m * WALKWAY_M / 2, WALKWAY_M, turn_deg_per_m
+    )
+
+
+def _record(path: FilePath, sensor: ThermalSensor | StereoSensor, passes: list[Pass], fps: float) -> None:
+    with VideoFile(path, fps) as video:
+        for frame, _ in film(sensor, passes, fps):
+            video.write(frame)
 
 
 def _traffic(
@@ -87,13 +119,17 @@ def _traffic(
     start_s = 0.5
     for index, (name, person) in enumerate((enrolled | strangers).items()):
         if name not in crossing:
-            path = _across(index % 2 == 0, rng, turn_deg_per_m=2.0 * (index % 3 == 0))
+            path = walkway(index % 2 == 0, rng, turn_deg_per_m=2.0 * (index % 3 == 0))
             passes.append(Pass.along(path, name, person, start_s, rng))
             start_s = passes[-1].end_s
-    for name, rightward in zip(crossing, (True, False), strict=False):
+    for name, toward_rig in zip(crossing, (True, False), strict=False):
         passes.append(
             Pass.along(
-                _across(rightward, rng, 0.35 if rightward else -0.35), name, enrolled[name], start_s, rng
+                walkway(toward_rig, rng, 0.4 if toward_rig else -0.4),
+                name,
+                enrolled[name],
+                start_s + 0.7 * toward_rig,
+                rng,
             )
         )
     return passes
@@ -112,4 +148,5 @@ def _truth(each: Pass, enrolled: bool) -> dict[str, Any]:
         "start_s": round(float(times_s[visible][0]), 3),
         "end_s": round(float(times_s[visible][-1]), 3),
         "skeleton_boxes": boxes[visible].round(1).tolist(),
+        "vertex_m": each.vertex_at(times_s[visible]).round(4).tolist(),
     }

@@ -21,7 +21,15 @@ class CameraMessage(Message):
 
 class Frame(CameraMessage):
     seq: int  # a jump means that frames were dropped
-    pixels: np.ndarray  # (H, W), uint8 or uint16
+    pixels: np.ndarray  # (H, W), or (2, H, W) for a rig's left and right; uint8 or uint16
+    skew_s: float = 0.0  # how much later the right picture was taken
+
+
+class HeadPoint(CameraMessage):
+    """A row of a trajectory file, which takes the place of a rig's frame."""
+
+    seq: int
+    position_m: tuple[float, float, float]
 
 
 class SourceEnd(CameraMessage):
@@ -38,6 +46,7 @@ class Position(Struct):
     track: int
     box: Box
     alone: bool  # seen just now, and not merged with anyone
+    floor_m: tuple[float, float] | None = None  # where the camera is calibrated to the floor
 
 
 class TimeMark(CameraMessage):
@@ -57,9 +66,27 @@ class Cycle(CameraMessage):
     spectrum: np.ndarray | None = None  # (5, 64, 44) complex64; follows from the rest, so never stored
 
 
+class Stride(CameraMessage):
+    """The next piece of a walker's head trajectory, ending at `time_s`."""
+
+    track: int
+    samples: np.ndarray  # (N, 4) float64: time minus `time_s`, then x, y and z in metres
+
+
+class Fault(CameraMessage):
+    """The camera's frames cannot be used, for a reason that the operator must mend."""
+
+    cause: str  # empty once it is mended
+
+
 class TrackEnd(CameraMessage):
     track: int
     reason: str  # why the track would be of no use, if it gave no features
+
+
+Input = Frame | HeadPoint | SourceEnd
+Feature = Cycle | Stride
+Observation = TrackStart | TimeMark | Cycle | Stride | TrackEnd | SourceEnd | Fault
 
 
 class Candidate(Struct):

@@ -2,14 +2,19 @@
 
 from msgspec import Struct
 
-from workers.bus.messages import Cycle, Message
+from workers.bus.messages import Cycle, Message, Stride
 
 
 class Walk(Struct):
     """One pass of one person before one sensor."""
 
     camera: str  # or the recording's file name
-    cycles: list[Cycle]
+    cycles: list[Cycle] = []
+    strides: list[Stride] = []
+
+    @property
+    def end_s(self) -> float:
+        return self.cycles[-1].time_s if self.cycles else self.strides[-1].time_s
 
 
 class Enroll(Message):

@@ -21,7 +21,9 @@ os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".webp"}
+SITE_FILE = "site.yaml"
 FILE_SUFFIXES = {
+    ".csv",
     ".npy",
     ".npz",
     ".mp4",
@@ -46,6 +48,7 @@ class Recording:
     fps: float
     frame_count: int  # 0 where the file does not say
     frames: Iterator[tuple[float, np.ndarray]]  # seconds since the first frame, (H, W) pixels
+    numbered_from_s: float = 0.0  # where its first frame stands, if its files are numbered
 
 
 def exact_time(time_s: float) -> float:
@@ -60,12 +63,14 @@ def open_recording(path: Path, fps: float | None = None) -> Recording:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if path.is_dir():
-        files = image_files(path)
-        recording = _at_rate(map(read_image, files), len(files), fps)
+        recording = _open_folder(path, fps or DEFAULT_FPS)
     elif path.stat().st_size == 0:
         raise InputError(f"{path}: the file is empty")
     elif path.suffix.lower() in (".npy", ".npz"):
-        recording = _at_rate(_array_frames(path), 0, fps)
+        rate = fps or DEFAULT_FPS
+        recording = Recording(
+            rate, 0, ((index / rate, pixels) for index, pixels in enumerate(_array_frames(path)))
+        )
     else:
         recording = _open_video(path, fps)
     frames = _checked(recording.frames, path)
@@ -75,6 +80,8 @@ def open_recording(path: Path, fps: float | None = None) -> Recording:
 
 def find_recordings(folder: Path) -> list[Path]:
     """Every recording in or below a folder. Notes and hidden files are passed over."""
+    if (folder / SITE_FILE).exists():
+        return [folder]
     entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     found = [path for path in entries if path.suffix.lower() in FILE_SUFFIXES and not path.is_dir()]
     found += [path for entry in entries if entry.is_dir() for path in find_recordings(entry)]
@@ -101,9 +108,18 @@ def read_image(path: Path) -> np.ndarray:
     return pixels
 
 
-def _at_rate(frames: Iterator[np.ndarray], frame_count: int, fps: float | None) -> Recording:
-    rate = fps or DEFAULT_FPS
-    return Recording(rate, frame_count, ((index / rate, pixels) for index, pixels in enumerate(frames)))
+def _open_folder(folder: Path, fps: float) -> Recording:
+    files = image_files(folder)
+    # Files that are numbered evenly keep their places in time when some are missing.
+    numbers = np.array([float(re.findall(r"\d+", "0 " + file.stem)[-1][-20:]) for file in files])
+    steps = np.diff(numbers)
+    step = float(np.median(steps)) if len(steps) else 0.0
+    if step > 0 and steps.min() > 0.5 * step and np.mean(steps < 1.5 * step) > 0.6:
+        places = numbers / step
+    else:
+        places = np.arange(len(files), dtype=float)
+    times_s = ((places - places[0]) / fps).tolist()
+    return Recording(fps, len(files), zip(times_s, map(read_image, files), strict=True), places[0] / fps)
 
 
 def _checked(frames: Iterator[tuple[float, np.ndarray]], path: Path) -> Iterator[tuple[float, np.ndarray]]:

@@ -8,7 +8,8 @@ from msgspec import Meta, Struct
 Label = Annotated[str, Meta(pattern=r"^\w[\w-]{0,63}\Z", description="up to 64 letters, digits, - and _")]
 Coordinate = Annotated[float, Meta(ge=-10_000, le=10_000)]
 Outline = Annotated[list[tuple[Coordinate, Coordinate]], Meta(min_length=3, max_length=256)]
-Kind = Literal["thermal", "silhouettes"]
+Kind = Literal["thermal", "silhouettes", "stereo", "trajectory"]
+Sensor = Literal["silhouette", "head"]
 
 
 class CameraSettings(Struct, kw_only=True):
@@ -19,15 +20,43 @@ class CameraSettings(Struct, kw_only=True):
     fps: Annotated[float, Meta(ge=1, le=1000)] | None = None
     replay: Literal["realtime", "fast"] = "realtime"
     loop: bool = False
+    start_s: Annotated[float, Meta(ge=0, le=86_400)] = 0.0
+    delay_s: Annotated[float, Meta(ge=0, le=5)] | None = None
     ignore: list[Outline] = []
+    floor: str | None = None
+    rig: str | None = None
+    right_source: str | None = None
+    swap: bool = False
+
+    def __post_init__(self) -> None:
+        if self.kind == "thermal" and self.source.lower().endswith(".csv"):
+            self.kind = "trajectory"
+        elif self.kind == "thermal" and self.rig:
+            self.kind = "stereo"
+        if self.kind == "stereo" and not self.rig:
+            raise ValueError("kind stereo needs a rig file; `gaitid calibrate` makes one")
+        if self.kind != "stereo" and (self.right_source or self.swap):
+            raise ValueError(f"{'swap' if self.swap else 'right_source'} is only for kind stereo")
+        if self.kind == "trajectory" and self.is_live:
+            raise ValueError("kind trajectory is only for CSV files")
+        if self.right_source and is_live(self.right_source) != self.is_live:
+            raise ValueError("right_source and source must both be live, or both be recordings")
+
+    @property
+    def sensor(self) -> Sensor:
+        return "head" if self.kind in ("stereo", "trajectory") else "silhouette"
 
     @property
     def is_live(self) -> bool:
-        return is_stream(self.source) or self.source.startswith("/dev/v") or self.source.isdecimal()
+        return is_live(self.source)
 
     @property
     def is_lossless(self) -> bool:
         return self.replay == "fast" and not self.is_live
+
+
+def is_live(source: str) -> bool:
+    return is_stream(source) or source.startswith("/dev/v") or source.isdecimal()
 
 
 def is_stream(source: str) -> bool:

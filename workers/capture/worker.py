@@ -4,14 +4,13 @@ import heapq
 import itertools
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from workers.bus import loop
-from workers.bus.messages import Frame, SourceEnd
+from workers.bus.messages import Frame, Input, SourceEnd
 from workers.bus.sockets import Outbox
-from workers.capture.clock import CaptureClock
-from workers.capture.live import CameraLost, LiveCamera
-from workers.capture.recordings import exact_time, open_recording
+from workers.capture.live import CameraLost, LiveSource
+from workers.capture.recordings import exact_time
+from workers.capture.replay import replay
 from workers.capture.settings import CameraSettings, redacted
 from workers.errors import InputError
 
@@ -25,8 +24,7 @@ class LiveWorker(loop.Worker):
     def __init__(self, name: str, settings: CameraSettings, endpoint: str) -> None:
         self._name, self._settings = name, settings
         self._outbox = Outbox(endpoint, QUEUE_FRAMES)
-        self._camera: LiveCamera | None = None
-        self._clock = CaptureClock()
+        self._camera: LiveSource | None = None
         self._seq = itertools.count()
         self._failures = 0
         self._retry_at_s = 0.0
@@ -37,9 +35,9 @@ class LiveWorker(loop.Worker):
             return
         try:
             opening = self._camera is None
-            self._camera = self._camera or LiveCamera(self._settings)
+            self._camera = self._camera or LiveSource(self._settings)
             loop.beat()
-            stamp_s, pixels = self._camera.read()
+            time_s, pixels, skew_s = self._camera.read()
         except CameraLost as error:
             if not self._failures:
                 source = redacted(self._settings.source)
@@ -52,7 +50,7 @@ class LiveWorker(loop.Worker):
             self._failures = 0
             size = f"{pixels.shape[-1]}x{pixels.shape[-2]}"
             loop.report("camera opened", camera=self._name, size=size, bits=8 * pixels.itemsize)
-        self._outbox.offer(Frame(self._name, self._clock.time_of(stamp_s), next(self._seq), pixels))
+        self._outbox.offer(Frame(self._name, time_s, next(self._seq), pixels, skew_s))
 
     def tick(self) -> None:
         pass
@@ -62,21 +60,6 @@ class LiveWorker(loop.Worker):
             self._camera.close()
             self._camera = None
             self._outbox.offer(SourceEnd(self._name, time.time(), final=False))
-
-
-def replay(name: str, settings: CameraSettings, start_s: float) -> Iterator[Frame | SourceEnd]:
-    """A recording as its camera would have sent it, had it begun at `start_s`."""
-    seq = itertools.count()
-    while True:
-        recording = open_recording(Path(settings.source), settings.fps)
-        time_s = start_s
-        for offset_s, pixels in recording.frames:
-            time_s = start_s + offset_s
-            yield Frame(name, time_s, next(seq), pixels)
-        yield SourceEnd(name, time_s, final=not settings.loop)
-        if not settings.loop:
-            return
-        start_s = exact_time(time_s + 1 / recording.fps)
 
 
 class ReplayWorker(loop.Worker):
@@ -110,7 +93,7 @@ class ReplayWorker(loop.Worker):
     def close(self) -> None:
         pass
 
-    def _play(self, name: str) -> Iterator[Frame | SourceEnd]:
+    def _play(self, name: str) -> Iterator[Input]:
         time_s = self._start_s
         try:
             for message in replay(name, self._cameras[name], self._start_s):

@@ -4,17 +4,18 @@ import itertools
 from collections import Counter
 from dataclasses import dataclass, field
 
-from workers.bus.messages import CameraMessage, Cycle, TimeMark, TrackEnd, TrackStart
+from workers.bus.messages import CameraMessage, Cycle, Stride, TimeMark, TrackEnd, TrackStart
 from workers.bus.requests import Walk
 from workers.errors import InputError
 
-MAX_CYCLES_PER_WALK = 10
+MAX_CYCLES_PER_WALK = MAX_STRIDES_PER_WALK = 10
 _MARKS_TOGETHER = 6  # about 0.7 s; less is one walker's track being handed over
 
 
 @dataclass
 class _Open:
     cycles: list[Cycle] = field(default_factory=list)
+    strides: list[Stride] = field(default_factory=list)
     seen: int = 0
 
 
@@ -36,11 +37,16 @@ class WalkCollector:
                 if len(walk.cycles) > MAX_CYCLES_PER_WALK:
                     walk.cycles = walk.cycles[::2]
                 walk.seen += 1
+            case Stride(camera=camera, track=track) if (camera, track) in self._open:
+                walk = self._open[camera, track]
+                walk.strides += [message][: MAX_STRIDES_PER_WALK - len(walk.strides)]
+                walk.seen += 1
             case TimeMark():
                 self._refuse_company(message)
             case TrackEnd(camera=camera, track=track) if (camera, track) in self._open:
-                if cycles := self._open.pop((camera, track)).cycles:
-                    return [Walk(camera, cycles)]
+                walk = self._open.pop((camera, track))
+                if walk.seen:
+                    return [Walk(camera, walk.cycles, walk.strides)]
                 self.reasons.append(message.reason)
         return []
 

@@ -16,3 +16,8 @@ def checked_name(name: str) -> str:
     if not all(c.isprintable() or c in _JOINERS or unicodedata.category(c) == "Zs" for c in name):
         raise InputError(f"the name {name!r} holds a line break or another control character")
     return name
+
+
+def folded(name: str) -> str:
+    """Names that fold alike are one person."""
+    return unicodedata.normalize("NFC", name).strip(" ").casefold()

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from workers.bus.messages import Cycle
+from workers.bus.messages import Cycle, Stride
 from workers.bus.requests import Enrolled, Walk
 from workers.errors import InputError
-from workers.identification.names import checked_name
+from workers.identification.names import checked_name, folded
 
 MAX_WALKS_PER_PERSON = 200
 
@@ -29,9 +29,16 @@ class Roster:
 
     def walks_of(self, name: str) -> list[dict[str, Any]]:
         query = """
-            SELECT id AS walk, camera, added_s AS added, count(*) AS cycles, round(avg(period_s), 2) AS period_s
-            FROM walks JOIN cycles ON walk_id = id WHERE person_id = ? GROUP BY id"""
+            SELECT id AS walk, camera, added_s AS added,
+                   (SELECT count(*) FROM cycles WHERE walk_id = id) AS cycles,
+                   (SELECT count(*) FROM strides WHERE walk_id = id) AS strides
+            FROM walks WHERE person_id = ?"""
         return self._records(query, self._id_of(name))
+
+    def spelling_of(self, name: str) -> str | None:
+        """An enrolled name as it was first given, whatever its letter case here."""
+        row = self._db.execute("SELECT name FROM people WHERE folded_name = ?", (folded(name),)).fetchone()
+        return row[0] if row else None
 
     def all_walks(self) -> Iterator[tuple[str, int, Walk]]:
         """Each walk with its person and number."""
@@ -39,18 +46,21 @@ class Roster:
             "SELECT name, walks.id, camera FROM walks JOIN people ON people.id = person_id ORDER BY walks.id"
         )
         for name, number, camera in self._db.execute(query).fetchall():
-            yield name, number, Walk(camera, self._cycles(number, camera))
+            yield name, number, Walk(camera, self._cycles(number, camera), self._strides(number, camera))
 
     def add(self, name: str, walks: list[Walk]) -> Enrolled:
         """All of the walks or none. One that is there already is passed over."""
         name = checked_name(name)
-        if not walks or not all(walk.cycles for walk in walks):
+        if not walks or not all(bool(walk.cycles) != bool(walk.strides) for walk in walks):
             raise InputError(f"no usable walk to enrol for {name}")
         with self._db:
-            self._refuse_lookalike(name)
+            if (spelling := self.spelling_of(name)) not in (None, name):
+                raise InputError(
+                    f"{spelling} is already enrolled; spell it so to add walks, or choose another name"
+                )
             self._db.execute(
                 "INSERT OR IGNORE INTO people (name, folded_name, enrolled_s) VALUES (?, ?, ?)",
-                (name, name.casefold(), time.time()),
+                (name, folded(name), time.time()),
             )
             person_id = self._id_of(name)
             added = sum(self._add_walk(person_id, walk) for walk in walks)
@@ -67,7 +77,7 @@ class Roster:
             with self._db:
                 self._db.execute(
                     "UPDATE people SET name = ?, folded_name = ? WHERE id = ?",
-                    (new_name, new_name.casefold(), self._id_of(name)),
+                    (new_name, folded(new_name), self._id_of(name)),
                 )
         except sqlite3.IntegrityError as error:
             raise InputError(f"somebody else is already called {new_name}") from error
@@ -85,7 +95,8 @@ class Roster:
         self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _add_walk(self, person_id: int, walk: Walk) -> bool:
-        digest = hashlib.sha256(b"".join(cycle.silhouettes.tobytes() for cycle in walk.cycles)).digest()
+        sources = [cycle.silhouettes for cycle in walk.cycles] + [stride.samples for stride in walk.strides]
+        digest = hashlib.sha256(b"".join(source.tobytes() for source in sources)).digest()
         query = "SELECT person_id, name FROM walks JOIN people ON people.id = person_id WHERE digest = ?"
         if owner := self._db.execute(query, (digest,)).fetchone():
             if owner[0] != person_id:
@@ -102,7 +113,18 @@ class Roster:
             )
             row = (number, cycle.time_s, cycle.period_s, *cycle.travel, *blobs)
             self._db.execute("INSERT INTO cycles VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        for stride in walk.strides:
+            samples = stride.samples.astype("<f8").tobytes()
+            self._db.execute("INSERT INTO strides VALUES (?, ?, ?)", (number, stride.time_s, samples))
         return True
+
+    def _strides(self, number: int, camera: str) -> list[Stride]:
+        rows = self._db.execute(
+            "SELECT time_s, samples FROM strides WHERE walk_id = ? ORDER BY rowid", (number,)
+        )
+        return [
+            Stride(camera, time_s, number, np.frombuffer(data, "<f8").reshape(-1, 4)) for time_s, data in rows
+        ]
 
     def _cycles(self, number: int, camera: str) -> list[Cycle]:
         cycles = []
@@ -116,16 +138,8 @@ class Roster:
             )
         return cycles
 
-    def _refuse_lookalike(self, name: str) -> None:
-        row = self._db.execute("SELECT name FROM people WHERE folded_name = ?", (name.casefold(),)).fetchone()
-        if row and row[0] != name:
-            raise InputError(
-                f"{row[0]} is already enrolled; spell it so to add walks, or choose another name"
-            )
-
     def _id_of(self, name: str) -> int:
-        name = checked_name(name)
-        row = self._db.execute("SELECT id FROM people WHERE folded_name = ?", (name.casefold(),)).fetchone()
+        row = self._db.execute("SELECT id FROM people WHERE folded_name = ?", (folded(name),)).fetchone()
         if row is None:
             raise InputError(f"nobody called {name} is enrolled")
         return int(row[0])

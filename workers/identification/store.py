@@ -37,6 +37,12 @@ CREATE TABLE cycles (
     silhouettes BLOB NOT NULL
 );
 CREATE INDEX cycles_by_walk ON cycles (walk_id);
+CREATE TABLE strides (
+    walk_id INTEGER NOT NULL REFERENCES walks ON DELETE CASCADE,
+    time_s REAL NOT NULL,
+    samples BLOB NOT NULL
+);
+CREATE INDEX strides_by_walk ON strides (walk_id);
 CREATE TABLE topics (topic TEXT PRIMARY KEY, last_seq INTEGER NOT NULL);
 """
 

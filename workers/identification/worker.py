@@ -1,6 +1,8 @@
 """The identification worker: sockets round the identifier and the store."""
 
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,23 +11,25 @@ import zmq
 from workers.bus import loop
 from workers.bus.messages import (
     CameraMessage,
-    Cycle,
+    Fault,
     IdentityEvent,
+    Observation,
     SourceEnd,
-    TimeMark,
-    TrackEnd,
-    TrackStart,
 )
-from workers.bus.requests import Refused, Reply, Request, Taken, TakeWalks, Walk
+from workers.bus.requests import Refused, Remove, Rename, Reply, Request, Taken, TakeWalks, Walk
 from workers.bus.sockets import Inbox, Publisher, RequestInbox, topic_of
+from workers.capture.settings import CameraSettings
 from workers.errors import InputError
 from workers.identification.collector import WalkCollector
 from workers.identification.gallery import Gallery
 from workers.identification.identifier import Identifier
 from workers.identification.keeper import Keeper
+from workers.identification.roster import Roster
 from workers.identification.settings import EventSettings
+from workers.identification.store import open_store
 
 _SESSION_LAPSE_S = 3.0
+_SILENT_CAMERA_S = 6.0
 
 
 @dataclass
@@ -41,16 +45,20 @@ class IdentificationWorker(loop.Worker):
     def __init__(
         self,
         store_path: Path,
-        zones: dict[str, str],
+        cameras: dict[str, CameraSettings],
         events: EventSettings,
         features_endpoint: str,
         requests_endpoint: str,
     ) -> None:
-        self._zones, self._settings = zones, events
+        self._zones = {name: settings.zone for name, settings in cameras.items()}
+        self._settings, self._store_path = events, store_path
         self._publisher = Publisher(events.endpoint)
         self._keeper = Keeper(store_path)
-        self._identifier = Identifier(Gallery(self._keeper.roster.all_walks()), zones)
-        self._features = Inbox(features_endpoint, TrackStart | TimeMark | Cycle | TrackEnd | SourceEnd)
+        self._identifier = Identifier(self._fit_gallery(), cameras)
+        self._fitter = ThreadPoolExecutor(1)
+        self._refit: tuple[Future[Gallery], Reply] | None = None
+        self._heard_s: dict[str, float] = {}
+        self._features = Inbox(features_endpoint, Observation)
         self._requests = RequestInbox(requests_endpoint)
         self._poller = zmq.Poller()
         for inbox in (self._features, self._requests):
@@ -59,13 +67,25 @@ class IdentificationWorker(loop.Worker):
         loop.report("gallery loaded", people=len(self._identifier.gallery.names))
 
     def step(self) -> None:
-        self._poller.poll(int(1000 * loop.TICK_S))
+        self._poller.poll(5 if self._refit else int(1000 * loop.TICK_S))
         for message in self._features.waiting():
+            self._heard_s[message.camera] = time.monotonic()
             self._take(message)
-        for request in self._requests.waiting():
-            self._requests.reply(self._serve(request))
+        if self._refit is None:
+            for request in self._requests.waiting():
+                self._serve(request)
+                break
+        elif self._refit[0].done():
+            # Only now is a change acknowledged: whoever walks by next is matched against it.
+            self._identifier.use(self._refit[0].result())
+            self._requests.reply(self._refit[1])
+            self._refit = None
 
     def tick(self) -> None:
+        for camera, heard_s in list(self._heard_s.items()):
+            if time.monotonic() - heard_s > _SILENT_CAMERA_S:  # its vision worker has died
+                del self._heard_s[camera]
+                self._take(SourceEnd(camera, time.time(), final=False))
         for session, enrolment in list(self._enrolments.items()):
             if time.monotonic() - enrolment.asked_s > _SESSION_LAPSE_S:
                 del self._enrolments[session]
@@ -88,6 +108,8 @@ class IdentificationWorker(loop.Worker):
                     enrolment.walks += enrolment.collector.process(message)
             except InputError as error:
                 enrolment.refusal = str(error)
+        if isinstance(message, Fault) and message.cause:
+            loop.report("camera unusable", "error", camera=message.camera, cause=message.cause)
         if isinstance(message, SourceEnd) and message.final:
             loop.report("recording finished", camera=message.camera)
 
@@ -103,14 +125,23 @@ class IdentificationWorker(loop.Worker):
             }
             loop.report("walker left" if event.phase == "end" else "walker", **fields)
 
-    def _serve(self, request: Request) -> Reply:
+    def _serve(self, request: Request) -> None:
         if isinstance(request, TakeWalks):
-            return self._take_walks(request)
+            self._requests.reply(self._take_walks(request))
+            return
+        known_as = self._keeper.roster.spelling_of(request.person)
         reply = self._keeper.handle(request)
-        if not isinstance(reply, Refused):
-            self._identifier.gallery = Gallery(self._keeper.roster.all_walks())
-            loop.report("gallery changed", action=type(request).__name__.lower(), person=request.person)
-        return reply
+        if isinstance(reply, Refused):
+            self._requests.reply(reply)
+            return
+        if known_as and isinstance(request, Remove | Rename):
+            self._identifier.withdraw(known_as)
+        self._refit = self._fitter.submit(self._fit_gallery), reply
+        loop.report("gallery changed", action=type(request).__name__.lower())
+
+    def _fit_gallery(self) -> Gallery:
+        with closing(open_store(self._store_path)) as connection:
+            return Gallery(Roster(connection).all_walks())
 
     def _take_walks(self, request: TakeWalks) -> Reply:
         if request.zone not in self._zones.values():

@@ -25,17 +25,30 @@ _GHOST_SWEEP_S = 0.31
 Polygon = Sequence[tuple[float, float]]
 
 
+def shrink_of(frame: Frame) -> int:
+    """A rig needs blobs only to know where to look for heads, so a small picture of its left camera will do."""
+    return max(1, frame.pixels.shape[1] // 160) if frame.pixels.ndim == 3 else 1
+
+
+def picture_of(frame: Frame) -> np.ndarray:
+    if frame.pixels.ndim == 2:
+        return frame.pixels
+    step = shrink_of(frame)
+    return np.ascontiguousarray(frame.pixels[0, step // 2 :: step, step // 2 :: step])
+
+
 @dataclass(slots=True)
 class View:
     """What one frame showed. Tracks change with the next frame, so use a view before asking for another."""
 
     frame: Frame
+    picture: np.ndarray  # the one image that the boxes refer to
     blobs: list[Blob]
     tracks: list[Track]
     ended: list[Track]
 
     def foreground(self) -> np.ndarray:
-        mask = np.zeros(self.frame.pixels.shape[-2:], np.uint8)
+        mask = np.zeros(self.picture.shape, np.uint8)
         for blob in self.blobs:
             blob.paint(mask)
         return mask
@@ -44,20 +57,20 @@ class View:
 class Scene:
     """Holds back the first two seconds to learn the background, then answers frame by frame."""
 
-    def __init__(
-        self, shape: tuple[int, ...], ignore: Sequence[Polygon], segmented: bool, tracker: Tracker
-    ) -> None:
-        self._shape = shape
+    def __init__(self, first: Frame, ignore: Sequence[Polygon], segmented: bool, tracker: Tracker) -> None:
+        self._shape = shape = picture_of(first).shape
         self._segmented = segmented
         self._min_area_px = max(8, shape[0] * shape[1] // 3000)
         self._watched: np.ndarray | None = None
         if ignore:
             self._watched = np.ones(shape, np.uint8)
             for polygon in ignore:
-                cv2.fillPoly(self._watched, [np.round(polygon).astype(np.int32)], 0)
+                cv2.fillPoly(
+                    self._watched, [np.round(np.divide(polygon, shrink_of(first))).astype(np.int32)], 0
+                )
         self._background: Background | None = None
         self._waiting: list[Frame] = []
-        self._recent: deque[Frame] = deque(maxlen=64)
+        self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=64)
         self._swept_s = -1.0
         self._tracker = tracker
 
@@ -73,7 +86,7 @@ class Scene:
         """Stop waiting for more frames to learn from."""
         waiting, self._waiting = self._waiting, []
         if waiting:
-            self._background = Background([frame.pixels for frame in waiting])
+            self._background = Background([picture_of(frame) for frame in waiting])
             yield from map(self._view, waiting)
 
     def is_cut(self, blob: Blob) -> bool:
@@ -89,12 +102,14 @@ class Scene:
         return bool((cv2.dilate(ignored, np.ones((3, 3), np.uint8))[1:-1, 1:-1] & blob.mask).any())
 
     def _view(self, frame: Frame) -> View:
-        pixels, background = frame.pixels, self._background
-        blobs = stacked(self._subtracted(frame, background) if background else self._given(pixels))
+        pixels, background = picture_of(frame), self._background
+        blobs = stacked(
+            self._subtracted(pixels, frame.time_s, background) if background else self._given(pixels)
+        )
         ended = self._tracker.update(blobs, frame.time_s)
         if background:
             background.update(pixels, frame.time_s, self._held(frame.time_s))
-        return View(frame, blobs, self._tracker.tracks, ended)
+        return View(frame, pixels, blobs, self._tracker.tracks, ended)
 
     def _held(self, time_s: float) -> Iterator[tuple[Box, Blob | None]]:
         for track in self._tracker.tracks:
@@ -109,10 +124,9 @@ class Scene:
             mask &= self._watched
         return find_blobs(mask, 0, 0, self._min_area_px)
 
-    def _subtracted(self, frame: Frame, background: Background) -> list[Blob]:
-        pixels = frame.pixels
-        self._recent.append(frame)
-        while len(self._recent) > 1 and frame.time_s - self._recent[1].time_s > _GHOST_LAG_S:
+    def _subtracted(self, pixels: np.ndarray, time_s: float, background: Background) -> list[Blob]:
+        self._recent.append((time_s, pixels))
+        while len(self._recent) > 1 and time_s - self._recent[1][0] > _GHOST_LAG_S:
             self._recent.popleft()
         cells = background.active_cells(pixels)
         step = background.cell_px
@@ -125,12 +139,12 @@ class Scene:
             if self._watched is not None:
                 mask &= self._watched[top:bottom, left:right]
             blobs += find_blobs(mask, left, top, self._min_area_px)
-        if frame.time_s - self._recent[0].time_s <= _GHOST_LAG_S:
+        if time_s - self._recent[0][0] <= _GHOST_LAG_S:
             return blobs
-        earlier = self._recent[0].pixels
+        earlier = self._recent[0][1]
         blobs = [blob for blob in blobs if not background.erase_ghost(pixels, earlier, blob)]
-        if frame.time_s - self._swept_s > _GHOST_SWEEP_S:
-            self._swept_s = frame.time_s
+        if time_s - self._swept_s > _GHOST_SWEEP_S:
+            self._swept_s = time_s
             for blob in blobs:
                 background.erase_attached_ghosts(pixels, earlier, blob)
         return blobs

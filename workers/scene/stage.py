@@ -4,9 +4,20 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
-from workers.bus.messages import CameraMessage, Frame, Position, SourceEnd, TimeMark, TrackEnd, TrackStart
+from workers.bus.messages import (
+    CameraMessage,
+    Fault,
+    Frame,
+    HeadPoint,
+    Input,
+    Position,
+    SourceEnd,
+    TimeMark,
+    TrackEnd,
+    TrackStart,
+)
 from workers.scene.scene import Polygon, Scene, View
 from workers.scene.tracker import Track, Tracker
 
@@ -26,16 +37,19 @@ class Analyst(Protocol):
     def flush(self) -> Sequence[CameraMessage]: ...
 
 
+A = TypeVar("A", bound=Analyst)
+
+
 @dataclass
-class _Followed:
-    analyst: Analyst
+class _Followed(Generic[A]):
+    analyst: A
     first_centre: tuple[float, float]
     upright_since_s: float | None = None
     announced: bool = False
     frames: Counter[str] = field(default_factory=Counter)  # by what spoilt them; "" for usable ones
 
 
-class VisionStage(ABC):
+class VisionStage(ABC, Generic[A]):
     """One camera's frames in, track and feature messages out."""
 
     def __init__(self, camera: str, ignore: Sequence[Polygon], segmented: bool) -> None:
@@ -44,13 +58,23 @@ class VisionStage(ABC):
         self.passed_over = 0  # things that moved but never counted as a walker
         self.ignore, self._segmented = ignore, segmented
         self._scene: Scene | None = None
-        self._tracker = Tracker()
+        self.tracker = Tracker()
         self._last: Frame | None = None
-        self._followed: dict[int, _Followed] = {}
+        self._followed: dict[int, _Followed[A]] = {}
         self._marked_s = 0.0
+        self.fault = ""  # what the operator must mend before this camera is of use
+        self._reported_fault = ""
 
     @abstractmethod
-    def new_analyst(self, track: Track) -> Analyst: ...
+    def new_analyst(self, track: Track) -> A: ...
+
+    def analyst_of(self, track: Track) -> A:
+        if track.number not in self._followed:
+            self._followed[track.number] = _Followed(self.new_analyst(track), track.centre)
+        return self._followed[track.number].analyst
+
+    def after_looking(self, view: View) -> None:
+        """Called once each track's analyst has seen the view."""
 
     def spoilt_by(self, track: Track) -> str:
         """Why this frame of a track can give no features, or an empty string."""
@@ -60,18 +84,36 @@ class VisionStage(ABC):
             return "cut by the border"
         return "too small" if track.box[3] - track.box[1] < MIN_HEIGHT_PX else ""
 
+    def calibrated_size_px(self) -> tuple[int, int] | None:
+        return None
+
+    def floor_position_m(self, track: Track) -> tuple[float, float] | None:
+        return None
+
+    def looks_like_walker(self, track: Track, view: View) -> bool:
+        """Whether to announce a track that has no features yet."""
+        return _moves_upright(self._followed[track.number], track, view)
+
     def is_walker(self, track: Track) -> bool:
         return track.number in self._followed and self._followed[track.number].announced
 
-    def process(self, message: Frame | SourceEnd) -> list[CameraMessage]:
+    def process(self, message: Input) -> list[CameraMessage]:
+        if isinstance(message, HeadPoint):
+            return []
         if isinstance(message, SourceEnd):
             return [*self._finish(), message]
         out = [] if self._continues(message) else self._finish()
-        self._scene = self._scene or Scene(
-            message.pixels.shape[-2:], self.ignore, self._segmented, self._tracker
-        )
+        size_px, calibrated_px = message.pixels.shape[:-3:-1], self.calibrated_size_px()
+        if calibrated_px and size_px != calibrated_px:
+            fault = "pictures are {}x{}, but the calibration is for {}x{}".format(*size_px, *calibrated_px)
+            return out + self._news_of(fault, message)
+        self._scene = self._scene or Scene(message, self.ignore, self._segmented, self.tracker)
         self._last = message
-        return out + self._follow(self._scene.observe(message))
+        return out + self._follow(self._scene.observe(message)) + self._news_of(self.fault, message)
+
+    def _news_of(self, fault: str, message: CameraMessage) -> list[CameraMessage]:
+        is_news, self._reported_fault = fault != self._reported_fault, fault
+        return [Fault(self.camera, message.time_s, fault)] if is_news else []
 
     def _continues(self, frame: Frame) -> bool:
         last = self._last
@@ -86,7 +128,7 @@ class VisionStage(ABC):
         out = self._follow(self._scene.flush())
         for number in list(self._followed):
             out += self._end(number, self._last.time_s)
-        self._tracker.tracks.clear()
+        self.tracker.tracks.clear()
         self._scene, self._last, self._marked_s = None, None, 0.0
         return out
 
@@ -98,10 +140,13 @@ class VisionStage(ABC):
                 out += self._end(track.number, time_s)
             for track in view.tracks:
                 out += self._look(view, track)
+            self.after_looking(view)
             if time_s - self._marked_s > MARK_INTERVAL_S:
                 self._marked_s = time_s
                 places = [
-                    Position(t.number, t.box, t.blob is not None) for t in view.tracks if self.is_walker(t)
+                    Position(t.number, t.box, t.blob is not None, self.floor_position_m(t))
+                    for t in view.tracks
+                    if self.is_walker(t)
                 ]
                 out.append(TimeMark(self.camera, time_s, places))
             for sink in self.view_sinks:
@@ -109,14 +154,12 @@ class VisionStage(ABC):
         return out
 
     def _look(self, view: View, track: Track) -> Sequence[CameraMessage]:
-        followed = self._followed.get(track.number)
-        if followed is None:
-            followed = self._followed[track.number] = _Followed(self.new_analyst(track), track.centre)
+        analyst, followed = self.analyst_of(track), self._followed[track.number]
         spoilt = self.spoilt_by(track)
         if track.blob is not None or track.merged_with:
             followed.frames[spoilt] += 1
-        features = () if spoilt else followed.analyst.look(view, track)
-        if followed.announced or not (features or _moves_upright(followed, track, view.frame)):
+        features = () if spoilt else analyst.look(view, track)
+        if followed.announced or not (features or self.looks_like_walker(track, view)):
             return features
         followed.announced = True
         return [TrackStart(self.camera, view.frame.time_s, track.number), *features]
@@ -134,10 +177,10 @@ class VisionStage(ABC):
         return [*start, *features, TrackEnd(self.camera, time_s, number, reason)]
 
 
-def _moves_upright(followed: _Followed, track: Track, frame: Frame) -> bool:
+def _moves_upright(followed: _Followed, track: Track, view: View) -> bool:
     """A walker is announced once it has kept a person's proportions and gone somewhere."""
-    time_s = frame.time_s
-    if track.blob is None or track.box[0] <= 0 or track.box[2] >= frame.pixels.shape[-1]:
+    time_s = view.frame.time_s
+    if track.blob is None or track.box[0] <= 0 or track.box[2] >= view.picture.shape[1]:
         return False  # anything looks slim as it slides into the picture
     width, height = track.box[2] - track.box[0], track.box[3] - track.box[1]
     min_aspect = 0.7 if track.is_group else 1.15

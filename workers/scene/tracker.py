@@ -29,6 +29,7 @@ class Track:
     merged_with: list["Track"] = field(default_factory=list)
     is_group: bool = False  # known to hold more than one person
     end_reason: str | None = None
+    pin: tuple[float, float] | None = None  # a point on it that its stage follows by other means
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -60,7 +61,10 @@ class Tracker:
 
     def update(self, blobs: list[Blob], time_s: float) -> list[Track]:
         """Give this frame's blobs to the tracks. Returns the tracks that ended."""
-        expected = {track: track.predicted(time_s) for track in self.tracks}
+        pinned = self._follow_pins(blobs, time_s)
+        expected = {
+            t: t.predicted(time_s) for t in self.tracks if not any(t in each for each in pinned.values())
+        }
         claims: dict[int, list[Track]] = {}
         for track, box in expected.items():
             track.blob = None
@@ -70,15 +74,19 @@ class Tracker:
                 if most > 0.25 * min(boxes.area_px(box), boxes.area_px(blobs[index].box)):
                     claims.setdefault(index, []).append(track)
 
-        loose = [blob for index, blob in enumerate(blobs) if index not in claims]
+        loose = [blob for index, blob in enumerate(blobs) if index not in claims and index not in pinned]
         for index, claimants in claims.items():
+            if index in pinned:
+                for track in claimants:
+                    track.end_reason = "occluded"
+                continue
             people = _people_among(claimants, blobs[index], time_s)
             if len(people) > 1:
                 self._merge(people, blobs[index], time_s)
             else:
                 self._follow(people[0], expected[people[0]], blobs[index], loose, time_s)
         for blob in loose:
-            self._start(blob, time_s)
+            self.start(blob, time_s)
 
         for track in self.tracks:
             if time_s - track.seen_s > (MAX_CROSSING_S if track.merged_with else LOST_AFTER_S):
@@ -87,7 +95,25 @@ class Tracker:
         self.tracks = [track for track in self.tracks if not track.end_reason]
         return ended
 
-    def _start(self, blob: Blob, time_s: float) -> Track:
+    def _follow_pins(self, blobs: list[Blob], time_s: float) -> dict[int, list[Track]]:
+        """A pinned track takes the blob under its pin, whoever else is in it."""
+        pinned: dict[int, list[Track]] = {}
+        for track in self.tracks:
+            if track.pin:
+                x, y = map(round, track.pin)
+                below = (
+                    x - 2,
+                    y - 2,
+                    x + 2,
+                    y + 2 + round(0.3 * track.height_px),
+                )  # the head itself may not show
+                if under := [index for index, blob in enumerate(blobs) if boxes.overlap_px(below, blob.box)]:
+                    index = max(under, key=lambda index: blobs[index].area_px)
+                    pinned.setdefault(index, []).append(track)
+                    track.see(blobs[index], time_s)
+        return pinned
+
+    def start(self, blob: Blob, time_s: float) -> Track:
         height_px = blob.box[3] - blob.box[1]
         track = Track(
             next(self._numbers), blob.box, blob, time_s, time_s, time_s, _centre(blob.box), height_px
@@ -107,7 +133,7 @@ class Tracker:
             return
         for track in people:
             track.end_reason = "occluded"
-        group = self._start(blob, time_s)
+        group = self.start(blob, time_s)
         group.is_group = group.has_moved = True
 
     def _follow(self, track: Track, expected: Box, blob: Blob, loose: list[Blob], time_s: float) -> None:
@@ -120,7 +146,7 @@ class Tracker:
         whole = Blob.joined([blob, *parts])
         if parting or (track.merged_with and not _emerged(track, expected, whole.box)):
             track.end_reason = "occluded"
-            self._start(whole, time_s).has_moved = track.has_moved
+            self.start(whole, time_s).has_moved = track.has_moved
         else:
             track.see(whole, time_s)
 

@@ -1,7 +1,10 @@
 """The silhouette stage: one camera's frames in, tracks and gait cycles out."""
 
+from collections.abc import Sequence
+
 from workers.bus.messages import Cycle
-from workers.scene.scene import View
+from workers.scene.floor import FloorMap
+from workers.scene.scene import Polygon, View
 from workers.scene.stage import VisionStage
 from workers.scene.tracker import Track
 from workers.silhouette.cycles import CycleCutter
@@ -18,6 +21,20 @@ class _SilhouetteAnalyst(CycleCutter):
         return self.add(align(track.blob.mask), track.box, view.frame.time_s)
 
 
-class SilhouetteStage(VisionStage):
+class SilhouetteStage(VisionStage[_SilhouetteAnalyst]):
+    def __init__(
+        self, camera: str, ignore: Sequence[Polygon], segmented: bool, floor: FloorMap | None = None
+    ) -> None:
+        super().__init__(camera, ignore, segmented)
+        self._floor = floor
+
+    def calibrated_size_px(self) -> tuple[int, int] | None:
+        return self._floor.size_px if self._floor else None
+
+    def floor_position_m(self, track: Track) -> tuple[float, float] | None:
+        if self._floor is None or self.spoilt_by(track):
+            return None
+        return self._floor.position_m(track.centre[0], track.box[3])
+
     def new_analyst(self, track: Track) -> _SilhouetteAnalyst:
         return _SilhouetteAnalyst(self.camera, track.number, must_travel=not self._segmented)

@@ -156,3 +156,10 @@ def _expectation(kind: Any, bare: Any, error: msgspec.ValidationError) -> str:
     if "got `str`" in str(error):
         return "must be " + {bool: "true or false", int: "a whole number"}.get(bare, "a number, such as 8.6")
     return f"is wrong: {str(error).replace('`', '').lower()}"
+
+
+def save(path: Path, value: msgspec.Struct) -> None:
+    """Whole or not at all, so that a failure cannot destroy the calibration that was there."""
+    draft = path.with_name(path.name + ".part")
+    draft.write_text(yaml.safe_dump(msgspec.to_builtins(value), default_flow_style=None, sort_keys=False))
+    draft.replace(path)

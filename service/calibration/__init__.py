@@ -1,0 +1,1 @@
+"""Calibrating rigs and cameras."""

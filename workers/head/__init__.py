@@ -1,0 +1,1 @@
+"""From stereo pairs to head trajectories and their features."""

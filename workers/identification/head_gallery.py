@@ -1,0 +1,133 @@
+"""Who a head trajectory belongs to: a model of how walks vary weighs the evidence, and an SVM ranks the closest."""
+
+import numpy as np
+
+from workers.head.features import HeadFeatures
+
+SHORTLIST = 4  # one-against-one SVMs grow with the square of the people in them
+# Each feature's usual value, and its spread between people, between one person's walks, with their
+# pace, and in a turn of 30 degrees a stride. Millimetres, and strides in 1000 s. The site's walks refine them.
+_PRIOR = np.array([
+    (1680, 85, 4.5, -3, 8),  # height
+    (1350, 110, 35, 45, 120),  # stride
+    (890, 55, 28, 18, 80),  # cadence
+    (15, 3.5, 1.2, 1.3, 2),  # bob
+    (28, 6, 5, -1, 8),  # sway, and below, its phase
+    (4, 6, 5, 0, 10),
+    (0, 1.7, 1.8, 0, 1),  # surge at each step
+    (4, 1.6, 1.8, 0, 1),
+    (0, 2.2, 2, 0, 3),  # limp
+    (0, 1.8, 1.6, 0, 2),
+    (-1.5, 0.9, 0.6, 0, 0.5),  # sharpness and skew of the bob
+    (-0.5, 0.9, 0.6, 0, 0.5),
+    (-0.8, 0.7, 0.75, 0, 1),  # the same of the sway
+    (2, 1, 0.75, 0, 1.2),
+    (0, 0.6, 1.1, 0, 2),  # lopsided sway
+    (0, 0.8, 1.1, 0, 1.2),
+    (0, 0.45, 0.55, 0, 0.5),  # lopsided bob
+    (0, 0.55, 0.6, 0, 0.7),
+])  # fmt: skip
+_USUAL, _BETWEEN, _WITHIN, _PACE, _TURN = _PRIOR.T
+_PRIOR_WALKS, _PRIOR_PEOPLE = 25, 25  # how much the table weighs against the site's own walks
+_TAIL_DEGREES = 20.0  # real walks stray further than a Gaussian allows
+_SURPRISE_OVER_RATIO = (
+    1.2  # a stranger reaches a likelihood ratio R about this much less often than 1/R, in nats
+)
+_SVM_WEIGHT = 1.0
+_MAX_TUNING_PEOPLE = 12
+
+
+def describe(features: HeadFeatures) -> np.ndarray:
+    """The gallery's vector for a walk, followed by its number of strides and its turn."""
+    forward, leftward, upward = features.shape_m
+    waves = np.array([forward[1], upward[0], upward[3], leftward[2], leftward[1], upward[2]]).view(float)
+    basics = [features.height_m, features.stride_m, features.cadence_hz, features.bob_m]
+    return np.r_[
+        1000 * np.r_[basics, leftward[0].imag, leftward[0].real, waves], features.strides, features.turn_deg
+    ]
+
+
+class HeadGallery:
+    def __init__(self, described: np.ndarray, owners: np.ndarray, tune: bool = True) -> None:
+        """`described` has a row for each walk, and `owners` its person's number."""
+        self.people, self._owners, self._counts = np.unique(owners, return_inverse=True, return_counts=True)
+        walks = described[:, :-2] - _USUAL
+        self._means = np.zeros((len(self.people), len(_USUAL)))
+        np.add.at(self._means, self._owners, walks / self._counts[self._owners, None])
+        strays = walks - self._means[self._owners]
+        usual_within = np.diag(_WITHIN**2) + np.outer(_PACE, _PACE)
+        self._within = (_PRIOR_WALKS * usual_within + strays.T @ strays) / (
+            _PRIOR_WALKS + len(walks) - len(self.people)
+        )
+        # Strangers resemble the people at the site: its floor, its tracker and its population shift them all.
+        self._centre = self._means.sum(axis=0) / (len(self.people) + 1)
+        apart = self._means - self._centre
+        self._between = (_PRIOR_PEOPLE * np.diag(_BETWEEN**2) + apart.T @ apart) / (
+            _PRIOR_PEOPLE + len(self.people)
+        )
+        self._whitener = np.linalg.inv(np.linalg.cholesky(self._within)).T
+        self._walks = walks @ self._whitener
+        self._svm_settings = self._tuned() if tune else {"C": 3.0, "gamma": 0.01}
+
+    def evidence(self, described: np.ndarray) -> np.ndarray:
+        """For each of `people`: minus the log of the chance that a stranger would match them as well."""
+        walk, (strides, turn_deg) = described[:-2] - _USUAL, described[-2:]
+        turning = (max(turn_deg - 6, 0) / 30) ** 2
+        noise = self._within * (0.7 + 0.6 / strides) + np.diag(turning * _TURN**2)
+        ratios = np.empty(len(self.people))
+        for count in np.unique(np.minimum(self._counts, 8)):
+            # With few walks, a person's true mean is uncertain and probably nearer the crowd's.
+            chosen = np.minimum(self._counts, 8) == count
+            trust = self._between @ np.linalg.inv(self._between + self._within / count)
+            expected = self._centre + (self._means[chosen] - self._centre) @ trust.T
+            ratios[chosen] = _log_density(walk - expected, noise + trust @ self._within / count)
+        ratios -= _log_density((walk - self._centre)[None], noise + self._between)
+        return (
+            self._reranked(ratios, walk @ self._whitener, _SVM_WEIGHT / (1 + 4 * turning))
+            + _SURPRISE_OVER_RATIO
+        )
+
+    def _reranked(self, ratios: np.ndarray, walk: np.ndarray, weight: float) -> np.ndarray:
+        """Those whom the SVM does not choose lose evidence. It never adds any, as it cannot say "nobody"."""
+        shortlist = np.sort(np.argsort(-ratios)[:SHORTLIST])
+        shortlist = shortlist[ratios[shortlist] > ratios.max() - 3 * weight]
+        if len(shortlist) > 1:
+            from sklearn.svm import SVC
+
+            rows = np.isin(self._owners, shortlist)
+            svm = SVC(kernel="rbf", class_weight="balanced", **self._svm_settings)
+            chosen = svm.fit(self._walks[rows], self._owners[rows]).predict(walk[None])[0]
+            ratios[shortlist[shortlist != chosen]] -= weight
+        return ratios
+
+    def _tuned(self) -> dict[str, float]:
+        """C and gamma by cross-validation, on people of similar height, as a shortlist's are."""
+        from sklearn.svm import SVC
+
+        ranked = [person for person in np.argsort(self._means[:, 0]) if self._counts[person] >= 3]
+        first = max(0, (len(ranked) - _MAX_TUNING_PEOPLE) // 2)
+        chosen = [
+            np.flatnonzero(self._owners == person)[:12]
+            for person in ranked[first : first + _MAX_TUNING_PEOPLE]
+        ]
+        choices = [{"C": c, "gamma": gamma} for gamma in (0.01, 0.003, 0.03) for c in (3.0, 30.0)]
+        if len(chosen) < 2:
+            return choices[0]
+        rows = np.concatenate(chosen)
+        walks, owners, folds = self._walks[rows], self._owners[rows], np.arange(len(rows)) % 3
+
+        def right(settings: dict[str, float], held_out: np.ndarray) -> int:
+            svm = SVC(kernel="rbf", **settings).fit(walks[~held_out], owners[~held_out])
+            return int((svm.predict(walks[held_out]) == owners[held_out]).sum())
+
+        return max(choices, key=lambda settings: sum(right(settings, folds == fold) for fold in range(3)))
+
+
+def _log_density(offsets: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """Student's t along each whitened axis, less its constant, so that one odd feature cannot decide."""
+    root = np.linalg.cholesky(covariance)
+    whitened = offsets @ np.linalg.inv(root).T
+    return (
+        -(_TAIL_DEGREES + 1) / 2 * np.log1p(whitened**2 / _TAIL_DEGREES).sum(axis=1)
+        - np.log(root.diagonal()).sum()
+    )

@@ -1,0 +1,79 @@
+"""One camera's track of a walker, and whether two sensors' tracks can be the same walker."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from workers.bus.messages import Stride
+from workers.capture.settings import CameraSettings
+
+MAX_CYCLES = 24
+MAX_STRIDES = 10
+MIN_OVERLAP_S = 0.7
+NEARBY_S = 2.0  # with no floor positions, any track this close in time might be the same walker
+SAME_PLACE_M = 0.5
+# How far two cameras' clocks may disagree, once a delay is stated and before.
+KNOWN_DELAY_SLACK_S, UNKNOWN_DELAY_SLACK_S = 0.1, 0.7
+_SAME_PERIOD = 0.07
+
+
+@dataclass(eq=False)
+class Sighting:
+    camera: str
+    settings: CameraSettings
+    started_s: float
+    seen_s: float
+    end_reason: str | None = None
+    places: deque[tuple[float, float, float]] = field(default_factory=lambda: deque(maxlen=60))  # t, x, y
+    period_s: float | None = None
+    features: int = 0  # cycles or strides, in all
+    cycles: deque[np.ndarray] = field(default_factory=lambda: deque(maxlen=MAX_CYCLES))
+    strides: deque[Stride] = field(default_factory=lambda: deque(maxlen=MAX_STRIDES))
+    head: np.ndarray | None = None
+
+    def overlap_s(self, other: "Sighting") -> float:
+        """Negative for the gap between them."""
+        return min(self.seen_s, other.seen_s) - max(self.started_s, other.started_s)
+
+    def might_be(self, other: "Sighting", within_s: float = 0.0) -> bool:
+        """False only when place rules it out, or they were seen further apart in time than this."""
+        distance_m = self.distance_m(other)
+        return self.overlap_s(other) >= -within_s if distance_m is None else distance_m < SAME_PLACE_M
+
+    def agrees_with(self, other: "Sighting") -> bool:
+        in_step = (
+            not (self.period_s and other.period_s) or abs(self.period_s / other.period_s - 1) < _SAME_PERIOD
+        )
+        return in_step and self.overlap_s(other) > MIN_OVERLAP_S and self.might_be(other)
+
+    def distance_m(self, other: "Sighting") -> float | None:
+        """How far apart they walk, at the kindest delay. None if their places cannot be compared."""
+        if min(len(self.places), len(other.places)) < 3:
+            return None
+        known = self.settings.delay_s is not None or other.settings.delay_s is not None
+        slack_s = KNOWN_DELAY_SLACK_S if known else UNKNOWN_DELAY_SLACK_S
+        own, others = np.array(self.places), np.array(other.places)
+        times_s = own[:, 0] + np.arange(-slack_s, slack_s + 0.01, 0.1)[:, None]
+        others_m = np.interp(times_s, others[:, 0], others[:, 1] + 1j * others[:, 2], np.nan, np.nan)
+        apart_m = np.abs(own[:, 1] + 1j * own[:, 2] - others_m)
+        comparable = np.isfinite(apart_m).sum(axis=1) >= 3
+        return float(np.nanmean(apart_m[comparable], axis=1).min()) if comparable.any() else None
+
+
+def partners_of(sighting: Sighting, others: list[Sighting]) -> list[Sighting]:
+    """The other sensor's tracks that are surely this walker: they agree, and neither could be anyone else."""
+
+    def has_rival(one: Sighting, partner: Sighting) -> bool:
+        rivals = (each for each in others if each.camera == partner.camera and each is not partner)
+        within_s = NEARBY_S if one.distance_m(partner) is None else 0.0
+        return any(one.might_be(rival, within_s) for rival in rivals)
+
+    return [
+        other
+        for other in others
+        if other.settings.sensor != sighting.settings.sensor
+        and sighting.agrees_with(other)
+        and not has_rival(sighting, other)
+        and not has_rival(other, sighting)
+    ]
