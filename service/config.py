@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from workers import strict_yaml
 from workers.capture.settings import CameraSettings, Label
-from workers.identification.settings import EventSettings
+from workers.identification.settings import EventSettings, MatchSettings
 
 DEFAULT_PATH = Path("config.yaml")
 
@@ -21,6 +21,7 @@ class LogSettings(Struct, kw_only=True):
 class Config(Struct, kw_only=True):
     store: str = "gaitid.db"
     cameras: dict[Label, CameraSettings] = {}
+    matching: MatchSettings = field(default_factory=MatchSettings)
     events: EventSettings = field(default_factory=EventSettings)
     log: LogSettings = field(default_factory=LogSettings)
 
@@ -52,6 +53,7 @@ def load_config(path: Path | None) -> Config:
     config = strict_yaml.load(path, Config)
 
     config.store = _beside(path, config.store)
+    config.matching.model = config.matching.model and _beside(path, config.matching.model)
     config.log.file = config.log.file and _beside(path, config.log.file)
     for camera in config.cameras.values():
         camera.rig, camera.floor = (file and _beside(path, file) for file in (camera.rig, camera.floor))

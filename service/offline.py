@@ -2,13 +2,14 @@
 
 import heapq
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from service.config import load_config
-from workers.bus.messages import CameraMessage, Fault, IdentityEvent
+from workers.bus.messages import CameraMessage, Fault, IdentityEvent, SourceEnd
 from workers.bus.requests import Walk
 from workers.capture.recordings import SITE_FILE
 from workers.capture.replay import replay
@@ -17,6 +18,9 @@ from workers.errors import InputError
 from workers.identification.collector import WalkCollector
 from workers.identification.gallery import Gallery
 from workers.identification.identifier import Identifier
+from workers.identification.roster import Roster
+from workers.identification.store import open_store
+from workers.identification.templates import Templater, Templates
 from workers.scene.stage import VisionStage
 from workers.stages import stage_for
 
@@ -39,6 +43,11 @@ def cameras_of(path: Path, given: dict[str, Any]) -> dict[str, CameraSettings]:
         raise InputError(str(error)) from error
 
 
+def stored_gallery(store_path: Path, templater: Templater) -> Gallery:
+    with closing(open_store(store_path)) as connection:
+        return Gallery(templater, Templates.stored(Roster(connection), templater))
+
+
 class Analysis:
     """One recording through its vision stages. It can be run once."""
 
@@ -46,11 +55,13 @@ class Analysis:
         self.path = path
         self.cameras = cameras_of(path, given)
         self.stages = {name: stage_for(name, settings) for name, settings in self.cameras.items()}
-        self._reasons: list[str] = []
+        self.reasons: list[str] = []  # why walkers gave no features
+        self.frames = 0
 
     def messages(self) -> Iterator[CameraMessage]:
         sources = (replay(name, settings, 0.0) for name, settings in self.cameras.items())
         for each in heapq.merge(*sources, key=lambda message: message.time_s):
+            self.frames += not isinstance(each, SourceEnd)
             for message in self.stages[each.camera].process(each):
                 if isinstance(message, Fault) and message.cause:
                     raise InputError(f"{self.cameras[each.camera].source}: {message.cause}")
@@ -60,14 +71,14 @@ class Analysis:
         identifier = Identifier(gallery, self.cameras)
         for message in self.messages():
             for event in identifier.process(message):
-                if event.phase == "end" and event.reason and event.reason not in self._reasons:
-                    self._reasons.append(event.reason)
+                if event.phase == "end" and event.reason:
+                    self.reasons.append(event.reason)
                 yield event
 
     def walks(self) -> list[Walk]:
         collector = WalkCollector()
         walks = [walk for message in self.messages() for walk in collector.process(message)]
-        self._reasons = list(dict.fromkeys(collector.reasons))
+        self.reasons = collector.reasons
         for walk in walks:
             for cycle in walk.cycles:
                 cycle.spectrum = None  # ten times the size of its source, and thousands of walks may wait
@@ -79,8 +90,8 @@ class Analysis:
             for n, s in self.stages.items()
             if isinstance(s, VisionStage) and s.passed_over
         }
-        if self._reasons:
-            cause = ", ".join(self._reasons)
+        if self.reasons:
+            cause = ", ".join(dict.fromkeys(self.reasons))
         elif moved == {"head"}:
             cause = "something moved, but no head was followed in both cameras; check the rig's calibration"
         else:

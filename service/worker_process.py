@@ -18,7 +18,12 @@ def build(job: Job) -> loop.Worker:
         from workers.identification.worker import IdentificationWorker
 
         return IdentificationWorker(
-            config.store_path, config.cameras, config.events, job.features_endpoint, job.requests_endpoint
+            config.store_path,
+            config.cameras,
+            config.matching,
+            config.events,
+            job.features_endpoint,
+            job.requests_endpoint,
         )
     if job.role == "vision":
         from workers.vision import VisionWorker

@@ -14,6 +14,8 @@ from workers.capture.settings import CameraSettings
 from workers.head.trajectory_stage import TrajectoryStage
 from workers.identification.gallery import Gallery
 from workers.identification.identifier import Identifier
+from workers.identification.settings import MatchSettings
+from workers.identification.templates import Templater, Templates
 from workers.silhouette.stage import SilhouetteStage
 
 
@@ -55,7 +57,7 @@ def rig_messages(passes):
 def joined_sightings(timed, delay_s=None):
     """For each walker that ended, when each of its sightings began."""
     cameras = {"thermal": CameraSettings(source="a", delay_s=delay_s), "rig": CameraSettings(source="a.csv")}
-    identifier, walkers, ended = Identifier(Gallery([]), cameras), {}, []
+    identifier, walkers, ended = Identifier(Gallery(Templater(MatchSettings()), Templates()), cameras), {}, []
     for _, messages in sorted(timed, key=lambda each: each[0]):
         for message in messages:
             ended += [event.track for event in identifier.process(message) if event.phase == "end"]

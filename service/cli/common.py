@@ -4,7 +4,9 @@ import functools
 import inspect
 import json
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -16,6 +18,7 @@ from workers.errors import InputError
 
 if TYPE_CHECKING:
     from service.config import Config
+    from workers.identification.settings import MatchSettings
 
 T = TypeVar("T")
 _COMMON = "Common options"
@@ -30,6 +33,9 @@ KindOption = Annotated[
 RigOption = Annotated[Path | None, typer.Option(help="The calibration of side-by-side stereo recordings.")]
 SwapOption = Annotated[bool, typer.Option("--swap", help="Their right camera comes first.")]
 PeopleOption = Annotated[str | None, typer.Option(help="Which folders, by number, as in 51-74.")]
+MatcherOption = Annotated[
+    Literal["default", "vtm"] | None, typer.Option(help="vtm is the paper's matcher, alone.")
+]
 FpsOption = Annotated[float | None, typer.Option(help="Frame rate. Default: the video's own, or else 30.")]
 CameraOption = Annotated[
     str | None, typer.Option(help="Use this camera's settings and masks from the config.")
@@ -47,6 +53,9 @@ class Options:
     store: Annotated[
         Path | None, typer.Option(help="Overrides the config's store.", rich_help_panel=_COMMON)
     ] = None
+    model: Annotated[
+        Path | None, typer.Option(help="Overrides the config's model.", rich_help_panel=_COMMON)
+    ] = None
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines.", rich_help_panel=_COMMON)] = (
         False
     )
@@ -57,7 +66,12 @@ class Options:
 
         config = load_config(self.config_path)
         config.store = str(self.store or config.store)
+        config.matching.model = str(self.model) if self.model else config.matching.model
         return config
+
+    def matching(self, matcher: Literal["default", "vtm"] | None) -> "MatchSettings":
+        self.config.matching.matcher = matcher or self.config.matching.matcher
+        return self.config.matching
 
     def camera(self, name: str | None, **given: Any) -> dict[str, Any]:
         """Settings for recordings: a configured camera's, with what was given on the command line."""
@@ -131,15 +145,33 @@ def answer_of(event: dict[str, Any]) -> str:
     return event["verdict"] + (f" ({event['reason']})" if event["reason"] and event["phase"] == "end" else "")
 
 
-def progress(items: Sequence[T], description: str) -> Iterator[T]:
+@contextmanager
+def progress_bar(description: str, total: int | None) -> Iterator[Callable[..., None]]:
+    """A function to call with how much is done, and perhaps a remark. Off a terminal, a line every half minute."""
     if not sys.stderr.isatty():
-        yield from items
+        noted_s = time.monotonic()
+
+        def now_and_then(done: int, remark: str = "") -> None:
+            nonlocal noted_s
+            if time.monotonic() - noted_s > 30:
+                noted_s = time.monotonic()
+                note(f"{description}: {done}{f' of {total}' if total else ''} {remark}".strip())
+
+        yield now_and_then
         return
     from rich.console import Console
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        yield from bar.track(items, description=description)
+        task = bar.add_task(description, total=total)
+        yield lambda done, remark="": bar.update(task, completed=done, description=f"{description} {remark}")
+
+
+def progress(items: Sequence[T], description: str) -> Iterator[T]:
+    with progress_bar(description, len(items)) as advance:
+        for done, item in enumerate(items):
+            advance(done)
+            yield item
 
 
 def _cell(value: Any, is_time: bool) -> str:

@@ -4,6 +4,7 @@ import sys
 import time
 import uuid
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,6 +20,7 @@ from service.cli.common import (
     command,
     local_time,
     note,
+    printable,
     progress,
 )
 from workers.errors import InputError
@@ -26,6 +28,7 @@ from workers.identification.names import checked_name
 
 if TYPE_CHECKING:
     from workers.bus.requests import Walk
+    from workers.identification.templates import Templater
 
 app = typer.Typer()
 
@@ -55,21 +58,62 @@ def enroll(
         raise InputError("give NAME RECORDING..., or NAME --zone ZONE, or --folders DIR")
     import msgspec
 
+    from service.assessment import assess
     from service.client import writer
+    from service.offline import stored_gallery
     from workers.bus.requests import Enroll
+    from workers.identification.templates import Templater
 
     store_path = options.config.store_path
+    templater = Templater(msgspec.structs.replace(options.config.matching, matcher="default"))
     if zone:
-        taken = {checked_name(name or ""): _take_live(store_path, zone, walks, timeout, yes)}
+        taken = {checked_name(name or ""): _take_live(store_path, zone, walks, timeout)}
+        _confirm(store_path, templater, *next(iter(taken.items())), yes)
     else:
         sources = _by_folder(folders) if folders else {checked_name(name or ""): recordings or []}
         taken = _take_recorded(sources, options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap))
+    requests = [
+        Enroll(person, taken[person], templater.key, list(map(templater.template_of, taken[person])))
+        for person in progress(list(taken), "Describing")
+    ]
     with writer(store_path) as ask:
-        for person, own_walks in taken.items():
-            reply = ask(Enroll(person, own_walks))
-            again = f", {len(own_walks) - reply.added} there already" if reply.added < len(own_walks) else ""
-            text = f"enrolled {person}: {reply.added} walks added{again}, {reply.total} in all"
-            options.emit(msgspec.structs.asdict(reply), text)
+        replies = [ask(request) for request in requests]
+    gallery = stored_gallery(store_path, templater)
+    for request, reply in zip(requests, replies, strict=True):
+        report = assess(gallery, request.person, request.walks, request.templates)
+        again = (
+            f", {len(request.walks) - reply.added} there already" if reply.added < len(request.walks) else ""
+        )
+        text = f"enrolled {reply.person}: {reply.added} walks added{again}, {reply.total} in all"
+        options.emit(msgspec.structs.asdict(reply) | report, text)
+        if not options.as_json:
+            sys.stdout.writelines(f"  {printable(line)}\n" for line in _report_lines(report))
+
+
+def _report_lines(report: dict[str, Any]) -> Iterator[str]:
+    for walk in report["walks"]:
+        view = "" if walk["view_deg"] is None else f", seen from {walk['view_deg']} degrees"
+        yield f"{walk['camera']}: {walk['strides']:g} strides{view}: {walk['quality']}"
+    if report["missing_directions"]:
+        yield f"not yet seen: {', '.join(report['missing_directions'])}"
+    if report["likely_duplicate_of"]:
+        yield f"WARNING: walks very like {report['likely_duplicate_of']}; if they are one person, neither will be named"
+
+
+def _confirm(store_path: Path, templater: "Templater", person: str, walks: list["Walk"], yes: bool) -> None:
+    from service.assessment import assess, seem_one_person
+    from service.offline import stored_gallery
+
+    templates = list(map(templater.template_of, walks))
+    report = assess(stored_gallery(store_path, templater), person, walks, templates)
+    for line in _report_lines(report | {"missing_directions": []}):
+        note(line)
+    if report["likely_duplicate_of"] or not seem_one_person(templater, templates):
+        raise InputError(f"these walks do not all look like one new person; cannot tell which are {person}'s")
+    if not yes:
+        print("Save these walks? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise InputError("not confirmed, so nothing was stored (--yes saves without asking)")
 
 
 def _by_folder(folder: Path) -> dict[str, list[Path]]:
@@ -101,7 +145,7 @@ def _take_recorded(sources: dict[str, list[Path]], settings: dict[str, Any]) -> 
     return taken
 
 
-def _take_live(store_path: Path, zone: str, wanted: int, timeout_s: float, yes: bool) -> list["Walk"]:
+def _take_live(store_path: Path, zone: str, wanted: int, timeout_s: float) -> list["Walk"]:
     from service.client import writer
     from workers.bus.requests import TakeWalks
 
@@ -117,9 +161,7 @@ def _take_live(store_path: Path, zone: str, wanted: int, timeout_s: float, yes: 
                 if counts[walk.camera] < wanted:
                     walks.append(walk)
                     counts[walk.camera] += 1
-                    note(
-                        f"walk {counts[walk.camera]} of {wanted}: {local_time(walk.end_s)}, {_summary(walk)}"
-                    )
+                    note(f"walk {counts[walk.camera]} of {wanted}: {local_time(walk.end_s)}, {walk.camera}")
             if wanted in counts.values():  # the zone's other sensors may still be seeing the last walk
                 deadline_s = min(
                     deadline_s, time.monotonic() + 3 * (min(counts.values()) < wanted or wanted == 1)
@@ -128,16 +170,4 @@ def _take_live(store_path: Path, zone: str, wanted: int, timeout_s: float, yes: 
         raise InputError(
             f"only {max(counts.values(), default=0)} of {wanted} walks in {timeout_s:g} s; nothing was stored"
         )
-    if not yes:
-        print("Save these walks? [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise InputError("not confirmed, so nothing was stored (--yes saves without asking)")
     return walks
-
-
-def _summary(walk: "Walk") -> str:
-    if walk.strides:
-        return f"{walk.camera}, {len(walk.strides)} strides, head at {walk.strides[0].samples[:, 3].mean():.2f} m"
-    last = walk.cycles[-1]
-    way = "right" if last.travel[0] > 0 else "left"
-    return f"{walk.camera}, to the {way}, {len(walk.cycles)} cycles of {last.period_s:.2f} s"

@@ -1,14 +1,29 @@
 """The evaluate commands."""
 
+import importlib.util
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from service.cli.common import Options, PeopleOption, RigOption, command, note, progress
+from service.cli.common import (
+    FpsOption,
+    KindOption,
+    MatcherOption,
+    Options,
+    PeopleOption,
+    RigOption,
+    command,
+    note,
+    progress,
+)
+from workers.errors import InputError
 
 app = typer.Typer(help="Measure accuracy on a folder of people.")
+
+ReportOption = Annotated[Path | None, typer.Option(help="Also write an HTML report.")]
+AdaptOption = Annotated[bool, typer.Option(help="Let the matcher learn the site from the gallery.")]
 
 
 @command(app, "evaluate trajectories data/gist")
@@ -47,3 +62,113 @@ def trajectories(
         [{"set": n, "rank-1 %": p, "paper, 45 people": paper.get(n)} for n, p in result["rank1"].items()]
     )
     note(f"{result['people']} people, {result['walks']} walks, {result['unusable']} of them unusable")
+
+
+@command(app, "evaluate cross-view data/casia-b --people 51-74 --report report.html", name="cross-view")
+def cross_view(
+    options: Options,
+    folder: Annotated[Path, typer.Argument(help="PERSON/WALK/VIEW, with walks named as in CASIA-B.")],
+    people: PeopleOption = None,
+    gallery_views: Annotated[
+        str, typer.Option(help="Enrol these together, as in 0,90. Default: each alone.")
+    ] = "",
+    site_people: Annotated[
+        str | None, typer.Option(help="Others, enrolled from all views, as in 1-10.")
+    ] = None,
+    matcher: MatcherOption = None,
+    adapt: AdaptOption = True,
+    report: ReportOption = None,
+    kind: KindOption = None,
+    fps: FpsOption = None,
+) -> None:
+    """Rank-1 when people are enrolled from one view and seen from another."""
+    from service.evaluation.cross_view import evaluate
+    from service.evaluation.dataset import read_samples
+
+    if not all(view.strip().isdecimal() for view in gallery_views.split(",") if gallery_views):
+        raise InputError("--gallery-views takes degrees with commas between them")
+    enroller, given = _enroller(options, matcher, adapt, report), options.camera(None, kind=kind, fps=fps)
+    samples = list(read_samples(folder, people, given, progress, need_views=True))
+    residents = (
+        list(read_samples(folder, site_people, given, progress, need_views=True)) if site_people else []
+    )
+    if {sample.person for sample in samples} & {sample.person for sample in residents}:
+        raise InputError("--site-people and --people must not overlap")
+    result = evaluate(
+        samples, enroller, [float(view) for view in gallery_views.split(",") if view], residents, progress
+    )
+    columns = ("rank1", "interval", "verification", "failures_to_acquire")
+    summary = [
+        {"walks": name} | {column: result[column][name] for column in columns} for name in result["rank1"]
+    ]
+    _present(options, result, summary, report, f"{result['people']} people of {folder.name}")
+
+
+@command(app, "evaluate open-set data/casia-c data/kth --sizes 1,3,10", name="open-set")
+def open_set(
+    options: Options,
+    folders: Annotated[
+        list[Path], typer.Argument(help="Data sets with a folder for each person. They are pooled.")
+    ],
+    people: PeopleOption = None,
+    gallery: Annotated[
+        str | None, typer.Option(help="The walks to enrol, as in 'walk-[12]'. Known for CASIA and KTH.")
+    ] = None,
+    sizes: Annotated[str, typer.Option(help="How many people to enrol.")] = "1,3,10",
+    choices: Annotated[int, typer.Option(min=1, help="Random choices of them, for each size and set.")] = 20,
+    matcher: MatcherOption = None,
+    adapt: AdaptOption = True,
+    report: ReportOption = None,
+    kind: KindOption = None,
+    fps: FpsOption = None,
+) -> None:
+    """How often strangers get a name, and enrolled people their own."""
+    from service.evaluation.dataset import read_samples
+    from service.evaluation.open_set import evaluate, split
+
+    if not all(size.strip().isdecimal() and int(size) for size in sizes.split(",")):
+        raise InputError("--sizes takes numbers with commas between them")
+    enroller, given = _enroller(options, matcher, adapt, report), options.camera(None, kind=kind, fps=fps)
+    sets = [split(list(read_samples(folder, people, given, progress)), gallery) for folder in folders]
+    result = evaluate(sets, enroller, sorted(set(map(int, sizes.split(",")))), choices, progress)
+    summary = []
+    for size, verification in result["verification"].items():
+        rates = {
+            name: result[name][size]
+            for name in ("strangers_named", "normal_named", "changed_named", "misnamed")
+        }
+        cells = {
+            name: "{percent} {interval} ({count} of {of})".format(**r) if r["of"] else None
+            for name, r in rates.items()
+        }
+        summary.append({"enrolled": size, **cells, "verification": verification})
+    subject = (
+        f"{', '.join(folder.name for folder in folders)}; {result['failures_to_acquire']} failures to acquire"
+    )
+    _present(options, result, summary, report, subject)
+
+
+def _enroller(options: Options, matcher: MatcherOption, adapt: bool, report: Path | None) -> Any:
+    from service.evaluation.trials import Enroller
+
+    if report and importlib.util.find_spec("matplotlib") is None:
+        raise InputError("reports need matplotlib; in gaitid's folder, run: pip install '.[report]'")
+    settings = options.matching(matcher)
+    settings.adapt &= adapt
+    return Enroller(settings)
+
+
+def _present(
+    options: Options, result: dict[str, Any], summary: list[dict[str, Any]], report: Path | None, subject: str
+) -> None:
+    settings = options.config.matching
+    subject += f"; matcher {settings.matcher}, model {Path(settings.model or 'default').name}"
+    if options.as_json:
+        print(json.dumps(result))
+    else:
+        options.table(summary)
+        note(subject)
+    if report:
+        from service.evaluation.report import write_report
+
+        write_report(report, result, summary, subject)

@@ -5,17 +5,23 @@ import sys
 
 import typer
 
-from service.cli import calibration, enrolment, evaluation, people, recordings, running, simulation
+from service.cli import calibration, enrolment, evaluation, people, recordings, running, simulation, training
 from service.cli.common import note
 from workers.errors import InputError
 
 app = typer.Typer(help="Recognises enrolled people by their walk.", pretty_exceptions_enable=False)
-for module in (running, enrolment, recordings, simulation):
+for module in (running, enrolment, recordings, simulation, training):
     app.add_typer(module.app)
 for name, group in (("people", people), ("calibrate", calibration), ("evaluate", evaluation)):
     app.add_typer(group.app, name=name)
 
-_COMMON_OPTIONS = {"-c": 2, "--config": 2, "--store": 2, "--json": 1}  # and how many words each takes
+_COMMON_OPTIONS = {
+    "-c": 2,
+    "--config": 2,
+    "--store": 2,
+    "--model": 2,
+    "--json": 1,
+}  # and how many words each takes
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from service.cli.common import (
     CameraOption,
     FpsOption,
     KindOption,
+    MatcherOption,
     Options,
     RigOption,
     SwapOption,
@@ -33,20 +34,19 @@ def identify(
     rig: RigOption = None,
     swap: SwapOption = False,
     camera: CameraOption = None,
+    matcher: MatcherOption = None,
 ) -> None:
     """Say who walks in recordings: one line for each track."""
     import msgspec
 
-    from service.offline import Analysis, cameras_of
+    from service.offline import Analysis, cameras_of, stored_gallery
     from workers.capture.replay import check_readable
-    from workers.identification.gallery import Gallery
-    from workers.identification.roster import Roster
-    from workers.identification.store import open_store
+    from workers.identification.templates import Templater
 
     settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap)
     for path in recordings:
         check_readable(cameras_of(path, settings))
-    gallery = Gallery(Roster(open_store(options.config.store_path)).all_walks())
+    gallery = stored_gallery(options.config.store_path, Templater(options.matching(matcher)))
     for path in progress(recordings, "Identifying"):
         analysis, usable = Analysis(path, settings), False
         for event in analysis.events(gallery):

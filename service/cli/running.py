@@ -4,19 +4,20 @@ from typing import Annotated, Any
 
 import typer
 
-from service.cli.common import Options, answer_of, command, local_time
+from service.cli.common import MatcherOption, Options, answer_of, command, local_time
 
 app = typer.Typer()
 
 
 @command(app, "run -c config.yaml")
-def run(options: Options) -> None:
+def run(options: Options, matcher: MatcherOption = None) -> None:
     """Run the service, until it is stopped or all of its recordings have finished."""
     from service.logs import set_up_logs
     from service.supervisor import run_service
     from workers.capture.replay import check_readable
 
     config = options.config
+    options.matching(matcher)
     check_readable(config.cameras)
     config.log.format = "json" if options.as_json else config.log.format
     set_up_logs(config.log)

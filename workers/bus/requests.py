@@ -20,6 +20,8 @@ class Walk(Struct):
 class Enroll(Message):
     person: str
     walks: list[Walk]
+    template_key: str = ""
+    templates: list[bytes] = []  # one for each walk, which saves the service the work
 
 
 class Rename(Message):

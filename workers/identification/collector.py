@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from workers.bus.messages import CameraMessage, Cycle, Stride, TimeMark, TrackEnd, TrackStart
 from workers.bus.requests import Walk
-from workers.errors import InputError
+from workers.errors import AmbiguousWalker
 
 MAX_CYCLES_PER_WALK = MAX_STRIDES_PER_WALK = 10
 _MARKS_TOGETHER = 6  # about 0.7 s; less is one walker's track being handed over
@@ -58,6 +58,6 @@ class WalkCollector:
                 heights_px[0] > 0.5 * heights_px[1] or both_usable
             )
             if self._together[mark.camera, a.track, b.track] >= _MARKS_TOGETHER:
-                raise InputError(
+                raise AmbiguousWalker(
                     f"{mark.camera}: two people are in view together; cannot tell which is meant"
                 )

@@ -3,17 +3,16 @@
 Evidence for a person is minus the log of the chance that a stranger would match them as well.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from workers.bus.messages import Candidate, Cycle
-from workers.bus.requests import Walk
-from workers.head.features import features_of
-from workers.head.strides import joined
-from workers.identification import head_gallery
-from workers.identification.paper_matcher import PaperMatcher
+from workers.identification.encoder_matcher import EncoderMatcher
+from workers.identification.head_gallery import HeadGallery
+from workers.identification.model import Description
+from workers.identification.templates import Templater, Templates
 
 MAX_CANDIDATES = 5
 MIN_LEAD = 2.0  # in evidence, over the runner-up
@@ -29,34 +28,48 @@ class Match:
 
 
 class Gallery:
-    def __init__(self, walks: Iterable[tuple[str, int, Walk]], false_name_rate: float = 0.01) -> None:
-        numbers: dict[str, int] = {}
-        owned = [(numbers.setdefault(name, len(numbers)), walk) for name, _, walk in walks]
-        self.names = list(numbers)
+    def __init__(self, templater: Templater, templates: Templates) -> None:
+        self.names = templates.names
         self.withdrawn: set[str] = set()  # removed or renamed, while the next gallery is being fitted
-        self._false_name_rate = false_name_rate
-        self._silhouettes = PaperMatcher(owned)
-        heads = [
-            (owner, found)
-            for owner, walk in owned
-            if walk.strides and (found := features_of(joined(walk.strides)))
-        ]
-        self._heads = None
-        if heads:
-            described = np.array([head_gallery.describe(features) for _, features in heads])
-            self._heads = head_gallery.HeadGallery(described, np.array([owner for owner, _ in heads]))
+        self.model, self._false_name_rate = templater.model, templater.settings.false_name_rate
+        self._silhouettes = self._heads = None
+        if templates.silhouettes:
+            self._silhouettes = templater.matcher_type(
+                self.model, templates.silhouettes, templater.settings.adapt
+            )
+        if templates.heads:
+            owners, described = zip(*templates.heads, strict=True)
+            self._heads = HeadGallery(np.array(described, float), np.array(owners))
 
-    def describe(self, cycle: Cycle) -> np.ndarray:
-        return self._silhouettes.describe(cycle)
+    def views_of(self, name: str) -> np.ndarray:
+        """The views, in degrees, from which somebody is enrolled."""
+        known = name in self.names and isinstance(self._silhouettes, EncoderMatcher)
+        return self._silhouettes.views_of(self.names.index(name)) if known else np.empty(0)  # type: ignore[union-attr]
 
-    def match(self, cycles: Sequence[np.ndarray], head: np.ndarray | None) -> Match:
+    def describe(self, cycle: Cycle) -> Description:
+        return self.model.describe(cycle)
+
+    def evidence(self, cycles: Sequence[Description], head: np.ndarray | None) -> np.ndarray:
+        """(2, people): from silhouettes and from the head. NaN where either side lacks that sensor."""
         by_sensor = np.full((2, len(self.names)), np.nan)
-        if cycles and len(self._silhouettes.people):
+        if cycles and self._silhouettes:
             by_sensor[0, self._silhouettes.people] = self._silhouettes.evidence(cycles)
         if head is not None and self._heads:
             by_sensor[1, self._heads.people] = self._heads.evidence(head)
+        return by_sensor
+
+    def match(
+        self,
+        cycles: Sequence[Description],
+        head: np.ndarray | None,
+        looks: float = 1,
+        excluding: str | None = None,
+    ) -> Match:
+        by_sensor = self.evidence(cycles, head)
+        if excluding in self.names:
+            by_sensor[:, self.names.index(excluding)] = np.nan
         total, sensors = np.nansum(by_sensor, axis=0), np.isfinite(by_sensor).sum(axis=0)
-        total -= _SECOND_SENSOR_COST * (sensors - 1)
+        total -= _SECOND_SENSOR_COST * (sensors - 1) + np.log(looks)
         known = np.flatnonzero(sensors)
         ranked = known[np.argsort(-total[known])[: MAX_CANDIDATES + len(self.withdrawn)]]
         candidates = [Candidate(self.names[index], _score(total[index], len(known))) for index in ranked]

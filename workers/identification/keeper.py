@@ -21,7 +21,7 @@ class Keeper:
         try:
             match request:
                 case Enroll():
-                    return self.roster.add(request.person, request.walks)
+                    return self.roster.add(request)
                 case Rename():
                     self.roster.rename(request.person, request.new_name)
                 case Remove():

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from workers.bus.messages import Cycle, Stride
-from workers.bus.requests import Enrolled, Walk
+from workers.bus.requests import Enroll, Enrolled, Walk
 from workers.errors import InputError
 from workers.identification.names import checked_name, folded
 
@@ -40,36 +40,49 @@ class Roster:
         row = self._db.execute("SELECT name FROM people WHERE folded_name = ?", (folded(name),)).fetchone()
         return row[0] if row else None
 
-    def all_walks(self) -> Iterator[tuple[str, int, Walk]]:
-        """Each walk with its person and number."""
-        query = (
-            "SELECT name, walks.id, camera FROM walks JOIN people ON people.id = person_id ORDER BY walks.id"
-        )
-        for name, number, camera in self._db.execute(query).fetchall():
-            yield name, number, Walk(camera, self._cycles(number, camera), self._strides(number, camera))
+    def walk(self, number: int) -> Walk:
+        (camera,) = self._db.execute("SELECT camera FROM walks WHERE id = ?", (number,)).fetchone()
+        return Walk(camera, self._cycles(number, camera), self._strides(number, camera))
 
-    def add(self, name: str, walks: list[Walk]) -> Enrolled:
+    def templates(self, key: str) -> Iterator[tuple[str, int, bytes | None]]:
+        """Each walk's person, number and cached template, all from one moment of the store."""
+        return self._db.execute(
+            """SELECT name, walks.id, data FROM walks JOIN people ON people.id = person_id
+               LEFT JOIN templates ON walk_id = walks.id AND key = ? ORDER BY walks.id""",
+            (key,),
+        )
+
+    def cache(self, key: str, templates: dict[int, bytes]) -> None:
+        with self._db:
+            query = "INSERT OR REPLACE INTO templates SELECT id, ?, ? FROM walks WHERE id = ?"
+            self._db.executemany(query, ((key, data, number) for number, data in templates.items()))
+
+    def add(self, request: Enroll) -> Enrolled:
         """All of the walks or none. One that is there already is passed over."""
-        name = checked_name(name)
+        name, walks = checked_name(request.person), request.walks
         if not walks or not all(bool(walk.cycles) != bool(walk.strides) for walk in walks):
             raise InputError(f"no usable walk to enrol for {name}")
+        if (spelling := self.spelling_of(name)) not in (None, name):
+            raise InputError(
+                f"{spelling} is already enrolled; spell it so to add walks, or choose another name"
+            )
         with self._db:
-            if (spelling := self.spelling_of(name)) not in (None, name):
-                raise InputError(
-                    f"{spelling} is already enrolled; spell it so to add walks, or choose another name"
-                )
             self._db.execute(
                 "INSERT OR IGNORE INTO people (name, folded_name, enrolled_s) VALUES (?, ?, ?)",
                 (name, folded(name), time.time()),
             )
             person_id = self._id_of(name)
-            added = sum(self._add_walk(person_id, walk) for walk in walks)
+            numbers = [self._add_walk(person_id, walk) for walk in walks]
             (total,) = self._db.execute(
                 "SELECT count(*) FROM walks WHERE person_id = ?", (person_id,)
             ).fetchone()
             if total > MAX_WALKS_PER_PERSON:
                 raise InputError(f"{name} would have {total} walks; the limit is {MAX_WALKS_PER_PERSON}")
-        return Enrolled(name, added, total)
+            self.cache(
+                request.template_key,
+                {n: data for n, data in zip(numbers, request.templates, strict=False) if n},
+            )
+        return Enrolled(name, sum(map(bool, numbers)), total)
 
     def rename(self, name: str, new_name: str) -> None:
         new_name = checked_name(new_name)
@@ -94,14 +107,14 @@ class Roster:
                 self._db.execute("DELETE FROM walks WHERE id = ?", (walk,))
         self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def _add_walk(self, person_id: int, walk: Walk) -> bool:
+    def _add_walk(self, person_id: int, walk: Walk) -> int | None:
         sources = [cycle.silhouettes for cycle in walk.cycles] + [stride.samples for stride in walk.strides]
         digest = hashlib.sha256(b"".join(source.tobytes() for source in sources)).digest()
         query = "SELECT person_id, name FROM walks JOIN people ON people.id = person_id WHERE digest = ?"
         if owner := self._db.execute(query, (digest,)).fetchone():
             if owner[0] != person_id:
                 raise InputError(f"{walk.camera}: this walk is already enrolled as {owner[1]}")
-            return False
+            return None
         number = self._db.execute(
             "INSERT INTO walks (person_id, camera, added_s, digest) VALUES (?, ?, ?, ?)",
             (person_id, walk.camera, time.time(), digest),
@@ -116,7 +129,7 @@ class Roster:
         for stride in walk.strides:
             samples = stride.samples.astype("<f8").tobytes()
             self._db.execute("INSERT INTO strides VALUES (?, ?, ?)", (number, stride.time_s, samples))
-        return True
+        return number
 
     def _strides(self, number: int, camera: str) -> list[Stride]:
         rows = self._db.execute(

@@ -1,6 +1,7 @@
 """The config's sections for identification."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -12,3 +13,16 @@ Endpoint = Annotated[
 class EventSettings(Struct, kw_only=True):
     endpoint: Endpoint = "tcp://127.0.0.1:5556"
     candidates: bool = False
+
+
+class MatchSettings(Struct, kw_only=True):
+    model: str | None = None
+    matcher: Literal["default", "vtm"] = "default"
+    false_name_rate: Annotated[
+        float, Meta(ge=1e-5, le=0.2, description="a share from 0.00001 to 0.2, as in 0.01")
+    ] = 0.01
+    adapt: bool = True
+
+    @property
+    def model_path(self) -> Path | None:
+        return Path(self.model) if self.model else None

@@ -7,6 +7,7 @@ import numpy as np
 
 from workers.bus.messages import Stride
 from workers.capture.settings import CameraSettings
+from workers.identification.model import Description
 
 MAX_CYCLES = 24
 MAX_STRIDES = 10
@@ -28,7 +29,7 @@ class Sighting:
     places: deque[tuple[float, float, float]] = field(default_factory=lambda: deque(maxlen=60))  # t, x, y
     period_s: float | None = None
     features: int = 0  # cycles or strides, in all
-    cycles: deque[np.ndarray] = field(default_factory=lambda: deque(maxlen=MAX_CYCLES))
+    cycles: deque[Description] = field(default_factory=lambda: deque(maxlen=MAX_CYCLES))
     strides: deque[Stride] = field(default_factory=lambda: deque(maxlen=MAX_STRIDES))
     head: np.ndarray | None = None
 

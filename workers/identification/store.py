@@ -43,6 +43,11 @@ CREATE TABLE strides (
     samples BLOB NOT NULL
 );
 CREATE INDEX strides_by_walk ON strides (walk_id);
+CREATE TABLE templates (
+    walk_id INTEGER PRIMARY KEY REFERENCES walks ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    data BLOB NOT NULL
+);
 CREATE TABLE topics (topic TEXT PRIMARY KEY, last_seq INTEGER NOT NULL);
 """
 

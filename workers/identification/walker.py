@@ -50,7 +50,9 @@ class Walker:
         heads = [(len(each.strides), each.head) for each in self.sightings if each.head is not None]
         if not self.announced or not (cycles or heads):
             return []
-        self.match = gallery.match(cycles, max(heads, key=lambda each: each[0])[1] if heads else None)
+        # Within the window, evidence is one growing mean. Each further window is a fresh chance of a false name.
+        looks = max(each.features / max(len(each.cycles), len(each.strides), 1) for each in self.sightings)
+        self.match = gallery.match(cycles, max(heads, key=lambda each: each[0])[1] if heads else None, looks)
         events, best = [], self.match.person
         for other in self.company:
             # The name is spent, so the better match cannot have it; but the worse must not keep it.
@@ -66,6 +68,8 @@ class Walker:
                 own = evidence.setdefault(sighting.settings.sensor, {})
                 unit = "cycles" if sighting.settings.sensor == "silhouette" else "strides"
                 own[unit] = own.get(unit, 0) + sighting.features
+            if sighting.cycles:
+                evidence["silhouette"]["view_deg"] = round(sighting.cycles[-1].view_deg) % 360
         for sensor, score in self.match.sensor_scores.items():
             evidence.get(sensor, {})["score"] = score
         return IdentityEvent(

@@ -25,8 +25,9 @@ from workers.identification.gallery import Gallery
 from workers.identification.identifier import Identifier
 from workers.identification.keeper import Keeper
 from workers.identification.roster import Roster
-from workers.identification.settings import EventSettings
+from workers.identification.settings import EventSettings, MatchSettings
 from workers.identification.store import open_store
+from workers.identification.templates import Templater, Templates
 
 _SESSION_LAPSE_S = 3.0
 _SILENT_CAMERA_S = 6.0
@@ -46,6 +47,7 @@ class IdentificationWorker(loop.Worker):
         self,
         store_path: Path,
         cameras: dict[str, CameraSettings],
+        matching: MatchSettings,
         events: EventSettings,
         features_endpoint: str,
         requests_endpoint: str,
@@ -53,10 +55,11 @@ class IdentificationWorker(loop.Worker):
         self._zones = {name: settings.zone for name, settings in cameras.items()}
         self._settings, self._store_path = events, store_path
         self._publisher = Publisher(events.endpoint)
+        self._templater = Templater(matching)
         self._keeper = Keeper(store_path)
-        self._identifier = Identifier(self._fit_gallery(), cameras)
+        self._identifier = Identifier(self._cached(*self._fit_gallery()), cameras)
         self._fitter = ThreadPoolExecutor(1)
-        self._refit: tuple[Future[Gallery], Reply] | None = None
+        self._refit: tuple[Future[tuple[Gallery, dict[int, bytes]]], Reply] | None = None
         self._heard_s: dict[str, float] = {}
         self._features = Inbox(features_endpoint, Observation)
         self._requests = RequestInbox(requests_endpoint)
@@ -77,7 +80,7 @@ class IdentificationWorker(loop.Worker):
                 break
         elif self._refit[0].done():
             # Only now is a change acknowledged: whoever walks by next is matched against it.
-            self._identifier.use(self._refit[0].result())
+            self._identifier.use(self._cached(*self._refit[0].result()))
             self._requests.reply(self._refit[1])
             self._refit = None
 
@@ -139,9 +142,17 @@ class IdentificationWorker(loop.Worker):
         self._refit = self._fitter.submit(self._fit_gallery), reply
         loop.report("gallery changed", action=type(request).__name__.lower())
 
-    def _fit_gallery(self) -> Gallery:
+    def _fit_gallery(self) -> tuple[Gallery, dict[int, bytes]]:
+        """Also returns the templates that had to be made."""
+        made: dict[int, bytes] = {}
         with closing(open_store(self._store_path)) as connection:
-            return Gallery(Roster(connection).all_walks())
+            return Gallery(
+                self._templater, Templates.stored(Roster(connection), self._templater, made.__setitem__)
+            ), made
+
+    def _cached(self, gallery: Gallery, made: dict[int, bytes]) -> Gallery:
+        self._keeper.roster.cache(self._templater.key, made)
+        return gallery
 
     def _take_walks(self, request: TakeWalks) -> Reply:
         if request.zone not in self._zones.values():

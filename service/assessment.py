@@ -1,0 +1,92 @@
+"""What to tell the operator about an enrolment: how good its walks are, what is missing, and whom it resembles."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from workers.bus.requests import Walk
+from workers.identification.encoder_matcher import EncoderMatcher
+from workers.identification.gallery import Gallery
+from workers.identification.model import Description
+from workers.identification.templates import Templater, Templates
+from workers.silhouette.view import folded
+from workers.silhouette.volume import unpack
+
+# Left and right are one direction here, as the matcher mirrors.
+DIRECTIONS_DEG = {"toward": 0, "slanting toward": 45, "across": 90, "slanting away": 135, "away": 180}
+_GOOD_STRIDES = 1.5
+_RAGGED = 0.12  # the share of a silhouette that changes from one frame to the next and at once changes back
+_SAME_VIEW_DEG = 30
+_UNLIKE_EVIDENCE = 2.5
+
+
+def directions_of(views_deg: Sequence[float] | np.ndarray) -> list[str]:
+    return [
+        name
+        for name, own_deg in DIRECTIONS_DEG.items()
+        if (np.abs(folded(views_deg) - own_deg) <= 22.5).any()
+    ]
+
+
+def assess(gallery: Gallery, person: str, walks: list[Walk], templates: list[bytes]) -> dict[str, Any]:
+    """`templates` are the default matcher's, one for each walk."""
+    records, lookalikes = [], []
+    for walk, template in zip(walks, templates, strict=True):
+        own = Templates.of([(person, template)])
+        described = [
+            each
+            for _, numbers in own.silhouettes
+            for each in EncoderMatcher.described(numbers, gallery.model)
+        ]
+        if described or own.heads:
+            lookalikes.append(
+                gallery.match(described, own.heads[0][1] if own.heads else None, excluding=person).person
+            )
+        strides = (
+            (len(walk.cycles) + 1) / 2 if walk.cycles else float(own.heads[0][1][-2]) if own.heads else 0
+        )
+        quality = (
+            "ragged outline"
+            if walk.cycles and _flicker(walk) > _RAGGED
+            else "short"
+            if strides < _GOOD_STRIDES
+            else "good"
+        )
+        view_deg = round(described[0].view_deg) % 360 if described else None
+        records.append({"camera": walk.camera, "strides": strides, "view_deg": view_deg, "quality": quality})
+    seen = directions_of(gallery.views_of(person))
+    return {
+        "walks": records,
+        "missing_directions": [name for name in DIRECTIONS_DEG if seen and name not in seen],
+        # One walk in a hundred resembles somebody by chance, so it takes half of them.
+        "likely_duplicate_of": next(
+            (n for n in lookalikes if n and 2 * lookalikes.count(n) >= len(lookalikes)), None
+        ),
+    }
+
+
+def seem_one_person(templater: Templater, templates: list[bytes]) -> bool:
+    """Whether each walk is more like the others from its view than most strangers would be."""
+
+    def described(template: bytes) -> list[Description]:
+        numbers = Templates.of([("", template)]).silhouettes
+        return EncoderMatcher.described(numbers[0][1], templater.model) if numbers else []
+
+    walks = [(template, described(template)) for template in templates if described(template)]
+    for index, (_, own) in enumerate(walks):
+        peers = [
+            ("", template)
+            for template, other in walks[:index] + walks[index + 1 :]
+            if abs(folded(other[0].view_deg) - folded(own[0].view_deg)) < _SAME_VIEW_DEG
+        ]
+        if peers and Gallery(templater, Templates.of(peers)).evidence(own, None)[0, 0] < _UNLIKE_EVIDENCE:
+            return False
+    return True
+
+
+def _flicker(walk: Walk) -> float:
+    trunks = unpack(walk.cycles[len(walk.cycles) // 2].silhouettes)[:, :32]
+    return float(
+        ((trunks[1:-1] != trunks[:-2]) & (trunks[1:-1] != trunks[2:])).sum() / max(trunks[1:-1].sum(), 1)
+    )

@@ -1,0 +1,1 @@
+"""Training a view model. Only this package needs PyTorch."""

@@ -1,0 +1,103 @@
+"""A whole model file: examples in, encoder and view transformation model out."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from service.evaluation.dataset import Sample
+from service.training.examples import Examples
+from service.training.network import Encoder, exported, load_weights
+from service.training.simulated import simulate_people
+from service.training.trainer import Recipe, train
+from service.training.view_network import fit_view_network
+from workers.errors import InputError
+from workers.identification.model import MODEL_FORMAT, facing_left
+from workers.identification.vtm import Vtm
+from workers.silhouette.spectrum import spectrum_of
+from workers.silhouette.view import folded
+
+# Simulated people already wear coats and carry bags. Real ones are few, so they are disguised more.
+FROM_SIMULATION = Recipe(14_000, 24, 4, 3e-3, 0.05, (0.05, 0.05, 0.3, 0.15, 0.2, 0.6, 0.15))
+FROM_RECORDINGS = Recipe(9_000, 16, 6, 1.5e-3, 0.1, (0.3, 0.2, 0.35, 0.25, 0.1, 0.6, 0.1))
+VTM_RANK = 40
+MAX_VTM_VIEWS = 13
+_VTM_SIMULATED_PEOPLE = 600
+
+Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+
+
+def simulated_examples(people: int, progress: Progress) -> tuple[Examples, Examples]:
+    """For the encoder, and for the VTM, which needs the same people from each of its views."""
+
+    def simulated(count: int, views_deg: Sequence[float]) -> Examples:
+        shares = [range(first, min(first + 50, count)) for first in range(0, count, 50)]
+        parts = pool.imap(partial(simulate_people, views_deg=views_deg), shares)
+        return Examples.joined([next(parts) for _ in progress(shares, "Simulating")])
+
+    with multiprocessing.get_context("spawn").Pool(
+        min(len(os.sched_getaffinity(0)), 1 + people // 50)
+    ) as pool:
+        return simulated(people, ()), simulated(
+            min(people, _VTM_SIMULATED_PEOPLE), 2 * list(range(0, 181, 15))
+        )
+
+
+def recorded_examples(samples: Iterable[Sample]) -> Examples:
+    people: dict[str, int] = {}
+    walks: dict[str, int] = {}
+    labelled = [
+        (
+            cycle,
+            people.setdefault(sample.person, len(people)),
+            walks.setdefault(sample.walk, len(walks)),
+            sample.view_deg,
+        )
+        for sample in samples
+        for cycle in sample.cycles
+    ]
+    if len(people) < 2:
+        raise InputError("training needs usable walks of two people or more")
+    return Examples.of(labelled)
+
+
+def fit_vtm(examples: Examples) -> Vtm:
+    """One column for each walk, its mean feature from each view stacked down it."""
+    angles_deg = folded(examples.views_deg)
+    if len(np.unique(angles_deg)) > MAX_VTM_VIEWS:
+        angles_deg = 15 * np.round(angles_deg / 15)
+    views_deg, views = np.unique(angles_deg, return_inverse=True)
+    walks, columns = np.unique(np.c_[examples.people, examples.walks], axis=0, return_inverse=True)
+    sums, counts = (
+        np.zeros((len(walks), len(views_deg), 1800), np.float32),
+        np.zeros((len(walks), len(views_deg), 1), np.float32),
+    )
+    for index, place in enumerate(zip(columns.ravel(), views, strict=True)):
+        sums[place] += facing_left(spectrum_of(examples.cycle(index)), examples.views_deg[index])
+        counts[place] += 1
+    return Vtm.fit(views_deg, sums / np.where(counts, counts, np.nan), VTM_RANK)
+
+
+def build_model(
+    output: Path, examples: Examples, vtm_examples: Examples, recipe: Recipe, start: dict[str, np.ndarray] | None,
+    device: str, on_step: Callable[[int, float], None],
+) -> None:  # fmt: skip
+    encoder, checkpoint = Encoder(), output.with_name(output.name + ".checkpoint")
+    if start:
+        load_weights(encoder, start)
+    train(encoder, examples, recipe, device, checkpoint, on_step)
+    vtm = fit_vtm(vtm_examples)
+    arrays: dict[str, Any] = (
+        exported(encoder) | fit_view_network(examples, recipe) | {"format": np.array(MODEL_FORMAT)}
+    )
+    arrays |= {
+        f"vtm.{name}": getattr(vtm, name).astype(np.float16) for name in ("views_deg", "means", "bases")
+    }
+    with (draft := output.with_name(output.name + ".part")).open("wb") as file:
+        np.savez_compressed(file, **arrays)
+    draft.replace(output)
+    checkpoint.unlink(missing_ok=True)

@@ -1,0 +1,89 @@
+"""The encoder in PyTorch, and its export to what the service runs."""
+
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper, numpy_helper
+from torch import nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from workers.silhouette.channels import CHANNELS
+from workers.silhouette.view import VIEW_BINS
+from workers.silhouette.volume import HEIGHT, WIDTH
+
+POOL = 0
+LAYERS = (-48, 64, POOL, 96, 96, 128)  # channels; negative for a stride of two
+STRIPS, STRIP_SIZE, CONTEXT_SIZE = 16, 32, 128
+
+
+class Encoder(nn.Module):
+    """Convolutions, then each horizontal strip pooled and projected on its own, told of the whole."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        blocks: list[nn.Module] = []
+        width = CHANNELS
+        for layer in LAYERS:
+            if layer == POOL:
+                blocks.append(nn.MaxPool2d(2))
+            else:
+                convolution = nn.Conv2d(width, abs(layer), 3, 2 if layer < 0 else 1, 1, bias=False)
+                blocks += [convolution, nn.BatchNorm2d(width := abs(layer)), nn.ReLU(inplace=True)]
+        self.trunk = nn.Sequential(*blocks)
+        self.context = nn.Linear(4 * 2 * width, CONTEXT_SIZE)
+        self.gates = nn.Linear(CONTEXT_SIZE, 2 * width)
+        self.views = nn.Linear(CONTEXT_SIZE, VIEW_BINS)
+        self.strips = nn.Parameter(torch.randn(STRIPS, 2 * width, STRIP_SIZE) / (2 * width) ** 0.5)
+        self.neck = nn.BatchNorm1d(STRIPS * STRIP_SIZE, affine=False)
+
+    def forward(self, inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """(B, 16, 32) embeddings, and (B, 24) logits of the view, learning which helps the gates."""
+        maps = self.trunk(inputs).permute(0, 2, 3, 1)
+        pooled = torch.cat([maps.mean(2), maps.max(2).values], 2).float()
+        context = self.context(pooled.unflatten(1, (4, -1)).mean(2).flatten(1)).relu()
+        pooled = pooled * self.gates(context).sigmoid()[:, None]
+        embeddings = torch.einsum("bsc,scd->bsd", pooled, self.strips).flatten(1).float()
+        return self.neck(embeddings).unflatten(1, (STRIPS, STRIP_SIZE)), self.views(context).float()
+
+
+def exported(encoder: Encoder) -> dict[str, np.ndarray]:
+    """The model file's arrays: every weight by name, and the trunk again as ONNX for OpenCV."""
+    encoder = encoder.cpu().eval()
+    nodes, weights, last = [], [], "inputs"
+    for index, block in enumerate(encoder.trunk):
+        name = f"layer{index}"
+        if isinstance(block, nn.Conv2d):
+            fused = fuse_conv_bn_eval(block, encoder.trunk[index + 1])
+            weights += [
+                numpy_helper.from_array(p.detach().contiguous().numpy(), f"{name}.{key}")
+                for key, p in fused.named_parameters()
+            ]
+            shape: dict[str, Any] = {"kernel_shape": [3, 3], "pads": [1] * 4, "strides": list(block.stride)}
+            nodes.append(helper.make_node("Conv", [last, f"{name}.weight", f"{name}.bias"], [name], **shape))
+        elif isinstance(block, nn.MaxPool2d):
+            nodes.append(helper.make_node("MaxPool", [last], [name], kernel_shape=[2, 2], strides=[2, 2]))
+        elif isinstance(block, nn.ReLU):
+            nodes.append(helper.make_node("Relu", [last], [name]))
+        last = nodes[-1].output[0]
+    shapes = {
+        "inputs": [1, CHANNELS, HEIGHT, WIDTH],
+        last: [1, encoder.strips.shape[1] // 2, STRIPS, WIDTH // 4],
+    }
+    inputs, outputs = (
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)] for name, shape in shapes.items()
+    )
+    graph = helper.make_graph(nodes, "trunk", inputs, outputs, weights)
+    trunk = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)]).SerializeToString()
+    arrays = {
+        name: value.numpy().astype(np.float16) for name, value in encoder.state_dict().items() if value.ndim
+    }
+    return arrays | {"trunk_onnx": np.frombuffer(trunk, np.uint8)}
+
+
+def load_weights(encoder: Encoder, arrays: dict[str, np.ndarray]) -> None:
+    state = encoder.state_dict()
+    encoder.load_state_dict(
+        {name: torch.from_numpy(arrays[name]) if value.ndim else value for name, value in state.items()}
+    )

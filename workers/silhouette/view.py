@@ -1,0 +1,36 @@
+"""The direction from which a walker is seen: 0 toward the camera, 90 to the left, 180 away, 270 to the right."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+VIEW_BINS = 24
+_BINS_DEG = np.arange(VIEW_BINS) * 360 / VIEW_BINS
+_BINS = np.exp(1j * np.radians(_BINS_DEG))
+_MAX_MOTION_LOGITS = 8.0
+
+
+def view_inputs(channels: np.ndarray) -> np.ndarray:
+    """(..., 11, 64, 44) as the short, flat vector from which a small network tells the view."""
+    rows = channels.reshape(*channels.shape[:-2], -1, 4, channels.shape[-1]).sum(axis=-2)
+    return (rows[..., ::2] + rows[..., 1::2]).reshape(*channels.shape[:-3], -1) / 8
+
+
+def estimate_view(shape_logits: np.ndarray, travel: tuple[float, float]) -> float:
+    """The silhouettes give the angle well, but front and back look alike. The track's motion settles that."""
+    rightward, growth = travel
+    leftness, nearing = np.tanh(-rightward / 0.4), np.tanh(growth / 0.1)
+    logits = shape_logits + _MAX_MOTION_LOGITS / 2 * (
+        leftness * np.tanh(2 * _BINS.imag) + nearing * np.tanh(2 * _BINS.real)
+    )
+    weights = np.exp(logits - logits.max()) * (np.abs(np.angle(_BINS / _BINS[logits.argmax()])) < 0.6)
+    return float(np.angle(weights @ _BINS, deg=True) % 360)
+
+
+def folded(view_deg: ArrayLike) -> np.ndarray:
+    """From 0 to 180: a walker who faces right is the mirror image of one who faces left."""
+    return np.abs((np.asarray(view_deg) + 180) % 360 - 180)
+
+
+def off_axis(view_deg: ArrayLike) -> np.ndarray:
+    """From 0, head-on or from behind, to 90, side-on."""
+    return 90 - np.abs(90 - folded(view_deg))
