@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint bench
 
 install: .venv/installed
 
@@ -20,3 +20,10 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# About an hour. Nothing else should be running. The H.264 cases need ffmpeg.
+bench: export OPENBLAS_NUM_THREADS = 1
+bench: install
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.scale
+	for case in 1 64 rigs 64-h264 200 idle console; do $(BIN)/python -m benchmarks.load $$case || exit; done

@@ -1,13 +1,18 @@
 # gaitid's config. Paths are relative to this file. docs/config.md lists every key.
 
-store: gaitid.db # the gallery; one SQLite file, readable by its owner alone
+store: gaitid.db # gallery and journal; one SQLite file, readable by its owner alone
 
 cameras:
   lobby-thermal: # any name of letters, digits, - and _
     zone: lobby # its events go out on the topic identity.lobby
     source: /dev/video0 # a V4L2 device, an rtsp:// or http:// address, or a recording
-    bits: 8 # 16 asks a device for raw counts
+    # preset: lepton # or boson, infiray, topdon
     ignore: [] # polygons in pixels where nothing counts, as in [[[0, 0], [60, 0], [60, 90], [0, 90]]]
+
+  # lobby-stereo:
+  #   zone: lobby # fused with the thermal camera of the same zone
+  #   source: /dev/video2 # side by side, or add right_source
+  #   rig: rig.yaml # from `gaitid calibrate`
 
   # A recording stands in for a camera:
   # rehearsal:
@@ -23,3 +28,9 @@ events:
 log:
   format: text # or json
   # file: gaitid.log # as well as stderr
+
+matching:
+  false_name_rate: 0.01 # the share of strangers' walks that may get a name
+
+# console_port: 8556 # the web console; `gaitid console` prints its address
+# metrics_port: 9556 # for Prometheus

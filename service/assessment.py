@@ -1,32 +1,19 @@
 """What to tell the operator about an enrolment: how good its walks are, what is missing, and whom it resembles."""
 
-from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from workers.bus.requests import Walk
 from workers.identification.encoder_matcher import EncoderMatcher
 from workers.identification.gallery import Gallery
 from workers.identification.model import Description
 from workers.identification.templates import Templater, Templates
-from workers.silhouette.view import folded
+from workers.silhouette.view import DIRECTIONS_DEG, directions_of, folded
 from workers.silhouette.volume import unpack
 
-# Left and right are one direction here, as the matcher mirrors.
-DIRECTIONS_DEG = {"toward": 0, "slanting toward": 45, "across": 90, "slanting away": 135, "away": 180}
 _GOOD_STRIDES = 1.5
 _RAGGED = 0.12  # the share of a silhouette that changes from one frame to the next and at once changes back
 _SAME_VIEW_DEG = 30
 _UNLIKE_EVIDENCE = 2.5
-
-
-def directions_of(views_deg: Sequence[float] | np.ndarray) -> list[str]:
-    return [
-        name
-        for name, own_deg in DIRECTIONS_DEG.items()
-        if (np.abs(folded(views_deg) - own_deg) <= 22.5).any()
-    ]
 
 
 def assess(gallery: Gallery, person: str, walks: list[Walk], templates: list[bytes]) -> dict[str, Any]:

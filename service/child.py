@@ -1,5 +1,6 @@
 """One supervised worker process."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -32,8 +33,8 @@ class Child:
         )
         assert self.process.stdin and self.process.stdout
         self._lifeline, self._output = self.process.stdin, self.process.stdout
-        self._lifeline.write(msgspec.json.encode(job) + b"\n")
-        self._lifeline.flush()
+        with contextlib.suppress(BrokenPipeError):  # killed already; its silence will show it
+            os.write(self._lifeline.fileno(), msgspec.json.encode(job) + b"\n")
 
     def fileno(self) -> int:
         return self._output.fileno()

@@ -1,14 +1,14 @@
 """The whole config, composed of each stage's settings."""
 
-import ipaddress
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from workers import strict_yaml
+from workers.bus.security import is_private
 from workers.capture.settings import CameraSettings, Label
-from workers.identification.settings import EventSettings, MatchSettings
+from workers.identification.settings import Endpoint, EventSettings, MatchSettings
 
 DEFAULT_PATH = Path("config.yaml")
 
@@ -16,6 +16,13 @@ DEFAULT_PATH = Path("config.yaml")
 class LogSettings(Struct, kw_only=True):
     format: Literal["text", "json"] = "text"
     file: str | None = None
+    max_mb: Annotated[float, Meta(gt=0, le=10_000)] = 20
+    retention_days: Annotated[float, Meta(gt=0, le=36_500)] = 14
+
+
+class Hosts(Struct, kw_only=True):
+    identification: Endpoint
+    vision: Annotated[list[Endpoint], Meta(min_length=1)]
 
 
 class Config(Struct, kw_only=True):
@@ -25,24 +32,25 @@ class Config(Struct, kw_only=True):
     events: EventSettings = field(default_factory=EventSettings)
     log: LogSettings = field(default_factory=LogSettings)
 
+    metrics_port: Annotated[int, Meta(ge=1, le=65_535)] | None = None
+    console_port: Annotated[int, Meta(ge=1, le=65_535)] | None = None
+    keys: str | None = None
+    hosts: Hosts | None = None
+
     def __post_init__(self) -> None:
-        if not is_private(self.events.endpoint):
-            raise ValueError(
-                "events: the endpoint must be ipc or on 127.0.0.1; other hosts could read the names"
-            )
+        hosts = [self.hosts.identification, *self.hosts.vision] if self.hosts else []
+        for section, endpoints in (
+            ("events", [self.events.endpoint, self.events.catch_up_endpoint]),
+            ("hosts", hosts),
+        ):
+            if not self.keys and not all(map(is_private, endpoints)):
+                raise ValueError(
+                    f"{section}: other hosts could reach this endpoint, so the config needs keys; see `gaitid keys`"
+                )
 
     @property
     def store_path(self) -> Path:
         return Path(self.store)
-
-
-def is_private(endpoint: str) -> bool:
-    """Whether only this machine can reach it."""
-    scheme, _, address = endpoint.partition("://")
-    try:
-        return scheme == "ipc" or ipaddress.ip_address(address.rpartition(":")[0]).is_loopback
-    except ValueError:
-        return False
 
 
 def load_config(path: Path | None) -> Config:
@@ -54,6 +62,7 @@ def load_config(path: Path | None) -> Config:
 
     config.store = _beside(path, config.store)
     config.matching.model = config.matching.model and _beside(path, config.matching.model)
+    config.keys = config.keys and _beside(path, config.keys)
     config.log.file = config.log.file and _beside(path, config.log.file)
     for camera in config.cameras.values():
         camera.rig, camera.floor = (file and _beside(path, file) for file in (camera.rig, camera.floor))

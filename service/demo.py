@@ -4,7 +4,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,12 @@ from workers.errors import InputError
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """With the next one free too, for catching up."""
+    while True:
+        with socket.socket() as probe, socket.socket() as second, suppress(OSError, OverflowError):
+            probe.bind(("127.0.0.1", 0))
+            second.bind(("127.0.0.1", probe.getsockname()[1] + 1))
+            return int(probe.getsockname()[1])
 
 
 def gaitid(config_path: Path, *arguments: str) -> list[str]:
@@ -26,7 +29,7 @@ def gaitid(config_path: Path, *arguments: str) -> list[str]:
 
 def compile_meanwhile() -> subprocess.Popen[bytes]:
     """On a first run numba has every kernel to compile, which can overlap the filming."""
-    code = "from workers.warm_up import warm_up; warm_up(['thermal', 'stereo'])"
+    code = "from workers.warm_up import *; warm_up(['thermal', 'stereo']); warm_up_matching(Model(), ['silhouette'])"
     return subprocess.Popen([sys.executable, "-P", "-c", code])
 
 
@@ -36,22 +39,24 @@ def enrol(folder: Path) -> None:
         raise InputError("the demo's enrolment failed")
 
 
-def play(folder: Path) -> Iterator[dict[str, Any]]:
+def play(folder: Path, console_port: int | None) -> Iterator[dict[str, Any]]:
     """Run the service until its recordings finish, and yield what a subscriber hears."""
     config = load_config(folder / "config.yaml")
     for camera in config.cameras.values():
-        camera.replay = "fast"
-    strict_yaml.save(folder / "flat-out.yaml", config)
-    subscriber = Subscriber(config.events.endpoint)
+        camera.replay, camera.loop = ("realtime", True) if console_port else ("fast", False)
+    config.console_port = console_port
+    strict_yaml.save(folder / "demo.yaml", config)
+    subscriber = Subscriber(config, since=0)
     with (
         closing(subscriber.socket),
         (folder / "service.log").open("w") as log,
-        subprocess.Popen(gaitid(folder / "flat-out.yaml", "run"), stderr=log) as service,
+        subprocess.Popen(gaitid(folder / "demo.yaml", "run"), stderr=log) as service,
     ):
         try:
-            while service.poll() is None:
-                yield from subscriber.events(0.1)
-            yield from subscriber.events(0.1)
+            while service.poll() is None or subscriber.socket.poll(0):
+                yield from (
+                    event for topic, event in subscriber.messages(0.1) if topic.startswith("identity.")
+                )
         finally:
             service.terminate()
     if service.returncode:

@@ -1,14 +1,17 @@
-"""Which processes a config needs, and the endpoints between them."""
+"""Which processes a config needs, and the links between them."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
 from service.config import Config
+from workers.bus.security import SUBSCRIBERS, Link, is_private
+from workers.errors import InputError
 
-Role = Literal["identification", "vision", "live", "replay"]
+Role = Literal["identification", "vision", "live", "replay", "console"]
 
 
 class Job(Struct):
@@ -18,30 +21,55 @@ class Job(Struct):
     role: Role
     cameras: list[str]
     config: Config
-    frames_endpoints: dict[str, str]  # by camera
-    features_endpoint: str
-    requests_endpoint: str
+    runtime_dir: str
+    shares: dict[str, int]  # each camera's vision worker
 
+    def private(self, name: str) -> Link:
+        return private_link(Path(self.runtime_dir), name)
 
-def requests_endpoint(runtime_dir: Path) -> str:
-    return f"ipc://{runtime_dir}/requests"
-
-
-def plan_jobs(config: Config, runtime_dir: Path) -> list[Job]:
-    cameras = config.cameras
-    count = min(len(cameras), len(os.sched_getaffinity(0)))
-    shares = [list(cameras)[index::count] for index in range(count)]
-    frames = {
-        name: f"ipc://{runtime_dir}/frames-{index}" for index, share in enumerate(shares) for name in share
-    }
-
-    def job(name: str, role: Role, names: list[str]) -> Job:
-        return Job(
-            name, role, names, config, frames, f"ipc://{runtime_dir}/features", requests_endpoint(runtime_dir)
+    def frames(self, camera: str) -> Link:
+        hosts, share = self.config.hosts, self.shares[camera]
+        return (
+            Link(hosts.vision[share], self.config.keys, "vision", "capture")
+            if hosts
+            else self.private(f"frames-{share}")
         )
 
+    def features(self) -> Link:
+        hosts = self.config.hosts
+        return (
+            Link(hosts.identification, self.config.keys, "identification", "vision")
+            if hosts
+            else self.private("features")
+        )
+
+
+def private_link(runtime_dir: Path, name: str) -> Link:
+    return Link(f"ipc://{runtime_dir}/{name}")
+
+
+def subscriber_links(config: Config, client: str = SUBSCRIBERS) -> tuple[Link, Link]:
+    """Events and catch-up. Keys guard them only if other hosts can reach them."""
+    endpoints = (config.events.endpoint, config.events.catch_up_endpoint)
+    events, catch_up = (
+        Link(each, None if is_private(each) else config.keys, "identification", client) for each in endpoints
+    )
+    return events, catch_up
+
+
+def plan_jobs(config: Config, runtime_dir: Path, only: Sequence[str] = ()) -> list[Job]:
+    cameras = config.cameras
+    count = min(len(cameras), len(config.hosts.vision) if config.hosts else len(os.sched_getaffinity(0)))
+    shares = {name: index % count for index, name in enumerate(cameras)}
+
+    def job(name: str, role: Role, names: list[str]) -> Job:
+        return Job(name, role, names, config, str(runtime_dir), shares)
+
     jobs = [job("identification", "identification", list(cameras))]
-    jobs += [job(f"vision-{index + 1}", "vision", share) for index, share in enumerate(shares)]
+    jobs += [
+        job(f"vision-{share + 1}", "vision", [n for n in cameras if shares[n] == share])
+        for share in range(count)
+    ]
     jobs += [job(f"capture-{name}", "live", [name]) for name, camera in cameras.items() if camera.is_live]
     # Apart, because a lossless replay waits for its reader and would hold up the others.
     for name, lossless in (("replay", False), ("replay-fast", True)):
@@ -49,4 +77,15 @@ def plan_jobs(config: Config, runtime_dir: Path) -> list[Job]:
             n for n, camera in cameras.items() if not camera.is_live and camera.is_lossless == lossless
         ]:
             jobs.append(job(name, "replay", names))
-    return jobs
+    jobs += [job("console", "console", list(cameras))] if config.console_port else []
+    if only and not config.hosts:
+        raise InputError(
+            "--only needs a hosts section in the config, so that the workers can find each other"
+        )
+    groups = {"live": "capture", "replay": "capture", "console": "identification"}
+    for word in only:
+        if not any(word in (each.name, groups.get(each.role, each.role)) for each in jobs):
+            raise InputError(
+                f"no worker {word!r}; there are capture, vision, {', '.join(each.name for each in jobs)}"
+            )
+    return [each for each in jobs if not only or {each.name, groups.get(each.role, each.role)} & set(only)]

@@ -1,10 +1,15 @@
 """One line for each thing that happened, as text or JSON."""
 
+import contextlib
+import glob
 import logging
 import os
 import re
 import sys
+import time
 from datetime import datetime
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
 from typing import Any
 
 import structlog
@@ -13,14 +18,18 @@ from structlog.typing import EventDict
 from service.config import LogSettings
 from workers.errors import InputError
 
+_MAX_OLD_FILES = 99
 
-def set_up_logs(settings: LogSettings, quiet: bool = False) -> None:
+
+def set_up_logs(settings: LogSettings) -> None:
     handlers: list[logging.Handler] = [logging.StreamHandler(sys.stderr)]
-    handlers[0].setLevel(logging.WARNING if quiet else logging.INFO)
+    logging.raiseExceptions = False  # a full disk is reported once, by health, and not for every line
     if settings.file:
         try:
-            os.close(os.open(settings.file, os.O_CREAT | os.O_WRONLY, 0o600))
-            handlers.append(logging.FileHandler(settings.file, encoding="utf-8"))
+            os.umask(0o077)
+            handlers.append(
+                RotatingFileHandler(settings.file, "a", int(settings.max_mb * 2**20), _MAX_OLD_FILES, "utf-8")
+            )
         except OSError as error:
             raise InputError(f"{settings.file}: cannot write the log: {error.strerror}") from error
     logging.basicConfig(format="%(message)s", level=logging.INFO, handlers=handlers, force=True)
@@ -29,6 +38,24 @@ def set_up_logs(settings: LogSettings, quiet: bool = False) -> None:
         processors=[structlog.processors.add_log_level, _stamped, render],
         logger_factory=structlog.stdlib.LoggerFactory(),
     )
+
+
+def expire_logs(settings: LogSettings) -> None:
+    """Start a new file each day, and delete those past their retention."""
+    for handler in logging.getLogger().handlers:
+        if isinstance(handler, RotatingFileHandler):
+            with contextlib.suppress(OSError, ValueError):
+                path = Path(handler.baseFilename)
+                with path.open("rb") as file:
+                    first_day = re.search(rb"\d{4}-\d\d-\d\d", file.read(4096))
+                if first_day and first_day[0].decode() != datetime.now().date().isoformat():
+                    handler.doRollover()
+                for old in path.parent.glob(f"{glob.escape(path.name)}.[0-9]*"):
+                    if (
+                        old.suffix[1:].isdecimal()
+                        and old.stat().st_mtime < time.time() - 86_400 * settings.retention_days
+                    ):
+                        old.unlink()
 
 
 def as_word(value: Any) -> str:

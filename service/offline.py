@@ -1,13 +1,13 @@
 """The service's own stages, chained in one process over a recording."""
 
 import heapq
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from service.client import reader
 from service.config import load_config
 from workers.bus.messages import CameraMessage, Fault, IdentityEvent, SourceEnd
 from workers.bus.requests import Walk
@@ -19,7 +19,6 @@ from workers.identification.collector import WalkCollector
 from workers.identification.gallery import Gallery
 from workers.identification.identifier import Identifier
 from workers.identification.roster import Roster
-from workers.identification.store import open_store
 from workers.identification.templates import Templater, Templates
 from workers.scene.stage import VisionStage
 from workers.stages import stage_for
@@ -44,15 +43,17 @@ def cameras_of(path: Path, given: dict[str, Any]) -> dict[str, CameraSettings]:
 
 
 def stored_gallery(store_path: Path, templater: Templater) -> Gallery:
-    with closing(open_store(store_path)) as connection:
+    with reader(store_path) as connection:
         return Gallery(templater, Templates.stored(Roster(connection), templater))
 
 
 class Analysis:
     """One recording through its vision stages. It can be run once."""
 
-    def __init__(self, path: Path, given: dict[str, Any]) -> None:
-        self.path = path
+    def __init__(
+        self, path: Path, given: dict[str, Any], on_progress: Callable[[float], None] = lambda _: None
+    ) -> None:
+        self.path, self._on_progress = path, on_progress
         self.cameras = cameras_of(path, given)
         self.stages = {name: stage_for(name, settings) for name, settings in self.cameras.items()}
         self.reasons: list[str] = []  # why walkers gave no features
@@ -62,6 +63,8 @@ class Analysis:
         sources = (replay(name, settings, 0.0) for name, settings in self.cameras.items())
         for each in heapq.merge(*sources, key=lambda message: message.time_s):
             self.frames += not isinstance(each, SourceEnd)
+            if self.frames % 256 == 0:
+                self._on_progress(each.time_s)
             for message in self.stages[each.camera].process(each):
                 if isinstance(message, Fault) and message.cause:
                     raise InputError(f"{self.cameras[each.camera].source}: {message.cause}")

@@ -6,19 +6,12 @@ from typing import Any
 import cv2
 import numpy as np
 
+from workers.capture.thermal import displayable
 from workers.scene.scene import Polygon, View, shrink_of
 from workers.scene.stage import VisionStage
 
 USED, UNUSED, IGNORED = (90, 230, 90), (60, 170, 255), (200, 90, 200)  # blue, green, red
 _MIN_WIDTH_PX = 640
-
-
-def displayable(pixels: np.ndarray) -> np.ndarray:
-    """8-bit grey. Raw counts fill a sliver of their range, so they are stretched."""
-    if pixels.dtype == np.uint8:
-        return pixels
-    low, high = np.percentile(pixels[::2, ::2], [0.1, 99.9])
-    return np.clip((pixels - low) * (255 / max(high - low, 50)), 0, 255).astype(np.uint8)
 
 
 def captions(stage: VisionStage[Any], view: View) -> dict[int, tuple[str, bool]]:

@@ -1,10 +1,14 @@
-"""Starts the workers, logs what they report, replaces those that die, and stops them in order."""
+"""Starts the workers, logs what they report, replaces those that die or hang, and stops them in order."""
 
+import math
+import os
 import selectors
 import signal
 import tempfile
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,52 +16,63 @@ import structlog
 
 from service.child import Child
 from service.config import Config
-from service.layout import Job, plan_jobs, requests_endpoint
+from service.layout import Job, plan_jobs
+from service.logs import expire_logs
+from service.systemd import notify
 from workers.errors import InputError
 from workers.identification.store import try_lock
 
-RESTART_DELAY_S = 1.0
-STOP_TIMEOUT_S = 4.0
+HUNG_AFTER_S = 8.0
+MAX_RESTART_DELAY_S = 10.0
+STOP_TIMEOUT_S = 3.0
 
 log = structlog.get_logger()
 
 
-def run_service(config: Config, on_ready: Callable[[], None] = lambda: None) -> bool:
+def run_service(config: Config, only: Sequence[str] = ()) -> bool:
     """Until TERM or Ctrl-C, or until every camera is a recording that has finished. False if one failed."""
     if not config.cameras:
         raise InputError("no cameras; name a config that has some with -c FILE")
-    with tempfile.TemporaryDirectory(prefix="gaitid-") as runtime_dir:  # owner-only, which guards the sockets
-        lock = try_lock(config.store_path, requests_endpoint(Path(runtime_dir)))
-        if lock is None:
-            raise InputError(f"{config.store}: another gaitid is using this store")
-        with lock:
-            return _Supervisor(config, plan_jobs(config, Path(runtime_dir))).run(on_ready)
+    # Owner-only, which guards the sockets. systemd's folder, unlike its private /tmp, is visible to commands.
+    parent = os.environ.get("RUNTIME_DIRECTORY")
+    with tempfile.TemporaryDirectory(prefix="gaitid-", dir=parent) as runtime_dir, ExitStack() as locks:
+        jobs = plan_jobs(config, Path(runtime_dir), only)
+        holds_store = jobs[0].role == "identification"
+        for name in ["lock"] * holds_store + [f"{job.name}.lock" for job in jobs if config.hosts]:
+            lock = try_lock(config.store_path, runtime_dir, name)
+            if lock is None:
+                raise InputError(f"{config.store}: another gaitid is already running on this store")
+            locks.enter_context(lock)
+        return _Supervisor(config, jobs).run()
 
 
 class _Supervisor:
     def __init__(self, config: Config, jobs: list[Job]) -> None:
-        self._jobs = jobs
+        self._config, self._jobs = config, jobs
         self._children: dict[str, Child] = {}
         self._restarts: dict[str, tuple[float, Job]] = {}
+        self._failures: Counter[str] = Counter()
         self._selector = selectors.DefaultSelector()
         self._unfinished = set(config.cameras)
         self._started = self._stopping = self._failed = False
+        self._pinged_s = self._tidied_s = -math.inf
 
-    def run(self, on_ready: Callable[[], None]) -> bool:
-        for number in (signal.SIGTERM, signal.SIGINT):
+    def run(self) -> bool:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: setattr(self, "_stopping", True))
         try:
             # Readers first, so that a replay's first frames are not dropped while kernels compile.
             self._start_all("identification", "vision")
-            on_ready()
-            self._start_all("live", "replay")
+            self._start_all("live", "replay", "console")
             self._started = True
+            notify("READY=1")
             log.info("service ready", cameras=len(self._unfinished))
             while self._unfinished and not self._stopping:
                 self._watch()
         finally:
             self._stopping = True
-            for roles in (("live", "replay"), ("vision",), ("identification",)):
+            notify("STOPPING=1")
+            for roles in (("live", "replay", "console"), ("vision",), ("identification",)):
                 self._stop_all(*roles)
         log.info("service stopped")
         return not self._failed
@@ -86,12 +101,25 @@ class _Supervisor:
             self._bury(child)
 
     def _watch(self) -> None:
-        for key, _ in self._selector.select(0.25):
+        for key, _ in self._selector.select(0.1):
             reports = key.data.read()
             if reports is None:
                 self._bury(key.data)
             for report in reports or []:
                 self._hear(key.data, report)
+        now_s = time.monotonic()
+        if (
+            now_s - self._pinged_s > 1
+        ):  # from this loop, so that systemd's watchdog guards the supervisor itself
+            self._pinged_s = now_s
+            notify("WATCHDOG=1")
+            for child in list(self._children.values()):
+                if now_s - child.heard_s > HUNG_AFTER_S:
+                    log.error("worker hung", worker=child.job.name)
+                    self._bury(child)
+        if now_s - self._tidied_s > 600:
+            self._tidied_s = now_s
+            expire_logs(self._config.log)
         for name, (due_s, job) in list(self._restarts.items()):
             if time.monotonic() > due_s and not self._stopping:
                 del self._restarts[name]
@@ -116,4 +144,13 @@ class _Supervisor:
         status = child.reap()
         if not self._stopping:
             log.error("worker died", worker=child.job.name, status=status)
-            self._restarts[child.job.name] = time.monotonic() + RESTART_DELAY_S, child.job
+            # One that was killed comes straight back; one that keeps failing by itself comes back ever later.
+            name, is_quick = (
+                child.job.name,
+                time.monotonic() - child.started_s < 30 and status != -signal.SIGKILL,
+            )
+            self._failures[name] = self._failures[name] + 1 if is_quick else 0
+            self._restarts[name] = (
+                time.monotonic() + min(0.1 * (2 ** self._failures[name] - 1), MAX_RESTART_DELAY_S),
+                child.job,
+            )

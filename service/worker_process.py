@@ -1,13 +1,17 @@
 """The program that each worker process runs. Its job comes on stdin, where `ps` cannot show a password."""
 
+import gc
+import os
+import sqlite3
 import sys
 
 import msgspec
-import zmq
 
-from service.layout import Job
+from service.layout import Job, subscriber_links
 from workers.bus import loop
+from workers.bus.security import close_context
 from workers.errors import InputError
+from workers.identification.store import beside, trouble_with
 
 
 def build(job: Job) -> loop.Worker:
@@ -15,37 +19,51 @@ def build(job: Job) -> loop.Worker:
     config, first = job.config, job.cameras[0]
     cameras = {name: config.cameras[name] for name in job.cameras}
     if job.role == "identification":
-        from workers.identification.worker import IdentificationWorker
+        from workers.identification.worker import IdentificationWorker, Links
 
-        return IdentificationWorker(
-            config.store_path,
-            config.cameras,
-            config.matching,
-            config.events,
-            job.features_endpoint,
-            job.requests_endpoint,
-        )
+        events, catch_up = subscriber_links(config)
+        links = Links(job.features(), job.private("requests"), events, catch_up, job.private("questions"))
+        worker = IdentificationWorker(config.store_path, cameras, config.matching, config.events, links)
+        if config.metrics_port:
+            from workers.identification.metrics import serve_metrics
+
+            serve_metrics(worker.health, config.metrics_port)
+        return worker
     if job.role == "vision":
         from workers.vision import VisionWorker
 
-        return VisionWorker(cameras, job.frames_endpoints[first], job.features_endpoint)
+        views = job.private(f"views-{job.shares[first]}") if config.console_port else None
+        return VisionWorker(
+            cameras, job.frames(first), job.features(), beside(config.store_path, "cameras"), views
+        )
+    if job.role == "console":
+        try:
+            from service.console.worker import ConsoleWorker
+        except ModuleNotFoundError as error:
+            raise InputError(
+                "the console needs Flask; in gaitid's folder, run: pip install '.[console]'"
+            ) from error
+        return ConsoleWorker(job)
     from workers.capture.worker import LiveWorker, ReplayWorker
 
     if job.role == "live":
-        return LiveWorker(first, cameras[first], job.frames_endpoints[first])
-    return ReplayWorker(cameras, job.frames_endpoints)
+        return LiveWorker(first, cameras[first], job.frames(first))
+    return ReplayWorker(cameras, {name: job.frames(name) for name in cameras})
 
 
 def main() -> None:
+    os.umask(0o077)
     job = msgspec.json.decode(sys.stdin.buffer.readline(), type=Job)
     loop.stop_with_supervisor()
     try:
-        worker = build(job)
-    except InputError as error:
-        loop.report("cannot start", "error", cause=str(error))
+        with loop.beating():
+            worker = build(job)
+    except (InputError, sqlite3.Error) as error:
+        loop.report("cannot start", "error", worker=job.name, cause=trouble_with(error))
         sys.exit(2)
+    gc.freeze()  # or each full collection would walk all of numba, for tens of milliseconds
     loop.run(worker)
-    zmq.Context.instance().destroy()  # waits, within each socket's linger, for the last messages to leave
+    close_context()
 
 
 if __name__ == "__main__":

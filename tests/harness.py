@@ -8,7 +8,7 @@ import msgpack
 import yaml
 import zmq
 
-from benchmarks.common import GAITID
+from benchmarks.common import GAITID, gaitid
 from service.demo import free_port
 
 
@@ -27,7 +27,7 @@ def assert_refused(result, *words):
 
 
 class Service:
-    def __init__(self, folder, cameras, sections):
+    def __init__(self, folder, cameras, sections, **options):
         self.endpoint = f"tcp://127.0.0.1:{free_port()}"
         config = {
             "cameras": cameras,
@@ -35,7 +35,9 @@ class Service:
             "events": {"endpoint": self.endpoint, **sections.get("events", {})},
         }
         self.endpoint = config["events"]["endpoint"]
-        (folder / "config.yaml").write_text(yaml.safe_dump(json.loads(json.dumps(config, default=str))))
+        (folder / "config.yaml").write_text(
+            yaml.safe_dump(json.loads(json.dumps(config, default=str)), sort_keys=False)
+        )
         self.socket = zmq.Context.instance().socket(zmq.SUB)
         self.socket.reconnect_ivl = 10
         self.socket.connect(self.endpoint)
@@ -43,7 +45,7 @@ class Service:
         self._events = []
         self.log_path = folder / "service.log"
         with self.log_path.open("w") as log:
-            self.process = subprocess.Popen([*GAITID, "run", "--json"], cwd=folder, stderr=log)
+            self.process = subprocess.Popen([*GAITID, "run", "--json"], cwd=folder, stderr=log, **options)
 
     def log(self, event):
         lines = self.log_path.read_text().split("\n")[:-1]
@@ -61,6 +63,9 @@ class Service:
         while self.socket.poll(0):
             self._events.append(msgpack.unpackb(self.socket.recv_multipart()[1]))
         return [event for event in self._events if wanted.items() <= event.items()]
+
+    def health(self):
+        return json.loads(gaitid("status", "--json", cwd=self.log_path.parent).stdout)
 
     def finished(self):
         assert self.process.wait(120) == 0, self.log_path.read_text()

@@ -46,7 +46,7 @@ def test_files_as_people_save_them(saved):
         (CLEAN + "    ignore: [[[0, 0], [1, 1]]]\n", "line 8: ignore"),
         (CLEAN + "\tbits: 8\n", "line 8: .*tab"),
         ("cameras:\n  a:\n    zone: b\n", "line 3: a needs a source"),
-        ("store: a\nevents:\n  endpoint: tcp://0.0.0.0:5556\n", "line 2: events.*other hosts"),
+        ("store: a\nevents:\n  endpoint: tcp://0.0.0.0:5556\n", "line 2: events.*needs keys"),
         (CLEAN.encode("cp1252"), "line 1: not UTF-8"),
         ("store: " + "[" * 100_000, "line 1: .*nest"),
     ],

@@ -11,6 +11,7 @@ from service.simulation.gait import Path
 from tests.scenes import RIGHTWARD, a_pass, analysed, filmed, of_type, overlap, person
 from workers.bus.messages import Cycle, TrackEnd, TrackStart
 from workers.scene import background
+from workers.scene.pieces import cleaned, pieces_of
 from workers.silhouette.spectrum import spectrum_of
 from workers.silhouette.volume import unpack
 
@@ -105,3 +106,17 @@ def test_a_warm_box_is_not_a_walker(pulse):
     for n, frame in enumerate(frames):
         frame[80:180, 2 * n : 2 * n + 30 + round(pulse * np.sin(n / 5))] = 180
     assert not of_type(analysed(frames)[0], Cycle)
+
+
+@given(st.integers(0, 1000), st.integers(1, 70), st.integers(1, 70), st.floats(0.1, 0.9))
+def test_cleaning_and_labelling_agree_with_opencv(seed, height, width, density):
+    mask = (np.random.default_rng(seed).random((height, width)) < density).astype(np.uint8)
+    table, runs = pieces_of(mask, False)
+    stats = cv2.connectedComponentsWithStats(mask)[2][1:]
+    assert sorted(table[table[:, 4] > 0].tolist()) == sorted(
+        [x, y, x + w, y + h, a] for x, y, w, h, a in stats.tolist()
+    )
+    assert (runs[:, 2] - runs[:, 1]).sum() == mask.sum()
+    square = np.ones((2 * (height // 60) + 3, 3), np.uint8)
+    expected = cv2.morphologyEx(cv2.medianBlur(mask, 3), cv2.MORPH_CLOSE, square)
+    assert np.array_equal(cleaned(mask)[5:-5, 4:-4], expected[5:-5, 4:-4])

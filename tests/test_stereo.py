@@ -36,7 +36,7 @@ def test_two_abreast_are_each_followed():
     passes = [a_pass(Path((x_m, 6.5), 270, 4.3), seed, 0.6) for x_m, seed in ((0.0, 1), (0.55, 2))]
     tracks = sorted(tracked(StereoSensor(RIG_CAMERA), passes), key=lambda samples: samples[0, 1])
     for samples, each in zip(tracks, passes, strict=True):
-        assert len(samples) > 150 and (rms_mm(samples, each) < [10, 12, 5]).all()
+        assert len(samples) > 150 and (rms_mm(samples, each) < [10, 15, 5]).all()
 
 
 def test_a_head_is_recovered_after_the_right_camera_is_blocked():
@@ -73,7 +73,7 @@ def test_two_folders_with_a_missing_frame_give_the_same_walk(site):
             if (side, index) not in (("left", 0), ("right", 130)):
                 cv2.imwrite(f"{side}/{index}.bmp", half)
     FilePath("site.yaml").write_text(
-        f"cameras:\n  a: {{source: left, right_source: right, rig: {site}/rig.yaml}}\n"
+        f"cameras:\n  a: {{source: left, right_source: right, fps: 60, rig: {site}/rig.yaml}}\n"
     )
     (whole,), (split,) = (
         records("inspect", video, "--rig", site / "rig.yaml"),

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from workers import strict_yaml
 from workers.capture.settings import CameraSettings
 from workers.head.rig import load_rig
@@ -16,7 +18,11 @@ from workers.silhouette.stage import SilhouetteStage
 def stage_for(name: str, settings: CameraSettings) -> VisionStage[Any] | TrajectoryStage:
     if settings.kind == "trajectory":
         return TrajectoryStage(name)
+    stage: VisionStage[Any]
     if settings.kind == "stereo":
-        return HeadStage(name, settings.ignore, load_rig(Path(settings.rig or "")))
-    floor = strict_yaml.load(Path(settings.floor), FloorMap) if settings.floor else None
-    return SilhouetteStage(name, settings.ignore, settings.kind == "silhouettes", floor)
+        stage = HeadStage(name, settings.ignore, load_rig(Path(settings.rig or "")))
+    else:
+        floor = strict_yaml.load(Path(settings.floor), FloorMap) if settings.floor else None
+        stage = SilhouetteStage(name, settings.ignore, settings.kind == "silhouettes", floor)
+    stage.area = np.array(settings.area, np.float32) if settings.area else None
+    return stage

@@ -1,71 +1,88 @@
-"""The vision worker: runs the stages of its share of the cameras."""
+"""The vision worker: runs the stages of its share of the cameras, and sheds whole cameras when it cannot."""
 
 import time
-from collections import Counter
+from pathlib import Path
 
 import cv2
 
 from workers.bus import loop
-from workers.bus.messages import Frame, HeadPoint, Input, SourceEnd
+from workers.bus.messages import Input, SourceEnd
+from workers.bus.security import Link
 from workers.bus.sockets import Inbox, Outbox
+from workers.camera_feed import CameraFeed
 from workers.capture.settings import CameraSettings
-from workers.scene.stage import MAX_FRAME_GAP_S
-from workers.stages import stage_for
+from workers.live_views import ViewPublisher
 from workers.warm_up import warm_up
 
 QUEUE_FRAMES = 8
-_DROP_REPORT_S = 10.0
+_REPORT_S = 1.0
+_OVERLOADED_SHARE = 0.02  # of frames, dropped twice running
+_ROOM_SHARE = 0.75  # of the time, busy
+_READMIT_AFTER_REPORTS = 5
 
 
 class VisionWorker(loop.Worker):
     def __init__(
-        self, cameras: dict[str, CameraSettings], frames_endpoint: str, features_endpoint: str
+        self,
+        cameras: dict[str, CameraSettings],
+        frames: Link,
+        features: Link,
+        state_dir: Path,
+        views: Link | None,
     ) -> None:
         cv2.setNumThreads(1)
+        self._feeds = {name: CameraFeed(name, settings, state_dir) for name, settings in cameras.items()}
         warm_up({settings.kind for settings in cameras.values()})
-        self._cameras = cameras
-        self._stages = {name: stage_for(name, settings) for name, settings in cameras.items()}
-        self._inbox = Inbox(frames_endpoint, Input, QUEUE_FRAMES)
-        self._outbox = Outbox(features_endpoint, 1000)
-        self._latest: dict[
-            str, tuple[Frame | HeadPoint, float]
-        ] = {}  # each running camera's frame, and when it came
-        self._dropped: Counter[str] = Counter()
-        self._reported_s = time.monotonic()
+        self._views = ViewPublisher(views, self._feeds) if views else None
+        self._inbox, self._outbox = Inbox(frames, Input, QUEUE_FRAMES), Outbox(features, 1000)
+        self._reported_s, self._idle_s = time.monotonic(), 0.0
+        self._strained = self._rested = 0
 
     def step(self) -> None:
-        if self._inbox.socket.poll(int(1000 * loop.TICK_S)):
-            for message in self._inbox.waiting():
-                self._take(message)
+        waiting_s = time.monotonic()
+        ready = self._inbox.socket.poll(int(1000 * loop.TICK_S))
+        self._idle_s += time.monotonic() - waiting_s
+        for message in self._inbox.waiting() if ready else ():
+            if feed := self._feeds.get(message.camera):
+                for result in feed.take(message):
+                    self._outbox.send(result)
 
     def tick(self) -> None:
-        now_s = time.monotonic()
-        for name, (frame, came_s) in list(self._latest.items()):
-            # A lossless replay is only ever waiting for us.
-            if now_s - came_s > MAX_FRAME_GAP_S and not self._cameras[name].is_lossless:
-                self._take(SourceEnd(name, frame.time_s, final=False))
-        if now_s - self._reported_s > _DROP_REPORT_S:
-            self._report_drops()
+        if self._views:
+            self._views.follow_subscriptions()
+        elapsed_s = time.monotonic() - self._reported_s
+        if elapsed_s < _REPORT_S - loop.TICK_S / 2:
+            return
+        self._balance(1 - self._idle_s / elapsed_s)
+        self._reported_s, self._idle_s = time.monotonic(), 0.0
+        for feed in self._feeds.values():
+            for message in feed.report(elapsed_s):
+                self._outbox.send(message)
 
     def close(self) -> None:
-        for name, (frame, _) in list(self._latest.items()):
-            self._take(SourceEnd(name, frame.time_s, final=False))
-        self._report_drops()
+        for name, feed in self._feeds.items():
+            for message in feed.take(SourceEnd(name, time.time(), final=False)):
+                self._outbox.send(message)
 
-    def _take(self, message: Input) -> None:
-        name = message.camera
-        if name not in self._stages:
-            return
-        previous = self._latest.pop(name, None)
-        if not isinstance(message, SourceEnd):
-            self._latest[name] = message, time.monotonic()
-            if previous and message.seq > previous[0].seq + 1:
-                self._dropped[name] += message.seq - previous[0].seq - 1
-        for result in self._stages[name].process(message):
-            self._outbox.send(result)
-
-    def _report_drops(self) -> None:
-        for name, count in self._dropped.items():
-            loop.report("frames dropped", "warning", camera=name, count=count)
-        self._dropped.clear()
-        self._reported_s = time.monotonic()
+    def _balance(self, busy_share: float) -> None:
+        """Gaps in every camera would spoil every answer, so the last cameras in the config give way."""
+        running = [feed for feed in self._feeds.values() if not feed.is_shed and feed.recent_frames]
+        dropped, seen = (
+            sum(feed.recent_drops for feed in running),
+            sum(feed.recent_frames for feed in running),
+        )
+        self._strained = (
+            self._strained + 1 if dropped > _OVERLOADED_SHARE * seen and busy_share > _ROOM_SHARE else 0
+        )
+        self._rested = self._rested + 1 if busy_share < _ROOM_SHARE and not dropped else 0
+        if self._strained >= 2:
+            kept = max(1, int(0.9 * len(running) * seen / (seen + dropped)))
+            for feed in running[kept:]:
+                feed.is_shed = True
+            self._strained = 0
+        elif self._rested >= _READMIT_AFTER_REPORTS and (
+            shed := [f for f in self._feeds.values() if f.is_shed]
+        ):
+            for feed in shed[: max(1, int(len(running) * (_ROOM_SHARE / max(busy_share, 0.05) - 1)))]:
+                feed.is_shed = False
+            self._rested = 0

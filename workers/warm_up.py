@@ -4,15 +4,19 @@ from collections.abc import Collection
 
 import numpy as np
 
-from workers.capture.settings import Kind
+from workers.bus.messages import Cycle, Frame
+from workers.capture.settings import Kind, Sensor
 from workers.head.follower import HeadFollower
 from workers.head.geometry import Eye
 from workers.head.lucas_kanade import lucas_kanade
 from workers.head.rig import Lens, Pose
 from workers.head.steps import evened, find_troughs
 from workers.head.vertex import Head, Pair
+from workers.identification.model import Model
 from workers.scene.background import Background
 from workers.scene.blobs import find_blobs
+from workers.scene.ghosts import outline_is_ghost
+from workers.scene.scene import picture_of
 from workers.silhouette import period
 from workers.silhouette.spectrum import SlidingDft
 from workers.silhouette.volume import align
@@ -28,16 +32,24 @@ def warm_up(kinds: Collection[Kind]) -> None:
         _heads()
 
 
+def warm_up_matching(model: Model, sensors: Collection[Sensor]) -> None:
+    if "silhouette" in sensors:
+        model.describe(Cycle("", 0.0, 0, 1.0, np.ones((9, 44), np.uint64), np.arange(-8, 1) / 9, (0.0, 0.0)))
+    if "head" in sensors:
+        find_troughs(evened(np.arange(400.0).reshape(100, 4) / 100))
+
+
 def _scene() -> None:
     mask = np.ones((32, 32), np.uint8)
     for dtype in (np.uint8, np.uint16):
         pixels = mask.astype(dtype)
         background = Background([pixels])
-        background.active_cells(pixels)
-        background.subtract(pixels, (0, 0, 32, 32))
-        background.erase_ghost(pixels, pixels, find_blobs(mask, 0, 0, 1)[0])
+        background.blobs(pixels, pixels, background.active_cells(pixels), mask, 1)
+        (blob,) = find_blobs(mask, 1)
+        outline_is_ghost(pixels, pixels, background.level, 1.0, blob.outline())
+        picture_of(Frame("", 0.0, 0, np.stack([pixels, pixels])))
         for time_s in (0.0, 1.0):
-            background.update(pixels, time_s, [])
+            background.update(pixels, time_s, [(blob.box, blob)])
 
 
 def _silhouettes() -> None:

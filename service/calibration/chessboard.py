@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from service.overlay import displayable
 from workers.capture.recordings import read_image
+from workers.capture.thermal import displayable
 from workers.errors import InputError
 from workers.head.rig import Lens, Pose, Rig
 

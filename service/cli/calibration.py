@@ -1,6 +1,7 @@
 """The calibrate commands."""
 
 import re
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -115,6 +116,7 @@ def floor(
         found.floor_to_left, error_mm = floor.from_height_and_tilt(height_m, tilt_deg, roll_deg)
     else:
         raise InputError("give --height-m and --tilt-deg, or --pictures LEFT RIGHT")
+    found.calibrated = datetime.now().isoformat()
     strict_yaml.save(rig_file, found)
     height_m, tilt_deg = floor.height_and_tilt(found.floor_to_left)
     record = {"height_m": round(height_m, 3), "tilt_deg": round(tilt_deg, 2), "error_mm": round(error_mm, 1)}
@@ -142,6 +144,7 @@ def thermal(
             raise InputError(f"{point!r} is not a point like 40,200=-2,3.5")
     numbers = np.array([re.split("[,=]", point) for point in points], float)
     found, error_mm = floor_map(_two_numbers(size, "--size"), numbers[:, :2].copy(), numbers[:, 2:].copy())
+    found.calibrated = datetime.now().isoformat()
     strict_yaml.save(output, found)
     options.table([{"floor": str(output), "points": len(points), "error_mm": round(error_mm, 1)}])
 

@@ -3,6 +3,9 @@
 import functools
 import inspect
 import json
+import os
+import pwd
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +21,7 @@ from workers.errors import InputError
 
 if TYPE_CHECKING:
     from service.config import Config
+    from service.offline import Analysis
     from workers.identification.settings import MatchSettings
 
 T = TypeVar("T")
@@ -68,6 +72,14 @@ class Options:
         config.store = str(self.store or config.store)
         config.matching.model = str(self.model) if self.model else config.matching.model
         return config
+
+    @property
+    def actor(self) -> str:
+        """Who is running this, through sudo too."""
+        try:
+            return os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
+        except KeyError:
+            return f"uid {os.getuid()}"
 
     def matching(self, matcher: Literal["default", "vtm"] | None) -> "MatchSettings":
         self.config.matching.matcher = matcher or self.config.matching.matcher
@@ -139,6 +151,16 @@ def local_time(time_s: float) -> str:
     return datetime.fromtimestamp(time_s).strftime("%Y-%m-%d %H:%M:%S")
 
 
+def moment_of(text: str, direction: int) -> float:
+    """Unix time from an ISO date or time, or from a span like 90d that counts forward (1) or back (-1) from now."""
+    if span := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd])", text.lower()):
+        return time.time() + direction * float(span[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86_400}[span[2]]
+    try:
+        return datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError):
+        raise InputError(f"{text!r} is not a time like 2027-03-31, 2027-03-31T17:00 or 90d") from None
+
+
 def answer_of(event: dict[str, Any]) -> str:
     if event["verdict"] == "identified":
         return f"identified {event['person']} (score {event['score']:.2f})"
@@ -172,6 +194,16 @@ def progress(items: Sequence[T], description: str) -> Iterator[T]:
         for done, item in enumerate(items):
             advance(done)
             yield item
+
+
+def analyses(paths: Sequence[Path], given: dict[str, Any], description: str) -> Iterator["Analysis"]:
+    """Each recording in turn, under a bar that also moves within a long one."""
+    from service.offline import Analysis
+
+    with progress_bar(description, len(paths)) as advance:
+        for done, path in enumerate(paths):
+            advance(done)
+            yield Analysis(path, given, lambda seconds, done=done: advance(done, f"{seconds:.0f} s in"))  # type: ignore[misc]
 
 
 def _cell(value: Any, is_time: bool) -> str:

@@ -17,8 +17,10 @@ from service.cli.common import (
     Options,
     RigOption,
     SwapOption,
+    analyses,
     command,
     local_time,
+    moment_of,
     note,
     printable,
     progress,
@@ -47,6 +49,13 @@ def enroll(
     walks: Annotated[int, typer.Option(min=1, max=50, help="How many walks to take live.")] = 4,
     timeout: Annotated[float, typer.Option(min=1, help="Seconds to wait for them.")] = 300,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Save live walks without asking.")] = False,
+    basis: Annotated[
+        str | None, typer.Option(help="On what grounds, as in 'signed consent, form 12'.")
+    ] = None,
+    by: Annotated[str | None, typer.Option(help="Who enrols them. Default: your user name.")] = None,
+    expires: Annotated[
+        str | None, typer.Option(help="When to erase them: a date, or a span like 90d.")
+    ] = None,
     kind: KindOption = None,
     fps: FpsOption = None,
     rig: RigOption = None,
@@ -56,6 +65,9 @@ def enroll(
     """Enrol a person from recordings or live, or many people from folders."""
     if sum(map(bool, (recordings, folders, zone))) != 1 or (name is None) != bool(folders):
         raise InputError("give NAME RECORDING..., or NAME --zone ZONE, or --folders DIR")
+    expires_s = moment_of(expires, 1) if expires else None
+    if expires_s and not 0 < expires_s - time.time() < 3e9:
+        raise InputError("--expires must be in the future, and within 90 years")
     import msgspec
 
     from service.assessment import assess
@@ -73,7 +85,15 @@ def enroll(
         sources = _by_folder(folders) if folders else {checked_name(name or ""): recordings or []}
         taken = _take_recorded(sources, options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap))
     requests = [
-        Enroll(person, taken[person], templater.key, list(map(templater.template_of, taken[person])))
+        Enroll(
+            by or options.actor,
+            person,
+            taken[person],
+            templater.key,
+            list(map(templater.template_of, taken[person])),
+            basis,
+            expires_s,
+        )
         for person in progress(list(taken), "Describing")
     ]
     with writer(store_path) as ask:
@@ -125,12 +145,12 @@ def _by_folder(folder: Path) -> dict[str, list[Path]]:
 
 def _take_recorded(sources: dict[str, list[Path]], settings: dict[str, Any]) -> dict[str, list["Walk"]]:
     """Everything is read before anything is stored, so that one bad file leaves the store as it was."""
-    from service.offline import Analysis
 
     taken: dict[str, list[Walk]] = {}
     unusable = []
-    for person, path in progress([(name, each) for name in sources for each in sources[name]], "Reading"):
-        analysis = Analysis(path, settings)
+    owners = [person for person, paths in sources.items() for _ in paths]
+    paths = [path for own in sources.values() for path in own]
+    for person, analysis in zip(owners, analyses(paths, settings, "Reading"), strict=True):
         if found := analysis.walks():
             taken.setdefault(person, []).extend(found)
         else:

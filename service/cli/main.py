@@ -1,19 +1,32 @@
 """The entry point: gathers the commands, and turns bad input into one line and exit 2."""
 
 import os
+import sqlite3
 import sys
 
 import typer
 
-from service.cli import calibration, enrolment, evaluation, people, recordings, running, simulation, training
+from service.cli import (
+    calibration,
+    care,
+    enrolment,
+    evaluation,
+    people,
+    recordings,
+    running,
+    simulation,
+    training,
+)
 from service.cli.common import note
 from workers.errors import InputError
+from workers.identification.store import trouble_with
 
 app = typer.Typer(help="Recognises enrolled people by their walk.", pretty_exceptions_enable=False)
-for module in (running, enrolment, recordings, simulation, training):
+for module in (running, enrolment, recordings, care, simulation, training):
     app.add_typer(module.app)
 for name, group in (("people", people), ("calibrate", calibration), ("evaluate", evaluation)):
     app.add_typer(group.app, name=name)
+app.add_typer(care.keys_app, name="keys")
 
 _COMMON_OPTIONS = {
     "-c": 2,
@@ -33,6 +46,12 @@ def main() -> None:
         sys.stdout.flush()
     except (InputError, typer.TyperException) as error:
         note(f"gaitid: {error.format_message() if isinstance(error, typer.TyperException) else error}")
+        status = 2
+    except sqlite3.Error as error:
+        note(f"gaitid: {trouble_with(error)}")
+        status = 2
+    except UnicodeEncodeError:
+        note("gaitid: an argument is not valid text in this locale")
         status = 2
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

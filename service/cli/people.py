@@ -1,5 +1,7 @@
 """Commands on the gallery."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,14 +12,17 @@ if TYPE_CHECKING:
     from workers.bus.requests import Request
     from workers.identification.roster import Roster
 
-app = typer.Typer(help="List, show, rename and remove enrolled people.")
+app = typer.Typer(help="List, show, export, rename and remove enrolled people.")
 
 
 @command(app, "people list", name="list")
 def list_people(options: Options) -> None:
     """List everybody who is enrolled."""
-    people = _roster(options).people() if options.config.store_path.exists() else []
-    options.table(people, times=["enrolled"])
+    people = []
+    if options.config.store_path.exists():
+        with _roster(options) as roster:
+            people = roster.people()
+    options.table(people, times=["enrolled", "expires"])
     if not people:
         note(f"nobody is enrolled in {options.config.store}")
 
@@ -25,7 +30,20 @@ def list_people(options: Options) -> None:
 @command(app, "people show NAME")
 def show(options: Options, name: str) -> None:
     """List a person's walks."""
-    options.table(_roster(options).walks_of(name), times=["added"])
+    with _roster(options) as roster:
+        options.table(roster.walks_of(name), times=["added"])
+
+
+@command(app, "people export NAME > person.json")
+def export(options: Options, name: str) -> None:
+    """Print all that is held on a person, as JSON."""
+    import json
+
+    from service.client import reader
+    from service.person_export import export_person
+
+    with reader(options.config.store_path) as connection:
+        print(json.dumps(export_person(connection, name)))
 
 
 @command(app, "people rename NAME NEW_NAME")
@@ -33,7 +51,7 @@ def rename(options: Options, name: str, new_name: str) -> None:
     """Change a person's name."""
     from workers.bus.requests import Rename
 
-    _change(options, Rename(name, new_name))
+    _change(options, Rename(options.actor, name, new_name))
     options.emit({"renamed": name, "person": new_name}, f"renamed {name} to {new_name}")
 
 
@@ -46,17 +64,22 @@ def remove(
     """Erase a person, or one of their walks."""
     from workers.bus.requests import Remove
 
-    _change(options, Remove(name, walk))
+    _change(options, Remove(options.actor, name, walk))
     options.emit(
         {"removed": name, "walk": walk}, f"removed {'' if walk is None else f'walk {walk} of '}{name}"
     )
+    store_path = options.config.store_path
+    for copy in sorted(store_path.parent.glob(f"{store_path.name}.*.backup")):
+        note(f"{copy} is an older copy of the store, and may still hold them")
 
 
-def _roster(options: Options) -> "Roster":
+@contextmanager
+def _roster(options: Options) -> Iterator["Roster"]:
+    from service.client import reader
     from workers.identification.roster import Roster
-    from workers.identification.store import open_store
 
-    return Roster(open_store(options.config.store_path))
+    with reader(options.config.store_path) as connection:
+        yield Roster(connection)
 
 
 def _change(options: Options, request: "Request") -> None:

@@ -13,10 +13,10 @@ from service.cli.common import (
     Options,
     RigOption,
     SwapOption,
+    analyses,
     answer_of,
     command,
     note,
-    progress,
 )
 from workers.errors import InputError
 
@@ -39,7 +39,7 @@ def identify(
     """Say who walks in recordings: one line for each track."""
     import msgspec
 
-    from service.offline import Analysis, cameras_of, stored_gallery
+    from service.offline import cameras_of, stored_gallery
     from workers.capture.replay import check_readable
     from workers.identification.templates import Templater
 
@@ -47,8 +47,8 @@ def identify(
     for path in recordings:
         check_readable(cameras_of(path, settings))
     gallery = stored_gallery(options.config.store_path, Templater(options.matching(matcher)))
-    for path in progress(recordings, "Identifying"):
-        analysis, usable = Analysis(path, settings), False
+    for analysis in analyses(recordings, settings, "Identifying"):
+        path, usable = analysis.path, False
         for event in analysis.events(gallery):
             if event.phase == "end":
                 usable |= event.verdict != "insufficient"
@@ -77,13 +77,12 @@ def inspect(
 ) -> None:
     """Show what the pipeline saw in a recording, and why a track was not used."""
     from service.inspection import inspect_recording
-    from service.offline import Analysis
 
     settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap)
     if recording.resolve() in {output.resolve() for output in (video, masks) if output}:
         raise InputError(f"{recording}: the output would overwrite the recording")
-    analysis = Analysis(recording, settings)
-    tracks = inspect_recording(analysis, video, masks, trajectories)
+    for analysis in analyses([recording], settings, "Inspecting"):
+        tracks = inspect_recording(analysis, video, masks, trajectories)
     options.table(tracks)
     if not tracks:
         note(analysis.why_nothing())

@@ -4,36 +4,121 @@ from typing import Annotated, Any
 
 import typer
 
-from service.cli.common import MatcherOption, Options, answer_of, command, local_time
+from service.cli.common import MatcherOption, Options, answer_of, command, local_time, note, progress
+from workers.errors import InputError
 
 app = typer.Typer()
 
 
 @command(app, "run -c config.yaml")
-def run(options: Options, matcher: MatcherOption = None) -> None:
+def run(
+    options: Options,
+    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(help="Run just these here: capture, vision, identification, or a worker's name."),
+    ] = None,
+    matcher: MatcherOption = None,
+) -> None:
     """Run the service, until it is stopped or all of its recordings have finished."""
     from service.logs import set_up_logs
     from service.supervisor import run_service
-    from workers.capture.replay import check_readable
 
+    if more and not only:
+        raise InputError(f"unexpected {more[0]!r}; name a config with -c FILE")
     config = options.config
     options.matching(matcher)
-    check_readable(config.cameras)
     config.log.format = "json" if options.as_json else config.log.format
     set_up_logs(config.log)
-    if not run_service(config):
+    if not run_service(config, [*(only or []), *(more or [])]):
         raise typer.Exit(2)
 
 
-@command(app, "watch --zone lobby")
-def watch(options: Options, zone: Annotated[str | None, typer.Option(help="Only this zone.")] = None) -> None:
+@command(app, "watch --zone lobby --since 1042")
+def watch(
+    options: Options,
+    zone: Annotated[str | None, typer.Option(help="Only this zone.")] = None,
+    since: Annotated[
+        int | None, typer.Option(min=0, help="First catch up from after this sequence number.")
+    ] = None,
+    key: Annotated[str, typer.Option(help="The subscriber's key to use, where events need one.")] = "",
+) -> None:
     """Print a running service's events as they happen."""
     from service.subscriber import Subscriber
+    from workers.bus.security import is_private
 
-    subscriber = Subscriber(options.config.events.endpoint, zone)
+    if not key and not is_private(options.config.events.endpoint):
+        raise InputError("these events need a key; make one with `gaitid keys add NAME`, and give --key NAME")
+    subscriber = Subscriber(options.config, since, key)
     while True:
-        for event in subscriber.events(1.0):
-            options.emit(event, event_line(event))
+        for topic, message in subscriber.messages(5.0):
+            if topic == "gallery":
+                options.emit(
+                    message,
+                    f"{local_time(message['time'])}  {message['change']} {message['person'] or message['person_id']}",
+                )
+            elif topic != "health" and zone in (None, message["zone"]):
+                options.emit(message, event_line(message))
+        note(f"no heartbeat from {options.config.events.endpoint}; still listening")
+
+
+@command(app, "status")
+def status(options: Options) -> None:
+    """Show the service's health. Exits 0 if all is well, 1 if there is a problem, 3 if it is not running."""
+    from service.layout import private_link
+    from service.subscriber import ask
+    from workers.identification.store import running_service
+
+    runtime_dir = running_service(options.config.store_path)
+    health = ask(private_link(runtime_dir, "questions"), {}) if runtime_dir else None
+    if health is None:
+        state = "not answering" if runtime_dir else "not running"
+        options.emit({"state": state}, f"the service on {options.config.store} is {state}")
+        raise typer.Exit(3)
+    options.emit(health, f"{health['state']}: {health['people']} people enrolled, last event {health['seq']}")
+    if not options.as_json:
+        options.table([{"camera": name, **camera} for name, camera in health["cameras"].items()])
+        options.table([{"part": part, "problem": problem} for part, problem in health["problems"].items()])
+    raise typer.Exit(0 if health["state"] == "ok" else 1)
+
+
+@command(app, "check lobby-thermal --walk")
+def check(
+    options: Options,
+    cameras: Annotated[list[str] | None, typer.Argument(help="Default: all of them.")] = None,
+    walk: Annotated[
+        bool, typer.Option("--walk", help="Watch a trial walk, and advise on the camera's placement.")
+    ] = False,
+    seconds: Annotated[
+        float | None, typer.Option(min=0.5, max=600, help="To watch each. Default: 3, or 20 with --walk.")
+    ] = None,
+) -> None:
+    """Check the config and open each camera. Exits 1 if one has a problem."""
+    from service.camera_check import check_camera
+
+    config, records = options.config, []
+    if not config.cameras or not set(cameras or ()) <= config.cameras.keys():
+        raise InputError(f"no such camera in the config; it has {', '.join(config.cameras) or 'none'}")
+    for name in progress(cameras or list(config.cameras), "Watching"):
+        if walk and config.cameras[name].is_live:
+            note(f"Walk past {name} now, as people will.")
+        records.append(check_camera(name, config.cameras[name], seconds or (20 if walk else 3), walk))
+    has_problem = any(record["problem"] or record.get("advice") for record in records)
+    advice = {} if options.as_json else {r["camera"]: r.pop("advice") for r in records if "advice" in r}
+    options.table(records)
+    for name, lines in advice.items():
+        print(*(f"{name}: {line}" for line in lines or ["well placed"]), sep="\n")
+    raise typer.Exit(int(has_problem))
+
+
+@command(app, "console")
+def console(options: Options) -> None:
+    """Print the web console's address, with its token."""
+    from service.console.token import console_url
+
+    if not options.config.console_port:
+        raise InputError("the console is off; set console_port in the config, and restart the service")
+    options.emit({"url": console_url(options.config)}, console_url(options.config))
 
 
 def event_line(event: dict[str, Any]) -> str:

@@ -40,6 +40,9 @@ def demo(
     folder: Annotated[
         Path | None, typer.Option("--dir", help="New or empty. Default: a new temporary one.")
     ] = None,
+    console: Annotated[
+        bool, typer.Option("--console", help="Play it in a loop, with the web console, until Ctrl-C.")
+    ] = False,
 ) -> None:
     """Simulate a lobby, enrol three people, run the service, and print its events beside the truth."""
     from service import demo
@@ -52,9 +55,17 @@ def demo(
         truth = Site(folder, events_port=demo.free_port()).write(lambda takes: progress(takes, "Filming"))
     demo.enrol(folder)
     note("Running the service: one walker, a stranger, then two who cross")
+    console_port = demo.free_port() if console else None
+    if console:
+        from service.config import Config
+        from service.console.token import console_url
+
+        note(
+            f"The console is at {console_url(Config(store=str(folder / 'gaitid.db'), console_port=console_port))}"
+        )
     referee, right = demo.Referee(truth), set()
-    for event in demo.play(folder):
-        line, actual = event_line(event), referee.truth_of(event)
+    for event in demo.play(folder, console_port):
+        line, actual = event_line(event), None if console else referee.truth_of(event)
         if actual:
             expected = [actual["person"]] if actual["enrolled"] else []
             correct = event["named"] == expected and event["verdict"] == (

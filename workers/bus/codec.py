@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from workers.bus.messages import Message
+from workers.bus.validation import validate
 
 _DTYPES = {"|u1", "<u2", "<u8", "<f4", "<f8", "<c8"}
 
@@ -36,6 +37,7 @@ class Decoder:
         self._buffers = list(reversed(parts[1:]))
         try:
             message = self._headers.decode(parts[0])
+            validate(message)
         except (
             msgspec.DecodeError,
             ValueError,
@@ -53,5 +55,8 @@ class Decoder:
         dtype, shape = description
         if dtype not in _DTYPES:
             raise ValueError("unknown array type")
-        # A fresh, aligned, writable copy: numba would compile every kernel again for any other kind.
-        return np.frombuffer(self._buffers.pop(), dtype).reshape(shape).copy()
+        # Aligned and writable, or numba would compile every kernel again for it. Frames mostly are already.
+        array = np.frombuffer(self._buffers.pop(), dtype).reshape(shape)
+        return (
+            array if array.flags.writeable and array.flags.aligned and array.nbytes > 8192 else array.copy()
+        )

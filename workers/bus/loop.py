@@ -6,6 +6,8 @@ import sys
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -44,6 +46,22 @@ def beat() -> None:
     if time.monotonic() - _last_beat_s > 2 * TICK_S:
         _last_beat_s = time.monotonic()
         report("beat")
+
+
+@contextmanager
+def beating() -> Iterator[None]:
+    """For start-up, which may compile for a minute. A stopped process still falls silent."""
+    done = threading.Event()
+
+    def keep_beating() -> None:
+        while not done.wait(TICK_S):
+            beat()
+
+    threading.Thread(target=keep_beating, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 def stop_with_supervisor() -> None:

@@ -79,6 +79,28 @@ class Fault(CameraMessage):
     cause: str  # empty once it is mended
 
 
+CameraState = Literal[
+    "starting",
+    "ok",
+    "finished",
+    "no frames",
+    "frozen",
+    "saturated",
+    "overloaded",
+    "moved",
+    "resized",
+    "unusable",
+]
+
+
+class CameraHealth(CameraMessage):
+    state: CameraState
+    detail: str = ""
+    fps: float = 0.0  # repeats aside
+    walkers: int = 0
+    dropped: int = 0  # since its vision worker started
+
+
 class TrackEnd(CameraMessage):
     track: int
     reason: str  # why the track would be of no use, if it gave no features
@@ -86,7 +108,7 @@ class TrackEnd(CameraMessage):
 
 Input = Frame | HeadPoint | SourceEnd
 Feature = Cycle | Stride
-Observation = TrackStart | TimeMark | Cycle | Stride | TrackEnd | SourceEnd | Fault
+Observation = TrackStart | TimeMark | Cycle | Stride | TrackEnd | SourceEnd | Fault | CameraHealth
 
 
 class Candidate(Struct):
@@ -108,8 +130,28 @@ class IdentityEvent(Struct, kw_only=True):
     phase: Phase
     verdict: Verdict
     person: str | None
+    person_id: str | None = None
     named: list[str]
     score: float | None
     candidates: list[Candidate]
     evidence: dict[str, dict[str, Any]]
     reason: str | None
+
+
+class GalleryNotice(Struct, kw_only=True):
+    schema: int = 1
+    epoch: str = ""
+    seq: int = 0
+    prev: int = 0
+    time: float
+    change: Literal["removed", "renamed"]
+    person_id: str
+    person: str | None  # published, but never journalled
+
+
+Published = IdentityEvent | GalleryNotice
+
+
+def view_topic(camera: str) -> bytes:
+    """Of the console's pictures. It is ended, as a subscription is a prefix."""
+    return camera.encode() + b"\0"

@@ -1,6 +1,8 @@
 """What a command may ask of the store's one writer, and the replies."""
 
-from msgspec import Struct
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
 
 from workers.bus.messages import Cycle, Message, Stride
 
@@ -17,21 +19,32 @@ class Walk(Struct):
         return self.cycles[-1].time_s if self.cycles else self.strides[-1].time_s
 
 
-class Enroll(Message):
+class Change(Message):
+    actor: str  # who asks, for the audit trail
     person: str
+
+
+class Enroll(Change):
     walks: list[Walk]
     template_key: str = ""
     templates: list[bytes] = []  # one for each walk, which saves the service the work
+    basis: str | None = None
+    expires_s: float | None = None
 
 
-class Rename(Message):
-    person: str
+class Rename(Change):
     new_name: str
 
 
-class Remove(Message):
-    person: str
+class Remove(Change):
     walk: int | None = None
+
+
+class Question(Struct, forbid_unknown_fields=True):
+    """All that a subscriber may ask: for events after a sequence number, or else for health."""
+
+    since: Annotated[int, Meta(ge=0, le=2**62)] | None = None
+    console: Literal["live", "gallery"] | None = None  # answered only on the private socket
 
 
 class TakeWalks(Message):

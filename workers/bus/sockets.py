@@ -1,4 +1,4 @@
-"""The sockets between workers. PUSH and PULL, since PUB drops silently and loses what precedes a subscription."""
+"""The sockets between workers: PUSH and PULL, as PUB drops silently and loses what precedes a subscription."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,38 +8,27 @@ import zmq
 
 from workers.bus import loop
 from workers.bus.codec import Decoder, MalformedMessage, encode
-from workers.bus.messages import IdentityEvent, Message
-from workers.bus.requests import Refused, Reply, Request
-from workers.errors import InputError
+from workers.bus.endpoints import open_socket
+from workers.bus.messages import Message
+from workers.bus.requests import Question, Refused, Reply, Request
+from workers.bus.security import Link
 
-MAX_PART_BYTES = 64 << 20
-_LINGER_MS = 1500
 _BATCH = 64
-
-
-def open_socket(kind: int, endpoint: str, bind: bool, queue_length: int = 1000) -> zmq.Socket:
-    socket: zmq.Socket = zmq.Context.instance().socket(kind)
-    socket.linger, socket.hwm, socket.tcp_keepalive = _LINGER_MS, queue_length, 1
-    if not bind:
-        socket.connect(endpoint)
-        return socket
-    socket.maxmsgsize = MAX_PART_BYTES  # only here: a connecting socket would never reconnect after one
-    try:
-        socket.bind(endpoint)
-    except zmq.ZMQError as error:
-        socket.close(0)
-        raise InputError(f"cannot listen on {endpoint}: {error.strerror}") from error
-    return socket
+_MAX_QUESTION_BYTES = 1024
+_DONTWAIT, _MORE = int(zmq.DONTWAIT), int(zmq.SNDMORE)  # enum arithmetic costs more than the send
 
 
 class Outbox:
-    def __init__(self, endpoint: str, queue_length: int) -> None:
-        self.socket = open_socket(zmq.PUSH, endpoint, False, queue_length)
+    def __init__(self, link: Link, queue_length: int) -> None:
+        self.socket = open_socket(zmq.PUSH, link, False, queue_length)
 
     def offer(self, message: Message) -> bool:
         """Send if there is room."""
+        *first, last = encode(message)
         try:
-            self.socket.send_multipart(encode(message), zmq.DONTWAIT)
+            for part in first:
+                self.socket.send(part, _DONTWAIT | _MORE)
+            self.socket.send(last, _DONTWAIT)
         except zmq.Again:
             return False
         return True
@@ -53,8 +42,10 @@ class Outbox:
 
 
 class Inbox:
-    def __init__(self, endpoint: str, expected: Any, queue_length: int = 1000, kind: int = zmq.PULL) -> None:
-        self.socket = open_socket(kind, endpoint, True, queue_length)
+    def __init__(
+        self, link: Link, expected: Any, queue_length: int = 1000, kind: int = zmq.PULL, **limits: int
+    ) -> None:
+        self.socket = open_socket(kind, link, True, queue_length, **limits)
         self.malformed = 0
         self._decoder = Decoder(expected)
 
@@ -62,11 +53,17 @@ class Inbox:
         """The messages that have arrived, up to a batch."""
         for _ in range(_BATCH):
             try:
-                yield self._decoder.decode(self.socket.recv_multipart(zmq.DONTWAIT))
+                parts = [self.socket.recv(_DONTWAIT, copy=False)]
             except zmq.Again:
                 return
+            while parts[-1].more:
+                parts.append(self.socket.recv(0, copy=False))
+            try:
+                message = self._decoder.decode([part.buffer for part in parts])
             except MalformedMessage as error:
                 self._refuse(str(error))
+            else:
+                yield message
 
     def _refuse(self, cause: str) -> None:
         self.malformed += 1
@@ -77,8 +74,8 @@ class Inbox:
 class RequestInbox(Inbox):
     """Every request that `waiting` yields needs a `reply` before the next."""
 
-    def __init__(self, endpoint: str) -> None:
-        super().__init__(endpoint, Request, kind=zmq.REP)
+    def __init__(self, link: Link) -> None:
+        super().__init__(link, Request, kind=zmq.REP)
 
     def reply(self, reply: Reply) -> None:
         self.socket.send_multipart(encode(reply))
@@ -88,21 +85,23 @@ class RequestInbox(Inbox):
         self.reply(Refused(f"malformed request: {cause}"))
 
 
-def ask(endpoint: str, request: Request, timeout_s: float) -> Any:
-    """The reply, or None if none came in time."""
-    with open_socket(zmq.REQ, endpoint, False) as socket:
-        socket.linger = 0
-        socket.send_multipart(encode(request))
-        return Decoder(Reply).decode(socket.recv_multipart()) if socket.poll(int(1000 * timeout_s)) else None
+class QuestionInbox(Inbox):
+    """The same for subscribers, who can only read."""
 
+    def __init__(self, link: Link) -> None:
+        super().__init__(link, Question, 16, zmq.REP, max_part_bytes=_MAX_QUESTION_BYTES)
 
-def topic_of(event: IdentityEvent) -> str:
-    return f"identity.{event.zone}"
+    def reply(self, answer: dict[str, Any]) -> None:
+        self.socket.send(msgspec.msgpack.encode(answer))
+
+    def _refuse(self, cause: str) -> None:
+        super()._refuse(cause)
+        self.reply({"error": cause})
 
 
 class Publisher:
-    def __init__(self, endpoint: str) -> None:
-        self.socket = open_socket(zmq.PUB, endpoint, True, queue_length=10_000)
+    def __init__(self, link: Link) -> None:
+        self.socket = open_socket(zmq.PUB, link, True, 10_000, _MAX_QUESTION_BYTES)
 
-    def publish(self, topic: str, body: msgspec.Struct) -> None:
+    def publish(self, topic: str, body: Any) -> None:
         self.socket.send_multipart([topic.encode(), msgspec.msgpack.encode(body)])

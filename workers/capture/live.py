@@ -9,9 +9,10 @@ from workers.capture.clock import CaptureClock
 from workers.capture.pairs import Stamped, halves, paired
 from workers.capture.recordings import DEFAULT_FPS, to_grey
 from workers.capture.settings import CameraSettings, is_stream
+from workers.capture.thermal import picture_in
 from workers.errors import InputError
 
-TIMEOUT_MS = 4000
+TIMEOUT_MS = 3500
 
 
 class CameraLost(Exception):
@@ -56,7 +57,13 @@ class LiveSource:
         clock = CaptureClock()
         while (read := video.read())[0]:
             stamp_s = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            yield stamp_s if self._shared_clock else clock.time_of(stamp_s), to_grey(read[1])
+            pixels = (
+                read[1] if read[1].shape[2:] == (2,) else to_grey(read[1])
+            )  # two channels are unconverted YUYV
+            yield (
+                stamp_s if self._shared_clock else clock.time_of(stamp_s),
+                picture_in(pixels, self._settings),
+            )
         raise CameraLost("stopped sending frames")
 
 
@@ -66,7 +73,9 @@ def _open(source: str, settings: CameraSettings) -> cv2.VideoCapture:
         video = cv2.VideoCapture(source, cv2.CAP_FFMPEG, [*timeouts, cv2.CAP_PROP_N_THREADS, 1])
     else:
         video = cv2.VideoCapture(f"/dev/video{source}" if source.isdecimal() else source, cv2.CAP_V4L2)
-        if settings.bits == 16:
+        if settings.is_stacked:
+            video.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+        elif settings.bits == 16 or settings.preset:
             # In this order; otherwise frames arrive as 8-bit colour.
             video.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"Y16 "))
             video.set(cv2.CAP_PROP_CONVERT_RGB, 0)

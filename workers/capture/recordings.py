@@ -14,6 +14,7 @@ from typing import IO
 import cv2
 import numpy as np
 
+from workers.bus.validation import MAX_SIDE_PX, MIN_SIDE_PX
 from workers.errors import InputError
 
 # FFmpeg and OpenCV would print their own lines beside our one-line errors, stream passwords included.
@@ -38,7 +39,6 @@ FILE_SUFFIXES = {
     ".wmv",
 }
 DEFAULT_FPS = 30.0
-MIN_SIDE_PX, MAX_SIDE_PX = 16, 4096
 _GREY_16_FORMATS = {cv2.VideoWriter.fourcc("Y", "1", "\0", "\x10")}
 _TEXT_AS_VIDEO = cv2.VideoWriter.fourcc(*"ansi")  # FFmpeg plays any .txt file as terminal art
 
@@ -193,7 +193,7 @@ def _stream_array(stream: IO[bytes], path: Path) -> Iterator[np.ndarray]:
     if len(shape) != 3:
         raise InputError(f"{path}: the array's shape is {shape}; expected (frames, height, width)")
     _check_format(shape[1:], dtype, path)
-    if fortran_order and math.prod(shape) > 2**30:
+    if fortran_order and math.prod(shape) > 2**28:
         raise InputError(f"{path}: too large to read in column order; save np.ascontiguousarray(frames)")
     per_read = max(shape[0], 1) if fortran_order else 1
     for _ in range(shape[0] // per_read):

@@ -4,10 +4,13 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from workers.bus.messages import Frame, HeadPoint, Input, SourceEnd
 from workers.capture.pairs import Stamped, halves, paired
 from workers.capture.recordings import exact_time, open_recording
 from workers.capture.settings import CameraSettings
+from workers.capture.thermal import picture_in
 from workers.capture.trajectories import read_trajectory
 from workers.errors import InputError
 
@@ -45,6 +48,7 @@ def _once(name: str, settings: CameraSettings) -> Iterator[Frame | HeadPoint]:
         yield from _from_two(name, sources[:: -1 if settings.swap else 1], settings.fps)
     else:
         for time_s, pixels in open_recording(Path(settings.source), settings.fps).frames:
+            pixels = np.ascontiguousarray(picture_in(pixels, settings))
             if settings.kind == "stereo":
                 pixels = halves(pixels)[::-1].copy() if settings.swap else halves(pixels)
             yield Frame(name, time_s, 0, pixels)

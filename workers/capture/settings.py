@@ -16,12 +16,16 @@ class CameraSettings(Struct, kw_only=True):
     source: Annotated[str, Meta(min_length=1)]
     zone: Label = "default"
     kind: Kind = "thermal"
+    preset: Literal["boson", "lepton", "infiray", "topdon"] | None = None
     bits: Literal[8, 16] = 8
+    telemetry: Literal["top", "bottom"] | None = None
+    black_hot: bool = False
     fps: Annotated[float, Meta(ge=1, le=1000)] | None = None
     replay: Literal["realtime", "fast"] = "realtime"
     loop: bool = False
     start_s: Annotated[float, Meta(ge=0, le=86_400)] = 0.0
     delay_s: Annotated[float, Meta(ge=0, le=5)] | None = None
+    area: Outline | None = None
     ignore: list[Outline] = []
     floor: str | None = None
     rig: str | None = None
@@ -41,6 +45,11 @@ class CameraSettings(Struct, kw_only=True):
             raise ValueError("kind trajectory is only for CSV files")
         if self.right_source and is_live(self.right_source) != self.is_live:
             raise ValueError("right_source and source must both be live, or both be recordings")
+
+    @property
+    def is_stacked(self) -> bool:
+        """The camera sends a picture for people above its raw counts."""
+        return self.preset in ("infiray", "topdon")
 
     @property
     def sensor(self) -> Sensor:

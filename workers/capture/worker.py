@@ -7,23 +7,24 @@ from collections.abc import Iterator
 
 from workers.bus import loop
 from workers.bus.messages import Frame, Input, SourceEnd
+from workers.bus.security import Link
 from workers.bus.sockets import Outbox
 from workers.capture.live import CameraLost, LiveSource
 from workers.capture.recordings import exact_time
-from workers.capture.replay import replay
+from workers.capture.replay import check_readable, replay
 from workers.capture.settings import CameraSettings, redacted
 from workers.errors import InputError
 
 QUEUE_FRAMES = 8
-MAX_RETRY_S = 8.0
+MAX_RETRY_S = 4.0
 
 
 class LiveWorker(loop.Worker):
     """Reconnects for ever. A frame that finds no room is dropped, which leaves a gap in `seq`."""
 
-    def __init__(self, name: str, settings: CameraSettings, endpoint: str) -> None:
+    def __init__(self, name: str, settings: CameraSettings, link: Link) -> None:
         self._name, self._settings = name, settings
-        self._outbox = Outbox(endpoint, QUEUE_FRAMES)
+        self._outbox = Outbox(link, QUEUE_FRAMES)
         self._camera: LiveSource | None = None
         self._seq = itertools.count()
         self._failures = 0
@@ -65,9 +66,10 @@ class LiveWorker(loop.Worker):
 class ReplayWorker(loop.Worker):
     """Plays recordings in order of capture time: each at its own rate, or flat out without loss."""
 
-    def __init__(self, cameras: dict[str, CameraSettings], endpoints: dict[str, str]) -> None:
+    def __init__(self, cameras: dict[str, CameraSettings], links: dict[str, Link]) -> None:
+        check_readable(cameras)
         self._cameras = cameras
-        self._outboxes = {name: Outbox(endpoints[name], QUEUE_FRAMES) for name in cameras}
+        self._outboxes = {name: Outbox(links[name], QUEUE_FRAMES) for name in cameras}
         self._start_s, self._started_s = exact_time(time.time()), time.monotonic()
         self._messages = heapq.merge(*map(self._play, cameras), key=lambda message: message.time_s)
         self._next = next(self._messages, None)

@@ -59,6 +59,7 @@ class Rig(Struct):
     right: Lens
     left_to_right: Pose
     floor_to_left: Pose | None = None
+    calibrated: str = ""  # when; a new calibration is what clears a rig that has been moved
     format: Format = 1
 
     @property

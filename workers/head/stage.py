@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from workers.bus.messages import Stride
+from workers.bus.messages import CameraMessage, Stride
 from workers.errors import InputError
 from workers.head.backdrop import Backdrop
 from workers.head.follower import HeadFollower
@@ -48,6 +48,9 @@ class _HeadAnalyst(StrideCutter):
 
 
 class HeadStage(VisionStage[_HeadAnalyst]):
+    frame_dimensions = 3
+    move_tolerance_share = 0.003  # a fifth of a degree with a usual lens, or 13 mm of height at 4 m
+
     def __init__(self, camera: str, ignore: Sequence[Polygon], rig: Rig) -> None:
         if rig.floor_to_left is None:
             raise InputError("the rig has no floor yet; add it with `gaitid calibrate floor`")
@@ -68,6 +71,15 @@ class HeadStage(VisionStage[_HeadAnalyst]):
 
     def spoilt_by(self, track: Track) -> str:
         return ""  # only the head matters, wherever the feet are
+
+    def trusted(self, features: Sequence[CameraMessage], analyst: _HeadAnalyst) -> Sequence[CameraMessage]:
+        """A knocked rig measures everybody as somebody else, so each stride is checked before it goes out."""
+        if features:
+            self.check_anchor()
+            if self.has_moved:
+                analyst.objection = "camera moved"
+                return ()
+        return features
 
     def floor_position_m(self, track: Track) -> tuple[float, float] | None:
         vertex_m = self.analyst_of(track).vertex_m

@@ -21,6 +21,10 @@ class TrajectoryStage:
         self._cutter: StrideCutter | None = None
         self._last_s = self._marked_s = 0.0
 
+    @property
+    def is_running(self) -> bool:
+        return self._cutter is not None
+
     def process(self, message: Input) -> list[CameraMessage]:
         if not isinstance(message, HeadPoint):
             return [*self._end(), message] if isinstance(message, SourceEnd) else []

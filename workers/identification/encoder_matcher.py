@@ -56,7 +56,9 @@ class EncoderMatcher:
         self._templates = [_unit(_sums(embeddings, owners, row + _OTHER_VIEW_WEIGHT)) for row in nearness]
         best_nearness = np.zeros((len(self.people), len(_ANGLES_DEG)))
         np.maximum.at(best_nearness, owners, nearness.T)
-        self._cohorts = np.digitize(best_nearness.T, [0.6, 0.1])  # enrolled at a view, near it, or far from it
+        self._cohorts = np.digitize(
+            best_nearness.T, [0.6, 0.1]
+        )  # enrolled at a view, near it, or far from it
 
         # Strangers score higher against somebody enrolled from their own view, so each cohort has its own scale.
         chosen = np.unique(np.linspace(0, len(rows) - 1, _MAX_CALIBRATION_WALKS).astype(int))

@@ -1,9 +1,12 @@
 """The identification stage: every camera's tracks and features in, identity events out."""
 
+from collections.abc import Iterator
+
 from workers.bus.messages import CameraMessage, IdentityEvent
 from workers.capture.settings import CameraSettings
 from workers.identification.gallery import Gallery
 from workers.identification.ordering import CaptureOrder
+from workers.identification.walker import Walker
 from workers.identification.zone import Zone
 
 
@@ -25,6 +28,12 @@ class Identifier:
         name = self._cameras[message.camera].zone
         due = self._orders[name].admit(message) if name in self._orders else [message]
         return [event for each in due for event in self._zones[name].process(each)]
+
+    def walkers(self) -> Iterator[tuple[str, int, Walker]]:
+        """Each open track's camera, number and walker."""
+        for zone in self._zones.values():
+            for camera, tracks in zone.tracks.items():
+                yield from ((camera, number, zone.walkers[sighting]) for number, sighting in tracks.items())
 
     def use(self, gallery: Gallery) -> None:
         self.gallery = gallery

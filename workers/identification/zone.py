@@ -31,13 +31,13 @@ class Zone:
         self.gallery = gallery
         self.walkers: dict[Sighting, Walker] = {}  # of the open sightings
         self._cameras = cameras
-        self._tracks: dict[str, dict[int, Sighting]] = {camera: {} for camera in cameras}
+        self.tracks: dict[str, dict[int, Sighting]] = {camera: {} for camera in cameras}
         self._ended: deque[Sighting] = deque(maxlen=64)
         self._held: dict[Walker, float] = {}  # and since when
         self.fuses = len({settings.sensor for settings in cameras.values()}) > 1
 
     def process(self, message: CameraMessage) -> list[IdentityEvent]:
-        tracks, time_s = self._tracks[message.camera], message.time_s
+        tracks, time_s = self.tracks[message.camera], message.time_s
         match message:
             case TrackStart(track=number) if len(tracks) < MAX_TRACKS_PER_CAMERA:
                 events = self._end(tracks, number, time_s, "lost")
@@ -89,8 +89,10 @@ class Zone:
         return events + walker.decide(self.gallery, time_s)
 
     def _mark(self, tracks: dict[int, Sighting], mark: TimeMark) -> list[IdentityEvent]:
-        together = set()
+        together, events = set(), []
         for place in mark.positions:
+            if place.track not in tracks:  # its start went to a worker that has since been replaced
+                events += self.process(TrackStart(mark.camera, mark.time_s, place.track))
             if sighting := tracks.get(place.track):
                 sighting.seen_s = mark.time_s
                 if place.floor_m:
@@ -99,7 +101,7 @@ class Zone:
                     together.add(self.walkers[sighting])
         for one, other in itertools.combinations(together, 2):
             one.meet(other)
-        events = [
+        events += [
             e
             for walker in together
             if walker.person in walker.barred

@@ -8,7 +8,9 @@ from numba import njit
 
 from workers.bus.messages import Box
 from workers.scene import boxes
-from workers.scene.blobs import Blob
+from workers.scene.blobs import MAX_BLOBS, Blob, blobs_from
+from workers.scene.ghosts import edge_evidence, is_ghost, outline_is_ghost
+from workers.scene.pieces import AREA, BOTTOM, TOP, active_regions, bodies_of, cleaned, pieces_of
 
 THRESHOLD_DEVIATIONS = 3.5  # in mean absolute deviations
 MIN_THRESHOLD_COUNTS = 6.0  # compressed video shows no noise at all until the next key frame
@@ -16,7 +18,7 @@ UPPER_CONTRAST_SHARE, LOWER_CONTRAST_SHARE = 0.2, 0.42
 LEVEL_TIME_S = 0.8
 NOISE_TIME_S = 3.0
 UPDATE_INTERVAL_S = 0.11
-_PRIMING_SAMPLES = 11
+_PRIMING_SAMPLES = 9
 _SLOWED, _FROZEN = 100, 255
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -65,25 +67,33 @@ class Background:
             raise ValueError(f"box {box} is outside the frame")
         return _subtract(pixels, self.level, self.deviation, self._gain, self._offset, self._floor, *box)
 
-    def erase_ghost(self, pixels: np.ndarray, earlier: np.ndarray, blob: Blob) -> bool:
-        """Forget a blob that stands still and whose edge is in the background, not in the frame."""
-        if not _is_ghost(pixels, earlier, self.level, self._gain, blob.outline, 1.2):
-            return False
-        self._absorb(pixels, blob.box, blob.mask)
-        return True
+    def blobs(
+        self,
+        pixels: np.ndarray,
+        earlier: np.ndarray | None,
+        cells: np.ndarray,
+        watched: np.ndarray,
+        min_area_px: int,
+    ) -> tuple[list[Blob], bool]:
+        """The figures in the active cells, and whether part of one may be a ghost. Whole ghosts are forgotten."""
+        if not pixels.shape == watched.shape == self.level.shape or cells.shape != self._grid_shape:
+            raise ValueError("the frame, the mask and the cells must fit the background")
+        bodies, masks, is_haunted = _segment(
+            pixels, pixels if earlier is None else earlier, earlier is not None, self.level, self.deviation,
+            self._gain, self._offset, self._floor, cells, self.cell_px, watched, min_area_px,
+        )  # fmt: skip
+        return blobs_from(bodies, masks), is_haunted
 
     def erase_attached_ghosts(self, pixels: np.ndarray, earlier: np.ndarray, blob: Blob) -> None:
-        """The same for each still part of a blob: someone may linger beside the place that they left."""
+        """Forget the still parts of a blob that are ghosts: someone may linger beside the place that they left."""
         left, top, right, bottom = blob.box
-        area = np.s_[top:bottom, left:right]
+        area, outline = np.s_[top:bottom, left:right], blob.outline()
         still = (cv2.absdiff(pixels[area], earlier[area]) < self._floor).view(np.uint8) & blob.mask
         _, parts = cv2.connectedComponents(cv2.medianBlur(still, 3), connectivity=4)
         # Only the blob's own edge tells: a still part's inner edge may lie within a real body.
-        part_at_edge = cv2.dilate(parts.astype(np.uint16), _SQUARE)[
-            blob.outline[:, 1] - top, blob.outline[:, 0] - left
-        ]
+        part_at_edge = cv2.dilate(parts.astype(np.uint16), _SQUARE)[outline[:, 1] - top, outline[:, 0] - left]
         for part in np.flatnonzero(np.bincount(part_at_edge)[1:] > max(12, 0.25 * (bottom - top))) + 1:
-            if _is_ghost(pixels, earlier, self.level, self._gain, blob.outline[part_at_edge == part], 0.8):
+            if outline_is_ghost(pixels, earlier, self.level, self._gain, outline[part_at_edge == part]):
                 self._absorb(pixels, blob.box, (parts == part).view(np.uint8))
 
     def _absorb(self, pixels: np.ndarray, box: Box, mask: np.ndarray) -> None:
@@ -105,14 +115,11 @@ class Background:
             return
         self._updated_s = time_s
         self._held[:] = 0
-        for (left, top, right, bottom), blob in people:
-            area = self._held[top:bottom, left:right]
+        for box, blob in people:
             if blob is None:
-                area[:] = _FROZEN
+                self._held[box[1] : box[3], box[0] : box[2]] = _FROZEN
             else:
-                np.maximum(area, _SLOWED, out=area)
-                blob.paint(self._held, value=_FROZEN)
-                cv2.dilate(area, np.ones((5, 5), np.uint8), area)
+                _hold(self._held, box, blob.mask, blob.box[0], blob.box[1])
         level_rate, noise_rate = (min(0.5, elapsed_s / span_s) for span_s in (LEVEL_TIME_S, NOISE_TIME_S))
         _learn(
             pixels,
@@ -137,27 +144,27 @@ def _median(images: list[np.ndarray]) -> np.ndarray:
     return images[(len(images) - 1) // 2]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _fit_levels(pixels: np.ndarray, level: np.ndarray, held: np.ndarray) -> tuple[float, float]:
     """Robust line from background to frame, on a sparse grid: gain control and shutter jumps."""
     height, width = level.shape
-    old = np.empty(400, np.float32)
-    change = np.empty(400, np.float32)
+    old = np.empty(256, np.float32)
+    change = np.empty(256, np.float32)
     count = 0
-    for i in range(400):
-        y, x = (2 * (i // 20) + 1) * height // 40, (2 * (i % 20) + 1) * width // 40
+    for i in range(256):
+        y, x = (2 * (i // 16) + 1) * height // 32, (2 * (i % 16) + 1) * width // 32
         if not held[y, x]:
             old[count] = level[y, x]
             change[count] = pixels[y, x] - level[y, x]
             count += 1
-    if count < 40:
+    if count < 30:
         return 1.0, 0.0
     old, change = old[:count], change[:count]
     centre = old.mean()
     old -= centre
     slope, shift = np.float32(0), change.mean()
     flat_shift = shift
-    for _ in range(6):
+    for _ in range(5):
         scale = np.float32(0)
         for i in range(count):
             scale += abs(change[i] - shift - slope * old[i])
@@ -258,22 +265,71 @@ def _learn(
         stray[i] += np.float32(frozen[i] == 0) * np.float32(noise_rate) * (surprise - stray[i])
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _is_ghost(
-    pixels: np.ndarray,
-    earlier: np.ndarray,
-    level: np.ndarray,
-    gain: float,
-    outline: np.ndarray,
-    edge_ratio: float,
-) -> bool:
+@njit(cache=True, nogil=True)
+def _segment(
+    pixels: np.ndarray, earlier: np.ndarray, seek_ghosts: bool, level: np.ndarray, deviation: np.ndarray, gain: float,
+    offset: float, floor: float, cells: np.ndarray, cell_px: int, watched: np.ndarray, min_area_px: int,
+) -> tuple[np.ndarray, np.ndarray, bool]:  # fmt: skip
     height, width = level.shape
-    in_frame = in_background = change = 0.0
-    for i in range(0, len(outline), 1 + len(outline) // 64):
-        x, y = min(max(outline[i, 0], 2), width - 3), min(max(outline[i, 1], 2), height - 3)
-        for dx, dy in ((2, 0), (0, 2)):
-            edge = float(pixels[y + dy, x + dx]) - float(pixels[y - dy, x - dx])
-            in_frame += abs(edge)
-            change += abs(edge - float(earlier[y + dy, x + dx]) + float(earlier[y - dy, x - dx]))
-            in_background += gain * abs(level[y + dy, x + dx] - level[y - dy, x - dx])
-    return in_frame < edge_ratio * in_background and change < 0.6 * in_background
+    table, runs = np.empty((0, 5), np.int32), np.empty((0, 4), np.int32)
+    for left, top, right, bottom in active_regions(cells, cell_px, height, width):
+        mask = cleaned(_subtract(pixels, level, deviation, gain, offset, floor, left, top, right, bottom))
+        shown = np.empty(mask.shape, np.uint8)
+        for y in range(len(mask)):
+            row, allowed, out = mask[y], watched[top + y, left:right], shown[y]
+            for x in range(len(out)):
+                out[x] = row[x] & allowed[x]
+        own_table, own_runs = pieces_of(shown, True)
+        for piece in own_table:
+            piece[0], piece[1], piece[2], piece[3] = (
+                piece[0] + left,
+                piece[1] + top,
+                piece[2] + left,
+                piece[3] + top,
+            )
+        for run in own_runs:
+            run[0], run[1], run[2], run[3] = run[0] + top, run[1] + left, run[2] + left, run[3] + len(table)
+        table, runs = np.concatenate((table, own_table)), np.concatenate((runs, own_runs))
+
+    edges, suspects = np.zeros((len(table), 3)), 0
+    for index in range(len(runs) * seek_ghosts):
+        y, start, end, piece = runs[index]
+        if y % (1 + (table[piece, BOTTOM] - table[piece, TOP]) // 24) == 0:
+            for x in (start + 0, end - 1):
+                in_frame, in_background, change = edge_evidence(pixels, earlier, level, gain, x, y)
+                edges[piece, 0], edges[piece, 1] = edges[piece, 0] + in_frame, edges[piece, 1] + in_background
+                edges[piece, 2] += change
+                suspects += in_background > 2 * floor and is_ghost(in_frame, in_background, change, 0.6)
+    for y, start, end, piece in runs:
+        if is_ghost(edges[piece, 0], edges[piece, 1], edges[piece, 2], 1.2):
+            table[piece, AREA] = 0
+            for row_y in range(max(y - 1, 0), min(y + 2, height)):
+                for x in range(max(start - 1, 0), min(end + 1, width)):
+                    level[row_y, x] = (pixels[row_y, x] - offset) / gain
+    bodies, masks, _ = bodies_of(table, runs, min_area_px, MAX_BLOBS)
+    return bodies, masks, suspects > 3
+
+
+@njit(cache=True, nogil=True)
+def _hold(
+    held: np.ndarray, box: tuple[int, int, int, int], mask: np.ndarray, mask_left: int, mask_top: int
+) -> None:
+    """Slow the learning in a box, and stop it within two pixels of the mask."""
+    for y in range(box[1], box[3]):
+        row = held[y, box[0] : box[2]]
+        for x in range(len(row)):
+            row[x] = max(row[x], np.uint8(_SLOWED))
+    height, width = mask.shape
+    spread = np.zeros(width + 8, np.uint8)
+    for y in range(max(-2, -mask_top), min(height + 2, len(held) - mask_top)):
+        spread[:] = 0
+        inner = spread[4:]
+        for near in range(max(y - 2, 0), min(y + 3, height)):
+            for x in range(width):
+                inner[x] |= mask[near, x]
+        first = max(-2, -mask_left)
+        row, near_by = held[mask_top + y, mask_left + first : mask_left + width + 2], spread[first + 2 :]
+        for x in range(len(row)):
+            row[x] |= np.uint8(_FROZEN) * (
+                near_by[x] | near_by[x + 1] | near_by[x + 2] | near_by[x + 3] | near_by[x + 4]
+            )

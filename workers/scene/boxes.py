@@ -10,9 +10,10 @@ def area_px(box: Box) -> int:
 
 
 def overlap_px(a: Box, b: Box) -> int:
-    width = min(a[2], b[2]) - max(a[0], b[0])
-    height = min(a[3], b[3]) - max(a[1], b[1])
-    return width * height if width > 0 and height > 0 else 0
+    # Spelt out, as this runs for every pair of a track and a blob, and min and max are slow calls.
+    if a[0] >= b[2] or b[0] >= a[2] or a[1] >= b[3] or b[1] >= a[3]:
+        return 0
+    return (min(a[2], b[2]) - max(a[0], b[0])) * (min(a[3], b[3]) - max(a[1], b[1]))
 
 
 def union(boxes: Sequence[Box]) -> Box:

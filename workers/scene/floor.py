@@ -8,6 +8,7 @@ from workers.head.rig import Format, Matrix
 class FloorMap(Struct):
     size_px: tuple[int, int]
     pixels_to_floor: Matrix  # a homography, scaled so that its divisor is positive on the floor
+    calibrated: str = ""
     format: Format = 1
 
     def position_m(self, x_px: float, y_px: float) -> tuple[float, float] | None:

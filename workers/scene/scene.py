@@ -6,19 +6,21 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numba import njit
 
 from workers.bus.messages import Box, Frame
 from workers.scene import boxes
 from workers.scene.background import Background
-from workers.scene.blobs import Blob, active_regions, cleaned, find_blobs, stacked
+from workers.scene.blobs import Blob, find_blobs
 from workers.scene.tracker import Track, Tracker
 
-PRIMING_S = 2.01
+PRIMING_S = 1.61
 MAX_PRIMING_FRAMES = 130
 # How long something may stay still before it becomes background.
 NEVER_MOVED_HOLD_S = 3.01
 OBJECT_HOLD_S = 20.0
 PERSON_HOLD_S = 600.0
+_UPSET_SHARE = 0.5
 _GHOST_LAG_S = 0.21
 _GHOST_SWEEP_S = 0.31
 
@@ -34,7 +36,17 @@ def picture_of(frame: Frame) -> np.ndarray:
     if frame.pixels.ndim == 2:
         return frame.pixels
     step = shrink_of(frame)
-    return np.ascontiguousarray(frame.pixels[0, step // 2 :: step, step // 2 :: step])
+    return _thinned(frame.pixels[0], step)
+
+
+@njit(cache=True, nogil=True)
+def _thinned(image: np.ndarray, step: int) -> np.ndarray:
+    out = np.empty((image.shape[0] // step, image.shape[1] // step), image.dtype)
+    for y in range(len(out)):
+        source, row = image[y * step + step // 2, step // 2 :], out[y]
+        for x in range(len(row)):
+            row[x] = source[np.uint64(x * step)]
+    return out
 
 
 @dataclass(slots=True)
@@ -43,6 +55,7 @@ class View:
 
     frame: Frame
     picture: np.ndarray  # the one image that the boxes refer to
+    background: np.ndarray | None
     blobs: list[Blob]
     tracks: list[Track]
     ended: list[Track]
@@ -61,18 +74,19 @@ class Scene:
         self._shape = shape = picture_of(first).shape
         self._segmented = segmented
         self._min_area_px = max(8, shape[0] * shape[1] // 3000)
-        self._watched: np.ndarray | None = None
-        if ignore:
-            self._watched = np.ones(shape, np.uint8)
-            for polygon in ignore:
-                cv2.fillPoly(
-                    self._watched, [np.round(np.divide(polygon, shrink_of(first))).astype(np.int32)], 0
-                )
+        self._watched, self._has_masks = np.ones(shape, np.uint8), bool(ignore)
+        for polygon in ignore:
+            cv2.fillPoly(self._watched, [np.round(np.divide(polygon, shrink_of(first))).astype(np.int32)], 0)
         self._background: Background | None = None
         self._waiting: list[Frame] = []
         self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=64)
         self._swept_s = -1.0
+        self.is_upset = False  # so much has changed at once that the background must be learnt again
         self._tracker = tracker
+
+    @property
+    def is_primed(self) -> bool:
+        return self._background is not None
 
     def observe(self, frame: Frame) -> Iterator[View]:
         if self._segmented or self._background:
@@ -96,20 +110,20 @@ class Scene:
             return False  # a cropped silhouette, which fills its frame
         if left <= 0 or top <= 0 or right >= self._shape[1] or bottom >= self._shape[0]:
             return True
-        if self._watched is None:
+        if not self._has_masks:
             return False
         ignored = 1 - self._watched[top - 1 : bottom + 1, left - 1 : right + 1]
         return bool((cv2.dilate(ignored, np.ones((3, 3), np.uint8))[1:-1, 1:-1] & blob.mask).any())
 
     def _view(self, frame: Frame) -> View:
         pixels, background = picture_of(frame), self._background
-        blobs = stacked(
-            self._subtracted(pixels, frame.time_s, background) if background else self._given(pixels)
-        )
+        blobs = self._subtracted(pixels, frame.time_s, background) if background else self._given(pixels)
         ended = self._tracker.update(blobs, frame.time_s)
         if background:
             background.update(pixels, frame.time_s, self._held(frame.time_s))
-        return View(frame, pixels, blobs, self._tracker.tracks, ended)
+        return View(
+            frame, pixels, background.level if background else None, blobs, self._tracker.tracks, ended
+        )
 
     def _held(self, time_s: float) -> Iterator[tuple[Box, Blob | None]]:
         for track in self._tracker.tracks:
@@ -119,10 +133,7 @@ class Scene:
                 yield box, track.blob
 
     def _given(self, pixels: np.ndarray) -> list[Blob]:
-        mask = (pixels > pixels.max() // 2).view(np.uint8)
-        if self._watched is not None:
-            mask &= self._watched
-        return find_blobs(mask, 0, 0, self._min_area_px)
+        return find_blobs((pixels > pixels.max() // 2).view(np.uint8) & self._watched, self._min_area_px)
 
     def _subtracted(self, pixels: np.ndarray, time_s: float, background: Background) -> list[Blob]:
         self._recent.append((time_s, pixels))
@@ -130,20 +141,14 @@ class Scene:
             self._recent.popleft()
         cells = background.active_cells(pixels)
         step = background.cell_px
-        if self._watched is not None:
+        if self._has_masks:
             cells &= self._watched[::step, ::step][: cells.shape[0], : cells.shape[1]]
-        blobs = []
-        for region in active_regions(cells, step, self._shape):
-            left, top, right, bottom = region
-            mask = cleaned(background.subtract(pixels, region))
-            if self._watched is not None:
-                mask &= self._watched[top:bottom, left:right]
-            blobs += find_blobs(mask, left, top, self._min_area_px)
-        if time_s - self._recent[0][0] <= _GHOST_LAG_S:
-            return blobs
-        earlier = self._recent[0][1]
-        blobs = [blob for blob in blobs if not background.erase_ghost(pixels, earlier, blob)]
-        if time_s - self._swept_s > _GHOST_SWEEP_S:
+        self.is_upset = int(np.count_nonzero(cells)) > _UPSET_SHARE * cells.size
+        if self.is_upset:
+            return []
+        earlier = self._recent[0][1] if time_s - self._recent[0][0] > _GHOST_LAG_S else None
+        blobs, is_haunted = background.blobs(pixels, earlier, cells, self._watched, self._min_area_px)
+        if is_haunted and earlier is not None and time_s - self._swept_s > _GHOST_SWEEP_S:
             self._swept_s = time_s
             for blob in blobs:
                 background.erase_attached_ghosts(pixels, earlier, blob)

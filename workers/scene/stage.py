@@ -1,10 +1,14 @@
 """What every vision stage does: follow a camera's walkers, and report their start, place and end."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
+
+import cv2
+import numpy as np
 
 from workers.bus.messages import (
     CameraMessage,
@@ -18,12 +22,17 @@ from workers.bus.messages import (
     TrackEnd,
     TrackStart,
 )
-from workers.scene.scene import Polygon, Scene, View
+from workers.scene.anchor import Anchor
+from workers.scene.blindness import is_repeat, is_saturated
+from workers.scene.scene import Polygon, Scene, View, shrink_of
 from workers.scene.tracker import Track, Tracker
 
 MARK_INTERVAL_S = 0.11
 MAX_FRAME_GAP_S = 2.0  # after a longer silence the scene may be another
 MIN_HEIGHT_PX = 32
+_ANCHOR_INTERVAL_S = 5.01
+_WRONG_SIZE = "pictures are "
+_BLINK_S = 0.6
 _CONFIRM_S = 0.31
 _CONFIRM_TRAVEL = 0.2  # body heights
 
@@ -45,12 +54,17 @@ class _Followed(Generic[A]):
     analyst: A
     first_centre: tuple[float, float]
     upright_since_s: float | None = None
+    cut_since_s: float | None = None
     announced: bool = False
+    has_features: bool = False
     frames: Counter[str] = field(default_factory=Counter)  # by what spoilt them; "" for usable ones
 
 
 class VisionStage(ABC, Generic[A]):
     """One camera's frames in, track and feature messages out."""
+
+    frame_dimensions = 2
+    move_tolerance_share = 0.03  # of the picture's width
 
     def __init__(self, camera: str, ignore: Sequence[Polygon], segmented: bool) -> None:
         self.camera = camera
@@ -64,6 +78,12 @@ class VisionStage(ABC, Generic[A]):
         self._marked_s = 0.0
         self.fault = ""  # what the operator must mend before this camera is of use
         self._reported_fault = ""
+        self.area: np.ndarray | None = None  # the part of the picture that is its zone
+        self.anchor = Anchor(self.move_tolerance_share)
+        self.has_moved = self.is_saturated = False
+        self.repeats, self.unchanged_s = 0, 0.0
+        self._view: View | None = None
+        self._judged_s = self._lit_s = self._anchored_s = -math.inf
 
     @abstractmethod
     def new_analyst(self, track: Track) -> A: ...
@@ -94,22 +114,57 @@ class VisionStage(ABC, Generic[A]):
         """Whether to announce a track that has no features yet."""
         return _moves_upright(self._followed[track.number], track, view)
 
+    def trusted(self, features: Sequence[CameraMessage], analyst: A) -> Sequence[CameraMessage]:
+        """Those of a track's new features that may go out."""
+        return features
+
     def is_walker(self, track: Track) -> bool:
         return track.number in self._followed and self._followed[track.number].announced
 
+    @property
+    def is_running(self) -> bool:
+        return self._last is not None
+
     def process(self, message: Input) -> list[CameraMessage]:
-        if isinstance(message, HeadPoint):
-            return []
         if isinstance(message, SourceEnd):
             return [*self._finish(), message]
+        if isinstance(message, HeadPoint) or message.pixels.ndim != self.frame_dimensions:
+            return []
         out = [] if self._continues(message) else self._finish()
         size_px, calibrated_px = message.pixels.shape[:-3:-1], self.calibrated_size_px()
         if calibrated_px and size_px != calibrated_px:
-            fault = "pictures are {}x{}, but the calibration is for {}x{}".format(*size_px, *calibrated_px)
-            return out + self._news_of(fault, message)
+            self.fault = _WRONG_SIZE + "{}x{}, but the calibration is for {}x{}".format(
+                *size_px, *calibrated_px
+            )
+            return out + self._news_of(self.fault, message)
+        self.fault = "" if self.fault.startswith(_WRONG_SIZE) else self.fault
+        last, self._last = self._last, message
+        if not self._segmented and self._is_blind(message, last):
+            return out + self._wait_for_sight(message.time_s)
         self._scene = self._scene or Scene(message, self.ignore, self._segmented, self.tracker)
-        self._last = message
-        return out + self._follow(self._scene.observe(message)) + self._news_of(self.fault, message)
+        out += self._follow(self._scene.observe(message))
+        if self._scene.is_upset:
+            out += self._forget_scene(message.time_s)
+        return out + self._news_of(self.fault, message)
+
+    def _is_blind(self, frame: Frame, last: Frame | None) -> bool:
+        if last is None or self.is_saturated or abs(frame.time_s - self._judged_s) > 0.11:
+            self._judged_s, self.is_saturated = frame.time_s, is_saturated(frame.pixels)
+            self._lit_s = self._lit_s if self.is_saturated else frame.time_s
+        repeats = last is not None and is_repeat(frame, last)
+        self.repeats += repeats
+        self.unchanged_s = self.unchanged_s + frame.time_s - last.time_s if last and repeats else 0.0
+        # While the background is being learnt, a repeat is as good a look at it as any.
+        return self.is_saturated or (repeats and self._scene is not None and self._scene.is_primed)
+
+    def _wait_for_sight(self, time_s: float) -> list[CameraMessage]:
+        out = self._forget_scene(time_s) if time_s - self._lit_s > _BLINK_S and self.is_saturated else []
+        if self.unchanged_s > MAX_FRAME_GAP_S:
+            out += self._end_tracks(time_s)
+        if not self._followed and time_s - self._marked_s > MARK_INTERVAL_S:
+            self._marked_s = time_s
+            out.append(TimeMark(self.camera, time_s, []))
+        return out
 
     def _news_of(self, fault: str, message: CameraMessage) -> list[CameraMessage]:
         is_news, self._reported_fault = fault != self._reported_fault, fault
@@ -123,19 +178,25 @@ class VisionStage(ABC, Generic[A]):
         )
 
     def _finish(self) -> list[CameraMessage]:
-        if self._scene is None or self._last is None:
-            return []
-        out = self._follow(self._scene.flush())
-        for number in list(self._followed):
-            out += self._end(number, self._last.time_s)
-        self.tracker.tracks.clear()
-        self._scene, self._last, self._marked_s = None, None, 0.0
+        out = self._forget_scene(self._last.time_s) if self._last else []
+        self._last, self._marked_s = None, 0.0
         return out
+
+    def _forget_scene(self, time_s: float) -> list[CameraMessage]:
+        out = self._follow(self._scene.flush()) if self._scene else []
+        self._scene = None
+        return out + self._end_tracks(time_s)
+
+    def _end_tracks(self, time_s: float) -> list[CameraMessage]:
+        self.tracker.tracks.clear()
+        return [message for number in list(self._followed) for message in self._end(number, time_s)]
 
     def _follow(self, views: Iterable[View]) -> list[CameraMessage]:
         out: list[CameraMessage] = []
         for view in views:
-            time_s = view.frame.time_s
+            time_s, self._view = view.frame.time_s, view
+            if abs(time_s - self._anchored_s) > _ANCHOR_INTERVAL_S:
+                self.check_anchor()
             for track in view.ended:
                 out += self._end(track.number, time_s)
             for track in view.tracks:
@@ -143,22 +204,41 @@ class VisionStage(ABC, Generic[A]):
             self.after_looking(view)
             if time_s - self._marked_s > MARK_INTERVAL_S:
                 self._marked_s = time_s
+                walkers = filter(self.is_walker, view.tracks)
                 places = [
-                    Position(t.number, t.box, t.blob is not None, self.floor_position_m(t))
-                    for t in view.tracks
-                    if self.is_walker(t)
+                    Position(t.number, t.box, t.blob is not None, self.floor_position_m(t)) for t in walkers
                 ]
                 out.append(TimeMark(self.camera, time_s, places))
             for sink in self.view_sinks:
                 sink(view)
         return out
 
+    def check_anchor(self) -> None:
+        """Bring `has_moved` up to the latest frame."""
+        view = self._view
+        if view and view.background is not None and view.frame.time_s != self._anchored_s:
+            self._anchored_s = view.frame.time_s
+            self.has_moved = self.anchor.has_moved(view.picture, view.background)
+
     def _look(self, view: View, track: Track) -> Sequence[CameraMessage]:
         analyst, followed = self.analyst_of(track), self._followed[track.number]
         spoilt = self.spoilt_by(track)
+        if self.area is not None:
+            feet = np.multiply((track.centre[0], track.box[3] - 1), shrink_of(view.frame))
+            if cv2.pointPolygonTest(self.area, tuple(feet), False) < 0:
+                return ()
+        if spoilt == "cut by the border":
+            followed.cut_since_s = followed.cut_since_s or view.frame.time_s
+        elif not spoilt and followed.cut_since_s:
+            # One of two in file has walked out of the picture, and the track must not pass to the other.
+            if followed.has_features and view.frame.time_s - followed.cut_since_s > _BLINK_S:
+                track.end_reason = "lost"
+                return ()
+            followed.cut_since_s = None
         if track.blob is not None or track.merged_with:
             followed.frames[spoilt] += 1
-        features = () if spoilt else analyst.look(view, track)
+        features = () if spoilt else self.trusted(analyst.look(view, track), analyst)
+        followed.has_features |= bool(features)
         if followed.announced or not (features or self.looks_like_walker(track, view)):
             return features
         followed.announced = True
@@ -166,7 +246,7 @@ class VisionStage(ABC, Generic[A]):
 
     def _end(self, number: int, time_s: float) -> list[CameraMessage]:
         followed = self._followed.pop(number)
-        features = list(followed.analyst.flush())
+        features = self.trusted(followed.analyst.flush(), followed.analyst)
         reason = followed.analyst.objection
         if reason == "too short" and followed.frames:
             reason = followed.frames.most_common(1)[0][0] or reason

@@ -36,11 +36,12 @@ class Track:
         return _centre(self.box)
 
     def predicted(self, time_s: float) -> Box:
-        dx, dy = (round(speed * (time_s - self.seen_s)) for speed in self.velocity_px_s)
-        return self.box[0] + dx, self.box[1] + dy, self.box[2] + dx, self.box[3] + dy
+        (left, top, right, bottom), (vx, vy), elapsed_s = self.box, self.velocity_px_s, time_s - self.seen_s
+        dx, dy = round(vx * elapsed_s), round(vy * elapsed_s)
+        return left + dx, top + dy, right + dx, bottom + dy
 
     def see(self, blob: Blob, time_s: float) -> None:
-        (old_x, old_y), (x, y) = self.centre, _centre(blob.box)
+        (old_x, old_y), (x, y) = _centre(self.box), _centre(blob.box)
         elapsed_s = max(time_s - self.seen_s, 1e-3)
         share = min(1.0, elapsed_s / min(_SPEED_TIME_S, max(time_s - self.started_s, 1e-3)))
         vx, vy = self.velocity_px_s
@@ -61,10 +62,10 @@ class Tracker:
 
     def update(self, blobs: list[Blob], time_s: float) -> list[Track]:
         """Give this frame's blobs to the tracks. Returns the tracks that ended."""
+        if not (blobs or self.tracks):
+            return []
         pinned = self._follow_pins(blobs, time_s)
-        expected = {
-            t: t.predicted(time_s) for t in self.tracks if not any(t in each for each in pinned.values())
-        }
+        expected = {t: t.predicted(time_s) for t in self.tracks if not (t.pin and t.seen_s == time_s)}
         claims: dict[int, list[Track]] = {}
         for track, box in expected.items():
             track.blob = None
@@ -137,13 +138,16 @@ class Tracker:
         group.is_group = group.has_moved = True
 
     def _follow(self, track: Track, expected: Box, blob: Blob, loose: list[Blob], time_s: float) -> None:
+        if not (loose or track.merged_with):
+            track.see(blob, time_s)
+            return
         around = boxes.padded(expected, round(0.12 * track.height_px), (1 << 30, 1 << 30))
         nearby = [b for b in loose if boxes.overlap_px(around, b.box) > 0.6 * boxes.area_px(b.box)]
         # A second whole figure inside the track means that it held two people, who now part.
         parting = [b for b in nearby if _is_peer(b.box, blob.box, track.is_group)]
         parts = [b for b in nearby if not any(b is peer for peer in parting)]
         loose[:] = [b for b in loose if not any(b is part for part in parts)]
-        whole = Blob.joined([blob, *parts])
+        whole = Blob.joined([blob, *parts]) if parts else blob
         if parting or (track.merged_with and not _emerged(track, expected, whole.box)):
             track.end_reason = "occluded"
             self.start(whole, time_s).has_moved = track.has_moved

@@ -60,7 +60,13 @@ class CycleCutter:
         now_s = float(times_s[-1])
         self._next_try_s = now_s + _RETRY_S
         recent = int(times_s.searchsorted(now_s - HISTORY_S))
-        period_s = find_period(volume[recent:], times_s[recent:], more_to_come=not final)
+        (left, _, right, _), (now_left, top, now_right, bottom) = self._boxes[
+            [recent, self._count - 1]
+        ].tolist()
+        sideways_speed = (
+            abs(now_left + now_right - left - right) / 2 / (bottom - top) / (now_s - times_s[recent])
+        )
+        period_s = find_period(volume[recent:], times_s[recent:], not final, sideways_speed)
         if period_s is None:
             self._dft = None
             self.objection = "not walking" if now_s > 2.0 else self.objection

@@ -17,8 +17,13 @@ def autocorrelation(volume: np.ndarray, offsets_s: np.ndarray, frame_s: float, m
     return _autocorrelation(volume, offsets_s, frame_s, max_lag)
 
 
-def find_period(volume: np.ndarray, offsets_s: np.ndarray, more_to_come: bool = False) -> float | None:
-    """Seconds per stride, or None if the silhouettes do not (yet) repeat as a walk does."""
+def find_period(
+    volume: np.ndarray, offsets_s: np.ndarray, more_to_come: bool = False, sideways_speed: float = 0.0
+) -> float | None:
+    """Seconds per stride, or None if the silhouettes do not (yet) repeat as a walk does.
+
+    `sideways_speed` is in body heights a second.
+    """
     span_s = offsets_s[-1] - offsets_s[0]
     frame_s = float(np.sort(np.diff(offsets_s))[(len(offsets_s) - 1) // 2])
     max_lag = int(min(span_s - MIN_OVERLAP_S, 1.1 * MAX_STRIDE_S) / frame_s) + 1
@@ -31,8 +36,10 @@ def find_period(volume: np.ndarray, offsets_s: np.ndarray, more_to_come: bool = 
         return None
     # Every multiple of the shortest true repeat scores well too, so take the first strong peak.
     repeat_s, rise = peaks[peaks[:, 1] > 0.5 * peaks[:, 1].max()][0]
+    # Somebody who crosses the picture is seen from the side, however short their steps.
+    min_swing_px = _SIDE_ON_SWING_PX * (0.4 if sideways_speed > 0.25 else 1.0)
     is_step = repeat_s < MIN_STRIDE_S or (
-        repeat_s < 0.53 * MAX_STRIDE_S and _is_one_step(volume, offsets_s / repeat_s)
+        repeat_s < 0.53 * MAX_STRIDE_S and _is_one_step(volume, offsets_s / repeat_s, min_swing_px)
     )
     period_s = 2 * repeat_s if is_step else repeat_s
     nearest_s = peaks[np.abs(peaks[:, 0] - period_s).argmin(), 0]
@@ -91,7 +98,7 @@ def _peaks(curve: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _is_one_step(volume: np.ndarray, repeats: np.ndarray) -> bool:
+def _is_one_step(volume: np.ndarray, repeats: np.ndarray, min_swing_px: float) -> bool:
     """Whether the legs open wide once in each repeat. In a whole stride they open twice, or hardly."""
     spreads = np.zeros(len(volume))
     for n in range(len(volume)):
@@ -105,4 +112,4 @@ def _is_one_step(volume: np.ndarray, repeats: np.ndarray) -> bool:
     turn = np.exp(2j * np.pi * repeats)
     swing = (spreads - spreads.mean()) * 2 / len(spreads)
     once, twice = abs((swing * turn).sum()), abs((swing * turn * turn).sum())
-    return once > _SIDE_ON_SWING_PX and once > 2.5 * twice
+    return once > min_swing_px and once > 2.5 * twice

@@ -32,7 +32,7 @@ class SilhouetteStage(VisionStage[_SilhouetteAnalyst]):
         return self._floor.size_px if self._floor else None
 
     def floor_position_m(self, track: Track) -> tuple[float, float] | None:
-        if self._floor is None or self.spoilt_by(track):
+        if self._floor is None or self.has_moved or self.spoilt_by(track):
             return None
         return self._floor.position_m(track.centre[0], track.box[3])
 

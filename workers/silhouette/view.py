@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 VIEW_BINS = 24
+# Left and right are one direction here, as the matcher mirrors.
+DIRECTIONS_DEG = {"toward": 0, "slanting toward": 45, "across": 90, "slanting away": 135, "away": 180}
 _BINS_DEG = np.arange(VIEW_BINS) * 360 / VIEW_BINS
 _BINS = np.exp(1j * np.radians(_BINS_DEG))
 _MAX_MOTION_LOGITS = 8.0
@@ -34,3 +36,11 @@ def folded(view_deg: ArrayLike) -> np.ndarray:
 def off_axis(view_deg: ArrayLike) -> np.ndarray:
     """From 0, head-on or from behind, to 90, side-on."""
     return 90 - np.abs(90 - folded(view_deg))
+
+
+def directions_of(views_deg: ArrayLike) -> list[str]:
+    return [
+        name
+        for name, own_deg in DIRECTIONS_DEG.items()
+        if (np.abs(folded(views_deg) - own_deg) <= 22.5).any()
+    ]

@@ -1,0 +1,98 @@
+"""A running service for the benchmarks, with a subscriber that keeps what it hears."""
+
+import json
+import subprocess
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from benchmarks.common import GAITID, records
+from service.config import load_config
+from service.demo import free_port
+from service.simulation.footage import Pass, film
+from service.simulation.gait import Path as Route
+from service.simulation.optics import Camera
+from service.simulation.people import random_person
+from service.simulation.sensors import ThermalSensor
+from service.subscriber import Subscriber
+
+CAMERA = Camera((320, 240), 380, (0, -7.5, 2.0), tilt_deg=8)
+
+
+def enrolled_traffic(folder: Path, passes: int, camera: Camera = CAMERA, fps: float = 30) -> Path:
+    """Enrols somebody, and returns a raw recording in which they are always in view."""
+    rng = np.random.default_rng(10_000_001)
+    person, route = random_person(rng), Route((-3.4, 0), 0, 6.8)
+    for name, count in (("enrol", 3), ("traffic", passes)):
+        walks = [Pass.along(route, "", person, 0, rng)]
+        while len(walks) < count:
+            walks.append(Pass.along(route, "", person, walks[-1].end_s, rng))
+        np.save(
+            folder / f"{name}.npy",
+            [frame for frame, _ in film(ThermalSensor(camera), walks, fps, walks[-1].end_s)],
+        )
+    records("enroll", "walker", folder / "enrol.npy", "--fps", fps, cwd=folder)
+    return folder / "traffic.npy"
+
+
+class RunningSite:
+    def __init__(self, folder: Path, cameras: dict[str, Any], **sections: Any) -> None:
+        config = {"cameras": cameras, "events": {"endpoint": f"tcp://127.0.0.1:{free_port()}"}, **sections}
+        (folder / "config.yaml").write_text(json.dumps(config, default=str))
+        self.folder, self.log_path = folder, folder / "service.log"
+        self.events: list[dict[str, Any]] = []  # each with when it was heard
+        self.health: dict[str, Any] = {}
+        self._subscriber = Subscriber(load_config(folder / "config.yaml"))
+        started_s = time.monotonic()
+        with self.log_path.open("w") as log:
+            self.process = subprocess.Popen([*GAITID, "run", "--json"], cwd=folder, stderr=log)
+        self._listener = threading.Thread(target=self._listen)
+        self._listener.start()
+        while not self.log("service ready"):
+            if self.process.poll() is not None:
+                raise RuntimeError(self.log_path.read_text())
+            time.sleep(0.02)
+        self.start_s = time.monotonic() - started_s
+
+    def __enter__(self) -> "RunningSite":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        self.process.wait()
+        self._listener.join()
+        self._subscriber.socket.close()
+
+    def log(self, event: str) -> list[dict[str, Any]]:
+        return [
+            json.loads(line)
+            for line in self.log_path.read_text().split("\n")[:-1]
+            if f'"event": "{event}"' in line
+        ]
+
+    def processes(self) -> list[psutil.Process]:
+        supervisor = psutil.Process(self.process.pid)
+        return [supervisor, *supervisor.children()]
+
+    def cpu_s(self) -> float:
+        return sum(sum(process.cpu_times()[:2]) for process in self.processes())
+
+    def memory_mb(self) -> float:
+        return sum(process.memory_full_info().pss for process in self.processes()) / 1e6
+
+    def cores_used(self, duration_s: float) -> float:
+        before_s = self.cpu_s()
+        time.sleep(duration_s)
+        return (self.cpu_s() - before_s) / duration_s
+
+    def _listen(self) -> None:
+        while self.process.poll() is None:
+            for topic, message in self._subscriber.messages(0.2):
+                if topic == "health":
+                    self.health = message
+                else:
+                    self.events.append(message | {"heard": time.time()})

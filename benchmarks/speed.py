@@ -1,0 +1,132 @@
+"""Frame in to features out, on one thread, beside the OpenCV baseline, MOG2 alone, and moving the frames."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import cv2
+import numpy as np
+import zmq
+
+from benchmarks.baseline import StereoBaseline, ThermalBaseline
+from benchmarks.common import data_dir, frames_of
+from service.simulation.footage import Pass, film
+from service.simulation.gait import Path
+from service.simulation.optics import Camera
+from service.simulation.people import random_person
+from service.simulation.sensors import StereoSensor, ThermalSensor
+from service.simulation.site import RIG_CAMERA
+from workers.bus.messages import Frame
+from workers.bus.security import Link
+from workers.bus.sockets import Inbox, Outbox
+from workers.capture.pairs import halves
+from workers.head.stage import HeadStage
+from workers.silhouette.stage import SilhouetteStage
+
+
+def one_after_another(path: Path, duration_s: float, seed: int) -> list[Pass]:
+    """So that somebody is always on the path."""
+    rng, passes = np.random.default_rng(seed), list[Pass]()
+    while not passes or passes[-1].end_s < duration_s:
+        passes.append(Pass.along(path, "", random_person(rng), passes[-1].end_s if passes else 0.0, rng))
+    return passes
+
+
+def thermal_frames(
+    size_px: tuple[int, int], walkers: int, bits: int, duration_s: float = 10
+) -> list[np.ndarray]:
+    camera = Camera(size_px, 1.2 * size_px[0], (0, -7.5, 2.0), tilt_deg=8)
+    paths = (
+        [Path((-3.3, 0), 0, 6.6)]
+        if walkers == 1
+        else [Path((0.8 * n - 2.8, 7), 270, 6) for n in range(walkers)]
+    )
+    passes = [each for seed, path in enumerate(paths) for each in one_after_another(path, duration_s, seed)]
+    return [frame for frame, _ in film(ThermalSensor(camera, bits=bits), passes, 30, duration_s)]
+
+
+def stereo_frames(walkers: int, duration_s: float = 8) -> list[np.ndarray]:
+    paths = (
+        [Path((0.3, 7), 270, 4.8)]
+        if walkers == 1
+        else [Path((0.7 * n - 2.2, 9), 270, 4) for n in range(walkers)]
+    )
+    passes = [each for seed, path in enumerate(paths) for each in one_after_another(path, duration_s, seed)]
+    return [frame for frame, _ in film(StereoSensor(RIG_CAMERA), passes, 60, duration_s)]
+
+
+def cost_us(
+    frames: list[np.ndarray], new: Callable[[], Callable[[int, np.ndarray], Any]], runs: int = 1
+) -> float:
+    """CPU time a frame, start-up included; the best of some runs."""
+    costs = []
+    for _ in range(runs):
+        process, started_s = new(), time.process_time()
+        for index, pixels in enumerate(frames):
+            process(index, pixels)
+        costs.append(1e6 * (time.process_time() - started_s) / len(frames))
+    return min(costs)
+
+
+def floor_us(frames: list[np.ndarray]) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        inbox, outbox = Inbox(link := Link(f"ipc://{folder}/frames"), Frame), Outbox(link, 8)
+
+        def hop(index: int, pixels: np.ndarray) -> None:
+            while not outbox.offer(Frame("a", 0.0, index, pixels)):
+                outbox.socket.poll(100, zmq.POLLOUT)
+            inbox.socket.poll(1000, zmq.POLLIN)
+            list(inbox.waiting())
+
+        with inbox.socket, outbox.socket:
+            return cost_us(frames, lambda: hop)
+
+
+def compare(name: str, frames: list[np.ndarray], fps: float) -> None:
+    rig = StereoSensor(RIG_CAMERA).rig() if frames[0].ndim == 3 else None
+
+    def ours() -> Callable[[int, np.ndarray], Any]:
+        stage = HeadStage("a", [], rig) if rig else SilhouetteStage("a", [], False)
+        return lambda index, pixels: stage.process(Frame("a", index / fps, index, pixels))
+
+    def baseline() -> Callable[[int, np.ndarray], Any]:
+        pipeline = StereoBaseline(rig) if rig else ThermalBaseline()
+        return lambda _, pixels: pipeline.process(pixels)
+
+    def mog2() -> Callable[[int, np.ndarray], Any]:
+        subtractor = cv2.createBackgroundSubtractorMOG2()
+        return lambda _, pixels: subtractor.apply(pixels[0] if rig else pixels)
+
+    own, other, alone = cost_us(frames, ours, 2), cost_us(frames, baseline, 2), cost_us(frames[:150], mog2)
+    print(
+        f"| {name} | {own:.0f} | {other:.0f} | {other / own:.1f} | {alone:.0f} | {floor_us(frames[:150]):.0f} |",
+        flush=True,
+    )
+
+
+def cases() -> Iterator[tuple[str, list[np.ndarray], float]]:
+    for size_px in ((160, 120), (320, 240), (640, 512)):
+        for walkers in (0, 1, 8):
+            for bits in (8, 16):
+                yield (
+                    "simulated {}x{}, {} walking, {}-bit".format(*size_px, walkers, bits),
+                    thermal_frames(size_px, walkers, bits),
+                    30,
+                )
+    for walkers in (0, 1, 8):
+        yield f"simulated stereo, {walkers} walking", list(map(halves, stereo_frames(walkers))), 60
+    if data := data_dir():
+        for clip in ("kth/004/indoors.mp4", "foreground/hallandmonitor/video.mp4", "thermal/two-people.mp4"):
+            yield f"real {clip}", frames_of(data / clip), 25
+
+
+if __name__ == "__main__":
+    cv2.setNumThreads(1)
+    print(
+        "| case | gaitid, µs | baseline, µs | ratio | MOG2 alone, µs | ZeroMQ hop, µs |\n"
+        + "| --- " * 6
+        + "|"
+    )
+    for case in cases():
+        compare(*case)

@@ -1,0 +1,152 @@
+"""Commands for looking after a site: its journal, its backups and its keys."""
+
+import os
+import re
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from service.cli.common import Options, command, moment_of, note
+from workers.errors import InputError
+
+app = typer.Typer()
+keys_app = typer.Typer(help="Keys for links that other hosts can reach.")
+
+
+@command(app, "events --from 2027-01-04 --to 2027-01-05 --csv")
+def events(
+    options: Options,
+    start: Annotated[
+        str | None, typer.Option("--from", help="A date, a date and time, or so long ago, as in 2h.")
+    ] = None,
+    end: Annotated[str | None, typer.Option("--to", help="The same; up to but not including it.")] = None,
+    zone: str | None = None,
+    person: str | None = None,
+    verdict: Literal["identified", "unknown", "insufficient"] | None = None,
+    since: Annotated[
+        int | None, typer.Option(min=0, max=2**62, help="Only after this sequence number.")
+    ] = None,
+    last: Annotated[int | None, typer.Option(min=1, max=2**62, help="Only the latest so many.")] = None,
+    as_csv: Annotated[
+        bool, typer.Option("--csv", help="Print CSV that is safe to open in a spreadsheet.")
+    ] = False,
+    audit: Annotated[bool, typer.Option("--audit", help="Print the audit trail instead.")] = False,
+) -> None:
+    """Query and export the journal."""
+    from service.client import reader
+    from service.journal_queries import Query
+
+    from_s, to_s = (moment_of(text, -1) if text else None for text in (start, end))
+    with reader(options.config.store_path) as connection:
+        if audit:
+            rows = connection.execute(
+                """SELECT time_s, actor, action, name, person_uid FROM audit LEFT JOIN people ON uid = person_uid
+                   WHERE time_s >= ? AND time_s < ? ORDER BY audit.rowid""",
+                (from_s or 0, to_s or 1e12),
+            )
+            options.table(
+                [
+                    dict(zip(("time", "by", "action", "person", "person_id"), row, strict=True))
+                    for row in rows
+                ],
+                ["time"],
+            )
+        else:
+            form = "csv" if as_csv else "json" if options.as_json else "text"
+            Query(from_s, to_s, zone, person, verdict, since, last).write(connection, form)
+
+
+@command(app, "backup monday.db")
+def backup(options: Options, output: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
+    """Copy the store, whether or not the service is running."""
+    from service.client import reader
+    from workers.identification.store import write_backup
+
+    with reader(options.config.store_path) as connection:
+        write_backup(connection, output)
+    options.emit({"backup": str(output)}, f"backed up to {output}")
+
+
+@command(app, "restore monday.db")
+def restore(options: Options, backup_file: Path) -> None:
+    """Put a backup in the store's place. Whoever was removed since stays removed."""
+    from workers.identification import store
+    from workers.identification.keeper import Keeper
+
+    path, stamp = options.config.store_path.resolve(), time.time_ns()
+    lock = store.try_lock(path)
+    if lock is None:
+        raise InputError("stop the service before restoring")
+    with lock:
+        with closing(store.open_store(backup_file)) as source:
+            store.write_backup(source, draft := store.beside(path, f"restoring-{stamp}"))
+        aside = store.beside(path, f"replaced-{stamp}.backup")
+        for suffix in ("", "-wal", "-shm"):
+            if Path(f"{path}{suffix}").exists():
+                os.rename(f"{path}{suffix}", f"{aside}{suffix}")
+        draft.rename(path)
+        with closing(Keeper(path)) as keeper:
+            keeper.note("restored from a backup", options.actor)
+    options.emit({"restored": str(backup_file)}, f"restored {backup_file}")
+    if aside.exists():
+        note(f"The old store is kept as {aside}. It holds biometric data: delete it once you are sure.")
+
+
+@command(keys_app, "keys init")
+def init(options: Options) -> None:
+    """Make the service's own keys, where they do not exist yet."""
+    from workers.bus.security import ROLES
+
+    for role in ROLES:
+        if not (_keys_folder(options) / f"{role}.key").exists():
+            _make_key(options, _keys_folder(options), role)
+
+
+@command(keys_app, "keys add door-display")
+def add(options: Options, name: str) -> None:
+    """Make and list a subscriber's key. It can read events and health, and nothing else."""
+    path = _subscriber_key(options, name)
+    if path.exists():
+        raise InputError(f"there is a key called {name} already")
+    _make_key(options, path.parent, name)
+    note(f"Give the subscriber {path}_secret and {_keys_folder(options) / 'identification.key'}")
+
+
+@command(keys_app, "keys list", name="list")
+def list_keys(options: Options) -> None:
+    """List the keys."""
+    from workers.bus.security import read_key
+
+    paths = sorted(_keys_folder(options).glob("**/*.key"))
+    options.table([{"key": str(path), "public": read_key(path)[0].decode()} for path in paths])
+
+
+@command(keys_app, "keys revoke door-display")
+def revoke(options: Options, name: str) -> None:
+    """Refuse a subscriber's key from its next connection on."""
+    path = _subscriber_key(options, name)
+    path.unlink()
+    path.with_suffix(".key_secret").unlink(missing_ok=True)
+    options.emit({"revoked": name}, f"revoked {name}; restart the service to drop a connection that is open")
+
+
+def _keys_folder(options: Options) -> Path:
+    return Path(options.config.keys or (options.config_path or Path("config.yaml")).with_name("keys"))
+
+
+def _subscriber_key(options: Options, name: str) -> Path:
+    if not re.fullmatch(r"\w[\w-]{0,63}", name, re.ASCII):
+        raise InputError("a key's name is up to 64 letters, digits, - and _")
+    return _keys_folder(options) / "subscribers" / f"{name}.key"
+
+
+def _make_key(options: Options, folder: Path, name: str) -> None:
+    import zmq.auth
+
+    os.umask(0o077)
+    folder.mkdir(parents=True, exist_ok=True)
+    public, _ = zmq.auth.create_certificates(folder, name)
+    options.emit({"key": public}, f"made {public}")

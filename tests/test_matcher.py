@@ -1,0 +1,98 @@
+import importlib.util
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.common import frames_of, gaitid, records
+from service.training.simulated import simulate_people
+from tests.harness import assert_refused
+from workers.identification.calibration import Calibration
+from workers.identification.model import DEFAULT_MODEL, Model
+from workers.identification.vtm import Vtm
+from workers.silhouette.channels import channels_of
+from workers.silhouette.spectrum import spectrum_of
+from workers.silhouette.view import folded
+from workers.silhouette.volume import unpack
+
+
+@given(st.floats(0, 2 * np.pi))
+def test_channels_do_not_depend_on_where_the_cycle_begins(phase):
+    spectrum = (
+        np.random.default_rng(0).normal(size=(5, 64, 44, 2)).astype(np.float32).view(np.complex64)[..., 0]
+    )
+    later = (spectrum * np.exp(1j * phase * np.arange(5))[:, None, None]).astype(np.complex64)
+    assert np.allclose(channels_of(later), channels_of(spectrum), atol=1e-2)
+    assert np.allclose(channels_of(spectrum)[2], 3 * np.abs(spectrum[2]), atol=1e-4)
+
+
+def test_the_vtm_transforms_between_views_though_some_are_missing():
+    rng = np.random.default_rng(0)
+    features = np.einsum("vfr,pr->pvf", rng.normal(size=(4, 60, 3)), rng.normal(size=(81, 3)))
+    known = np.where(rng.random((80, 4, 1)) < 0.15, np.nan, features[:80])
+    vtm = Vtm.fit(np.arange(4) * 30.0, known, rank=6)
+    coefficients = vtm.coefficients(vtm.projected(features[80, 0], 0)[None, None], np.array([0]), np.ones(1))
+    assert vtm.squared_distances(features[80, 2], 2, coefficients)[0] < 0.02 * (features[80, 2] ** 2).sum()
+
+
+@pytest.mark.parametrize("people", [30, 1000])
+def test_calibration_holds_the_rate_as_the_gallery_grows(people):
+    rng = np.random.default_rng(0)
+    calibration = Calibration(0.4, 0.85, 0.075).refined(rng.normal(0.6, 0.25, 200 * people), people)
+    strangers = calibration.evidence(rng.normal(0.6, 0.25, (3000, people))).max(axis=1)
+    assert np.mean(strangers > np.log(people / 0.01)) < 0.015
+
+
+def test_views_round_the_circle_from_silhouettes_alone():
+    examples, model = simulate_people(range(10**7, 10**7 + 10)), Model()
+    misses_deg = folded([model.describe(examples.cycle(n)).view_deg for n in range(120)] - examples.views_deg)
+    assert np.median(misses_deg) < 10 and DEFAULT_MODEL.stat().st_size < 5e6
+
+
+def test_the_papers_matcher_and_another_model_need_no_new_enrolment(site, store):
+    arrays = dict(np.load(DEFAULT_MODEL))
+    np.savez("other.npz", **arrays | {"strips": arrays["strips"][..., ::-1]})
+    walk = site / "enroll/person-02/walk-1/thermal.mp4"
+    for option in (["--matcher", "vtm"], ["--model", "other.npz"]):
+        assert [event["person"] for event in records("identify", walk, *option)] == ["person-02"]
+    assert_refused(gaitid("identify", walk, "--model", walk), "not a model")
+
+
+def test_enroll_reports_directions_and_a_likely_duplicate(site, store):
+    np.save("mirrored.npy", np.array(frames_of(site / "enroll/person-02/walk-1/thermal.mp4"))[:, :, ::-1])
+    (report,) = records("enroll", "twin", "mirrored.npy")
+    assert report["likely_duplicate_of"] == "person-02" and report["walks"][0]["quality"] == "good"
+    assert {"toward", "away"} <= set(report["missing_directions"]) and "across" not in report[
+        "missing_directions"
+    ]
+
+
+def test_training_and_evaluating_on_a_folder(tmp_path):
+    examples = simulate_people(range(3), [0, 90] * 3)
+    for n, person in enumerate(examples.people):
+        folder = tmp_path / f"set/{person}/{('nm-01', 'nm-02', 'nm-05')[n % 6 // 2]}"
+        folder.mkdir(parents=True, exist_ok=True)
+        np.save(
+            folder / f"{examples.views_deg[n]:03.0f}.npy",
+            255 * np.tile(unpack(examples.cycle(n).silhouettes), (3, 1, 1)),
+        )
+    (result,) = records("evaluate", "cross-view", "set", "--fps", 18, "--report", "report.html")
+    assert np.shape(result["matrix"]["nm"]) == (2, 2) and result["failures_to_acquire"]["nm"] < 2
+    assert (tmp_path / "report.html").read_text().count("data:image/png") == 2
+    if importlib.util.find_spec("torch") is None:
+        assert_refused(gaitid("train", "set", "-o", "model.npz"), "[train]")
+        return
+    records("train", "set", "--fps", 18, "--steps", 2, "-o", "model.npz")
+    import torch
+
+    from service.training.network import Encoder, load_weights
+
+    model, encoder, channels = (
+        Model(tmp_path / "model.npz"),
+        Encoder().eval(),
+        channels_of(spectrum_of(examples.cycle(0))),
+    )
+    load_weights(encoder, model.arrays)
+    strips = torch.nn.functional.normalize(encoder(torch.from_numpy(channels)[None])[0], dim=2)
+    assert model.encode(channels) @ strips.detach().numpy().ravel() / 4 > 0.999

@@ -1,0 +1,48 @@
+"""Opening a socket with our limits, and asking one question over it."""
+
+from typing import Any
+
+import zmq
+
+from workers.bus.security import Link, secure
+from workers.errors import InputError
+
+MAX_PART_BYTES = 64 << 20
+_LINGER_MS = 1500
+
+
+def open_socket(
+    kind: int, link: Link, bind: bool, queue_length: int = 1000, max_part_bytes: int = MAX_PART_BYTES
+) -> zmq.Socket:
+    socket: zmq.Socket = zmq.Context.instance().socket(kind)
+    socket.linger, socket.hwm = _LINGER_MS, queue_length
+    # TCP's own probes find a dead peer; ZMTP heartbeats can abort libzmq when a queue is full.
+    socket.tcp_keepalive, socket.tcp_keepalive_idle, socket.tcp_keepalive_intvl, socket.tcp_keepalive_cnt = (
+        1,
+        4,
+        2,
+        3,
+    )
+    if kind == zmq.PUSH:
+        socket.tcp_maxrt = 10_000  # probes stop while data is unacknowledged
+    secure(socket, link, bind)
+    try:
+        if bind:
+            socket.maxmsgsize = (
+                max_part_bytes  # only here: a connecting socket would never reconnect after one
+            )
+        (socket.bind if bind else socket.connect)(link.endpoint)
+    except zmq.ZMQError as error:
+        socket.close(0)
+        raise InputError(
+            f"cannot {'listen on' if bind else 'connect to'} {link.endpoint}: {error.strerror}"
+        ) from error
+    return socket
+
+
+def exchange(link: Link, parts: list[Any], timeout_s: float) -> list[bytes] | None:
+    """The reply to one request, or None if none came in time."""
+    with open_socket(zmq.REQ, link, False) as socket:
+        socket.linger = 0
+        socket.send_multipart(parts)
+        return socket.recv_multipart() if socket.poll(int(1000 * timeout_s)) else None

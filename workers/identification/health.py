@@ -1,0 +1,105 @@
+"""The state of the whole service, from what cameras, store and clock have lately shown."""
+
+import math
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from typing import Any
+
+from workers.bus import loop
+from workers.bus.messages import CameraHealth, IdentityEvent
+from workers.capture.settings import CameraSettings
+
+SILENT_S = 4.0
+GOOD_STATES = ("ok", "starting", "finished")
+_STARTING_S = 15.0
+_CLOCK_STEP_S, _CLOCK_DOUBT_S = 1.0, 600.0
+_RECENT_WALKS, _EARLIER_WALKS = 30, 300
+
+
+class Health:
+    def __init__(self, cameras: dict[str, CameraSettings]) -> None:
+        self.verdicts: Counter[tuple[str, str]] = Counter()  # by zone and verdict
+        self.snapshot: dict[str, Any] = {}
+        self._cameras = cameras
+        self._reports: dict[str, tuple[CameraHealth, float]] = {}
+        self._unknowns = {
+            settings.zone: deque[bool](maxlen=_RECENT_WALKS + _EARLIER_WALKS) for settings in cameras.values()
+        }
+        self._started_s, self._clock_offset_s = time.monotonic(), time.time() - time.monotonic()
+        self._clock_step: tuple[float, float] | None = None  # how far, and when
+        self._logged: dict[str, str] = {}
+
+    @property
+    def doubts_clock(self) -> bool:
+        return self._clock_step is not None
+
+    def hear(self, report: CameraHealth) -> None:
+        self._reports[report.camera] = report, time.monotonic()
+
+    def count(self, event: IdentityEvent) -> None:
+        if event.phase == "end":
+            self.verdicts[event.zone, event.verdict] += 1
+            if event.verdict != "insufficient" and event.zone in self._unknowns:
+                self._unknowns[event.zone].append(event.verdict == "unknown")
+
+    def update(self, store_trouble: str, **facts: Any) -> dict[str, Any]:
+        """The message for the health topic. Each change of state is also logged."""
+        self._watch_clock()
+        cameras = {name: self._camera(name) for name in self._cameras}
+        problems = {
+            f"camera {name}": camera["state"] + (f": {camera['detail']}" if camera["detail"] else "")
+            for name, camera in cameras.items()
+            if camera["state"] not in GOOD_STATES
+        } | dict(self._rising_unknowns())
+        if store_trouble:
+            problems["store"] = store_trouble
+        if self._clock_step:
+            problems["clock"] = (
+                f"stepped {'back' if self._clock_step[0] < 0 else 'forward'} by {abs(self._clock_step[0]):.0f} s"
+            )
+        for part in problems.keys() | self._logged.keys():
+            if part not in problems:
+                loop.report("healthy again", part=part)
+            elif problems[part] != self._logged.get(part):
+                loop.report("health problem", "warning", part=part, problem=problems[part])
+        self._logged = problems
+        state = "degraded" if problems else "ok"
+        self.snapshot = {
+            "schema": 1,
+            "time": time.time(),
+            "state": state,
+            "problems": problems,
+            "cameras": cameras,
+            **facts,
+        }
+        return self.snapshot
+
+    def _camera(self, name: str) -> dict[str, Any]:
+        silent = CameraHealth(name, 0.0, "no frames", "its vision worker is silent")
+        report, heard_s = self._reports.get(name, (silent, -math.inf))
+        if name not in self._reports and time.monotonic() - self._started_s < _STARTING_S:
+            report = CameraHealth(name, 0.0, "starting")
+        elif time.monotonic() - heard_s > SILENT_S and report.state != "finished":
+            report = silent
+        fields = ("state", "detail", "fps", "walkers", "dropped")
+        return {"zone": self._cameras[name].zone, **{field: getattr(report, field) for field in fields}}
+
+    def _watch_clock(self) -> None:
+        now_s = time.monotonic()
+        offset_s, before_s = time.time() - now_s, self._clock_offset_s
+        self._clock_offset_s = offset_s
+        if abs(offset_s - before_s) > _CLOCK_STEP_S:
+            self._clock_step = offset_s - before_s, now_s
+        elif self._clock_step and now_s - self._clock_step[1] > _CLOCK_DOUBT_S:
+            self._clock_step = None
+
+    def _rising_unknowns(self) -> Iterator[tuple[str, str]]:
+        for zone, unknowns in self._unknowns.items():
+            earlier, recent = list(unknowns)[:-_RECENT_WALKS], list(unknowns)[-_RECENT_WALKS:]
+            # A rise of 0.4 is three standard errors at these counts.
+            if (
+                len(earlier) >= _RECENT_WALKS
+                and sum(recent) / len(recent) - sum(earlier) / len(earlier) > 0.4
+            ):
+                yield f"zone {zone}", "the share of unknown walkers has risen"

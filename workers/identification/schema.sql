@@ -1,0 +1,81 @@
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+CREATE TABLE people (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    uid TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    folded_name TEXT NOT NULL UNIQUE,
+    enrolled_s REAL NOT NULL,
+    expires_s REAL
+);
+CREATE INDEX people_by_expiry ON people (expires_s) WHERE expires_s IS NOT NULL;
+
+CREATE TABLE walks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    uid TEXT NOT NULL UNIQUE,
+    person_id INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    camera TEXT NOT NULL,
+    added_s REAL NOT NULL,
+    added_by TEXT NOT NULL,
+    basis TEXT,
+    digest BLOB NOT NULL UNIQUE
+);
+CREATE INDEX walks_by_person ON walks (person_id);
+
+CREATE TABLE cycles (
+    walk_id INTEGER NOT NULL REFERENCES walks ON DELETE CASCADE,
+    time_s REAL NOT NULL,
+    period_s REAL NOT NULL,
+    rightward REAL NOT NULL,
+    growth REAL NOT NULL,
+    offsets_s BLOB NOT NULL,  -- little-endian float64
+    silhouettes BLOB NOT NULL -- zlib of little-endian uint64, 44 to a frame
+);
+CREATE INDEX cycles_by_walk ON cycles (walk_id);
+
+CREATE TABLE strides (
+    walk_id INTEGER NOT NULL REFERENCES walks ON DELETE CASCADE,
+    time_s REAL NOT NULL,
+    samples BLOB NOT NULL -- little-endian float64 rows of t, x, y, z
+);
+CREATE INDEX strides_by_walk ON strides (walk_id);
+
+-- A cache, remade from cycles and strides whenever the key differs.
+CREATE TABLE templates (
+    walk_id INTEGER PRIMARY KEY REFERENCES walks ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    data BLOB NOT NULL
+);
+
+-- The journal. `body` is the message as JSON; the other columns repeat parts of it for queries.
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY,
+    recorded_s REAL NOT NULL,
+    topic TEXT NOT NULL,
+    time REAL NOT NULL,
+    zone TEXT,
+    track TEXT,
+    phase TEXT,
+    verdict TEXT,
+    person TEXT,
+    score REAL,
+    body TEXT NOT NULL
+);
+CREATE INDEX events_by_time ON events (time);
+CREATE TABLE topics (topic TEXT PRIMARY KEY, last_seq INTEGER NOT NULL);
+CREATE TABLE open_tracks (track TEXT PRIMARY KEY, seq INTEGER NOT NULL REFERENCES events ON DELETE CASCADE);
+
+-- Which events hold a person's name, so that it can be erased.
+CREATE TABLE mentions (
+    person_id INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    seq INTEGER NOT NULL REFERENCES events ON DELETE CASCADE,
+    PRIMARY KEY (person_id, seq)
+) WITHOUT ROWID;
+CREATE INDEX mentions_by_event ON mentions (seq);
+
+CREATE TABLE audit (
+    time_s REAL NOT NULL,
+    actor TEXT NOT NULL,
+    action TEXT NOT NULL,
+    person_uid TEXT -- never the name, which must be erasable
+);

@@ -1,0 +1,214 @@
+"""Kernels that clean a mask and split it into connected pieces. They work on runs, not pixels, where they can."""
+
+import numpy as np
+from numba import njit
+
+LEFT, TOP, RIGHT, BOTTOM, AREA = range(5)  # columns of a table of pieces
+
+
+@njit(cache=True, nogil=True)
+def cleaned(mask: np.ndarray) -> np.ndarray:
+    """Drop speckle by a 3x3 majority, then close the thin bands where clothes happen to match the background."""
+    height, width = mask.shape
+    down, across = 1 + height // 60, 1 + height // 120
+    # One flat, padded image, so that every pass is a single loop that vectorises.
+    stride, rim = width + 2 * across, down + 1
+    image = np.zeros((height + 2 * rim) * stride, np.uint8)
+    other = np.zeros_like(image)
+    for y in range(-1, height + 1):  # the border's pixels repeat beyond it, so that a cut figure stays cut
+        source, start = mask[min(max(y, 0), height - 1)], (y + rim) * stride + across
+        row = image[start : start + width]
+        for x in range(width):
+            row[x] = source[x]
+        image[start - 1], image[start + width] = source[0], source[width - 1]
+    for step, source, target in ((1, image, other), (stride, other, image)):
+        before, here, after, sums = (
+            source[: -2 * step],
+            source[step:-step],
+            source[2 * step :],
+            target[step:-step],
+        )
+        for i in range(len(sums)):
+            sums[i] = before[i] + here[i] + after[i]
+    for i in range(len(image)):
+        image[i] = image[i] > 4
+    for grow in (True, False):
+        for step, reach in ((1, across), (stride, down)):
+            for _ in range(reach):
+                before, here, after, out = (
+                    image[: -2 * step],
+                    image[step:-step],
+                    image[2 * step :],
+                    other[step:-step],
+                )
+                other[:step], other[-step:] = 0, 0
+                for i in range(len(out)):
+                    out[i] = before[i] | here[i] | after[i] if grow else before[i] & here[i] & after[i]
+                image, other = other, image
+    return image.reshape(-1, stride)[rim : rim + height, across : across + width]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _root(parents: np.ndarray, run: int) -> int:
+    while parents[run] != run:
+        parents[run] = parents[parents[run]]
+        run = parents[run]
+    return run
+
+
+@njit(cache=True, nogil=True)
+def pieces_of(mask: np.ndarray, fill_holes: bool) -> tuple[np.ndarray, np.ndarray]:
+    """A table of 8-connected pieces, and their runs as rows of y, first x, end x and piece."""
+    height, width = mask.shape
+    runs = np.empty((height * width + 1, 5), np.int32)  # set and clear ones alike; the fourth is the value
+    parents = np.empty(len(runs), np.int32)
+    count = above = 0
+    for y in range(height):
+        row, first, start = mask[y], count, 0
+        for x in range(1, width + 1):
+            if x == width or row[x] != row[x - 1]:
+                runs[count, 0], runs[count, 1], runs[count, 2], runs[count, 3] = y, start, x, row[x - 1]
+                parents[count], count, start = count, count + 1, x
+        for run in range(first, count if y else first):
+            value = runs[
+                run, 3
+            ]  # and so 1 more of reach: set pixels join at their corners, clear ones do not
+            while above < first and runs[above, 2] < runs[run, 1]:
+                above += 1
+            other = above
+            while other < first and runs[other, 1] < runs[run, 2] + value:
+                if runs[other, 3] == value and runs[other, 2] + value > runs[run, 1]:
+                    a, b = _root(parents, run), _root(parents, other)
+                    parents[max(a, b)] = min(a, b)
+                other += 1
+        above = first
+
+    table, pieces = np.empty((count, 6), np.int32), 0
+    for run in range(count):
+        y, start, end = runs[run, 0], runs[run, 1], runs[run, 2]
+        if _root(parents, run) == run:
+            runs[run, 4], pieces = pieces, pieces + 1
+            table[pieces - 1, LEFT], table[pieces - 1, TOP], table[pieces - 1, RIGHT] = start, y, end
+            table[pieces - 1, AREA], table[pieces - 1, 5] = 0, run
+        piece = runs[run, 4] = runs[_root(parents, run), 4]
+        table[piece, LEFT], table[piece, RIGHT] = (
+            min(table[piece, LEFT], start),
+            max(table[piece, RIGHT], end),
+        )
+        table[piece, BOTTOM], table[piece, AREA] = y + 1, table[piece, AREA] + end - start
+
+    owners = np.arange(pieces)
+    for piece in range(pieces):
+        left, top, right, bottom, area, run = table[piece]
+        if runs[run, 3] == 0:
+            owners[piece], table[piece, AREA] = -1, 0
+            if fill_holes and left > 0 and top > 0 and right < width and bottom < height:
+                body = runs[run - 1, 4]
+                tall = table[body, BOTTOM] - table[body, TOP]
+                # A hole low down is the gap between the legs, closed by a shadow.
+                if (
+                    1.7 * (right - left + bottom - top)
+                    < (0.3 if bottom > table[body, TOP] + 0.75 * tall else 0.7) * tall
+                ):
+                    owners[piece] = body
+                    table[body, AREA] += area
+    kept = 0
+    for run in range(count):
+        if owners[runs[run, 4]] >= 0:
+            runs[kept, 0], runs[kept, 1], runs[kept, 2] = runs[run, 0], runs[run, 1], runs[run, 2]
+            runs[kept, 3], kept = owners[runs[run, 4]], kept + 1
+    return table[:pieces, :5].copy(), runs[:kept, :4].copy()
+
+
+@njit(cache=True, nogil=True)
+def active_regions(cells: np.ndarray, cell_px: int, height: int, width: int) -> np.ndarray:
+    """Boxes in pixels, none overlapping another, round the groups of active cells."""
+    if not cells.any():
+        return np.empty((0, 4), np.int64)
+    groups, _ = pieces_of(cells, False)
+    regions, count = np.empty((len(groups), 4), np.int64), 0
+    for left, top, right, bottom, area in groups:
+        if area < 3:
+            continue
+        margin = 2 + (bottom - top) // 8
+        left, top = max((left - margin) * cell_px, 0), max((top - margin) * cell_px, 0)
+        right, bottom = min((right + margin) * cell_px, width), min((bottom + margin) * cell_px, height)
+        index = 0
+        while index < count:
+            a, b, c, d = regions[index]
+            index += 1
+            if a < right and left < c and b < bottom and top < d:
+                left, top, right, bottom = min(left, a), min(top, b), max(right, c), max(bottom, d)
+                for edge in range(4):  # assigning a whole row takes numba seconds to compile
+                    regions[index - 1, edge] = regions[count - 1, edge]
+                count, index = count - 1, 0
+        regions[count, 0], regions[count, 1], regions[count, 2], regions[count, 3] = left, top, right, bottom
+        count += 1
+    return regions[:count]
+
+
+@njit(cache=True, nogil=True)
+def bodies_of(
+    table: np.ndarray, runs: np.ndarray, min_area_px: int, most: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Join pieces that lie closely above one another, as a head, a coat and legs do.
+
+    Returns a table with each body's start in the masks as its last column, the masks end to end, and each piece's body.
+    """
+    bodies, count = np.zeros((most, 6), np.int64), 0
+    body_of, largest = np.full(len(table), -1), np.empty(most, np.int64)
+    for _ in range(most):
+        piece = -1
+        for each in range(len(table)):
+            if (
+                body_of[each] < 0
+                and table[each, AREA] >= min_area_px
+                and (piece < 0 or table[each, AREA] > table[piece, AREA])
+            ):
+                piece = each
+        if piece < 0:
+            break
+        body = 0
+        while body < count and not _same_body(bodies[body], table[piece], table[piece, AREA] / largest[body]):
+            body += 1
+        if body == count:
+            largest[body], bodies[body, LEFT], bodies[body, TOP], count = (
+                table[piece, AREA],
+                1 << 30,
+                1 << 30,
+                count + 1,
+            )
+        for edge in (LEFT, TOP):
+            bodies[body, edge] = min(bodies[body, edge], table[piece, edge])
+            bodies[body, edge + 2] = max(bodies[body, edge + 2], table[piece, edge + 2])
+        bodies[body, AREA], body_of[piece] = bodies[body, AREA] + table[piece, AREA], body
+    size = 0
+    for body in range(count):
+        bodies[body, 5] = size
+        size += (bodies[body, RIGHT] - bodies[body, LEFT]) * (bodies[body, BOTTOM] - bodies[body, TOP])
+    masks = np.zeros(size, np.uint8)
+    for y, start, end, piece in runs:
+        if body_of[piece] >= 0:
+            left, top, right, _, _, offset = bodies[body_of[piece]]
+            offset += (y - top) * (right - left) - left
+            masks[offset + start : offset + end] = 1
+    return bodies[:count], masks, body_of
+
+
+@njit(cache=True, nogil=True)
+def _same_body(body: np.ndarray, piece: np.ndarray, area_share: float) -> bool:
+    body_width, piece_width = body[RIGHT] - body[LEFT], piece[RIGHT] - piece[LEFT]
+    shared_width = min(body[RIGHT], piece[RIGHT]) - max(body[LEFT], piece[LEFT])
+    gap = max(body[TOP], piece[TOP]) - min(body[BOTTOM], piece[BOTTOM])
+    height = max(body[BOTTOM], piece[BOTTOM]) - min(body[TOP], piece[TOP])
+    # Two shapes that are each as slim as a person are two people, one behind the other.
+    both_whole = body[BOTTOM] - body[TOP] > max(2.2 * body_width, 0.35 * height)
+    both_whole &= piece[BOTTOM] - piece[TOP] > max(2.2 * piece_width, 0.35 * height)
+    is_litter = (
+        area_share < 0.2 and piece[BOTTOM] - body[BOTTOM] > 0.15 * height and piece[TOP] > body[BOTTOM]
+    )
+    return bool(
+        shared_width > 0.5 * min(body_width, piece_width)
+        and gap < 0.12 * height
+        and not (both_whole or is_litter)
+    )
