@@ -75,6 +75,8 @@ def _read(given: dict[str, Any], place: tuple[Path, Path]) -> Sample:
         passes = []
     walk = path.relative_to(person).with_suffix("") if view_deg is None else path.parent.relative_to(person)
     failed = len(analysis.reasons) or int(not passes)
+    if given.get("kind") == "silhouettes":  # such a file is one walk, however many tracks its specks make
+        passes, failed = sorted(passes, key=lambda each: len(each.cycles))[-1:], int(not passes)
     return Sample(
         path,
         person.name,

@@ -28,7 +28,7 @@ class Calibration(NamedTuple):
         usual_start = self.tail_start + self.tail_scale * np.log(self.tail_share / share)
         trust = 1 / (1 + (_PRIOR_PEOPLE / (people - 1)) ** 2)
         start = usual_start + (max(trust, 0.5) if start > usual_start else trust) * (start - usual_start)
-        scale = self.tail_scale + trust**3 * (max(scale, 0.4 * self.tail_scale) - self.tail_scale)
+        scale = self.tail_scale + trust**8 * (max(scale, 0.4 * self.tail_scale) - self.tail_scale)
         return Calibration(min(float(median), start - 2 * scale), float(start), float(scale), share)
 
     def evidence(self, scores: np.ndarray) -> np.ndarray:

@@ -16,10 +16,10 @@ _OTHER_VIEW_WEIGHT = 0.2  # of a walk from a far view, in a person's template fo
 _WHITENING = 1.5
 _WHITENING_WALKS = 10.0
 _AMPLITUDES, _SHORTLIST = 1800, 6
-_PAPER_WEIGHT, _PAPER_REACH = 1.0, 1.7
+_PAPER_WEIGHT, _PAPER_REACH = 1.0, 2.0
 _AGREEMENT = 0.15
 _MAX_FITTED_WALKS, _MAX_CALIBRATION_WALKS = 3000, 200
-_USUAL_STRANGERS = Calibration(0.4, 0.85, 0.075)
+_USUAL_STRANGERS = Calibration(0.4, 0.85, 0.082)
 
 
 class EncoderMatcher:

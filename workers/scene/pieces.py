@@ -205,10 +205,10 @@ def _same_body(body: np.ndarray, piece: np.ndarray, area_share: float) -> bool:
     both_whole = body[BOTTOM] - body[TOP] > max(2.2 * body_width, 0.35 * height)
     both_whole &= piece[BOTTOM] - piece[TOP] > max(2.2 * piece_width, 0.35 * height)
     is_litter = (
-        area_share < 0.2 and piece[BOTTOM] - body[BOTTOM] > 0.15 * height and piece[TOP] > body[BOTTOM]
+        area_share < 0.2 and piece[BOTTOM] - body[BOTTOM] > 0.19 * height and piece[TOP] > body[BOTTOM]
     )
     return bool(
         shared_width > 0.5 * min(body_width, piece_width)
-        and gap < 0.12 * height
+        and gap < 0.15 * height
         and not (both_whole or is_litter)
     )

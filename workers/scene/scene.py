@@ -20,6 +20,7 @@ MAX_PRIMING_FRAMES = 130
 NEVER_MOVED_HOLD_S = 3.01
 OBJECT_HOLD_S = 20.0
 PERSON_HOLD_S = 600.0
+CROPPED_SHARE = 0.9  # a given silhouette that fills so much of its frame was cropped to it
 _UPSET_SHARE = 0.5
 _GHOST_LAG_S = 0.21
 _GHOST_SWEEP_S = 0.31
@@ -106,7 +107,7 @@ class Scene:
     def is_cut(self, blob: Blob) -> bool:
         """Whether part of a figure may be missing, beyond the border or behind an ignore-mask."""
         left, top, right, bottom = blob.box
-        if self._segmented and bottom - top > 0.9 * self._shape[0]:
+        if self._segmented and bottom - top > CROPPED_SHARE * self._shape[0]:
             return False  # a cropped silhouette, which fills its frame
         if left <= 0 or top <= 0 or right >= self._shape[1] or bottom >= self._shape[0]:
             return True

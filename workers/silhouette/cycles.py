@@ -19,9 +19,10 @@ _CAPACITY = 512
 
 
 class CycleCutter:
-    def __init__(self, camera: str, track: int, must_travel: bool) -> None:
+    def __init__(self, camera: str, track: int) -> None:
         self.objection = "too short"  # why there is no cycle yet
-        self._camera, self._track, self._must_travel = camera, track, must_travel
+        self.must_travel = True  # not so for cropped silhouettes
+        self._camera, self._track = camera, track
         self._volume = np.empty((_CAPACITY, WIDTH), np.uint64)
         self._times_s = np.empty(_CAPACITY)  # since the origin, to keep their precision
         self._boxes = np.empty((_CAPACITY, 4))
@@ -102,7 +103,7 @@ class CycleCutter:
         rightward, downward = (per_stride @ (boxes[:, :2] + boxes[:, 2:])) / (2 * heights.mean())
         growth = float(per_stride @ np.log(heights))
         spectrum = dft.spectrum(mean_frame_s(offsets_s))
-        travel = math.hypot(rightward, downward, 3 * growth) if self._must_travel else None
+        travel = math.hypot(rightward, downward, 3 * growth) if self.must_travel else None
         if objection := objection_to(spectrum, len(offsets_s), travel):
             self.objection = objection
             return None

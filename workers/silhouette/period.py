@@ -6,6 +6,7 @@ from numba import njit
 MIN_STRIDE_S, MAX_STRIDE_S = 0.7, 1.8
 MIN_OVERLAP_S = 0.4  # a lag with less than this in common is mostly noise
 MIN_RISE = 0.25  # how far the correlation must climb back from its dip, as a share of the dip
+LAST_CHANCE_RISE = 0.07
 _SIDE_ON_SWING_PX = 2.4  # of the shins' spread, which only a view from the side reaches
 _SHINS = np.uint64(0xFFFF) << np.uint64(48)
 
@@ -31,7 +32,7 @@ def find_period(
         return None
     peaks = _peaks(autocorrelation(volume, offsets_s, frame_s, max_lag))
     peaks[:, 0] *= frame_s
-    peaks = peaks[(peaks[:, 0] > 0.42 * MIN_STRIDE_S) & (peaks[:, 1] > MIN_RISE)]
+    peaks = peaks[(peaks[:, 0] > 0.42 * MIN_STRIDE_S) & (peaks[:, 1] > (MIN_RISE if more_to_come else LAST_CHANCE_RISE))]
     if not len(peaks):
         return None
     # Every multiple of the shortest true repeat scores well too, so take the first strong peak.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from workers.bus.messages import Cycle
 from workers.scene.floor import FloorMap
-from workers.scene.scene import Polygon, View
+from workers.scene.scene import CROPPED_SHARE, Polygon, View
 from workers.scene.stage import VisionStage
 from workers.scene.tracker import Track
 from workers.silhouette.cycles import CycleCutter
@@ -16,6 +16,7 @@ _MAX_HEIGHT_JUMP = 0.15  # more than this in a moment means a lost head or an at
 class _SilhouetteAnalyst(CycleCutter):
     def look(self, view: View, track: Track) -> list[Cycle]:
         height_px = track.box[3] - track.box[1]
+        self.must_travel &= view.background is not None or height_px <= CROPPED_SHARE * len(view.picture)
         if track.blob is None or abs(height_px / track.height_px - 1) > _MAX_HEIGHT_JUMP:
             return []
         return self.add(align(track.blob.mask), track.box, view.frame.time_s)
@@ -37,4 +38,4 @@ class SilhouetteStage(VisionStage[_SilhouetteAnalyst]):
         return self._floor.position_m(track.centre[0], track.box[3])
 
     def new_analyst(self, track: Track) -> _SilhouetteAnalyst:
-        return _SilhouetteAnalyst(self.camera, track.number, must_travel=not self._segmented)
+        return _SilhouetteAnalyst(self.camera, track.number)
