@@ -25,7 +25,8 @@ class Query:
     last: int | None = None
 
     def rows(self, connection: sqlite3.Connection, columns: str) -> Iterator[Any]:
-        by_person = "seq IN (SELECT seq FROM mentions JOIN people ON id = person_id WHERE folded_name = ?)"
+        mentioned = "SELECT seq FROM mentions JOIN people ON id = person_id WHERE folded_name = ?"
+        by_person = f"seq IN ({mentioned} AND name = events.person)"
         tests = {
             "time >= ?": self.from_s,
             "time < ?": self.to_s,

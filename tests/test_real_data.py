@@ -12,7 +12,7 @@ def test_kth_rank_1(data, tmp_path):
 
 
 def test_kth_strangers_stay_unknown(data, tmp_path):
-    counts = same_view.kth_open_set(data, tmp_path, choices=2)
+    counts = same_view.kth_open_set(data, tmp_path, choices=1)
     assert counts["strangers_named"] <= 0.1 * counts["strangers"]
     assert counts["named_correctly"] >= 0.7 * counts["enrolled"]
 
@@ -22,6 +22,11 @@ def test_casia_c_rank_1(data, tmp_path):
         kind: right / total for kind, (right, total) in same_view.casia_c(data, tmp_path / "c.db").items()
     }
     assert rates["fn"] >= 0.97 and min(rates["fs"], rates["fq"]) >= 0.9
+
+
+def test_cross_view_on_a_few_people(data):
+    (result,) = records("evaluate", "cross-view", data / "casia-b", "--people", "41-44")
+    assert result["rank1"]["nm"] > 80 and result["view_error_deg"] < 10
 
 
 def test_foreground(data):

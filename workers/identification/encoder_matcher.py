@@ -74,7 +74,7 @@ class EncoderMatcher:
         )
         self._calibrations = [_USUAL_STRANGERS]
         for pairs in (cohorts == cohort for cohort in range(3)):
-            people = min(pairs.any(axis=0).sum(), len(np.unique(owners[chosen][pairs.any(axis=1)])))
+            people = max(pairs.any(axis=0).sum(), len(np.unique(owners[chosen][pairs.any(axis=1)])))
             self._calibrations.append(self._calibrations[-1].refined(scores[pairs], people))
 
     def views_of(self, person: int) -> np.ndarray:

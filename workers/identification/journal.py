@@ -74,6 +74,10 @@ class Journal:
 
     def purge(self, before_s: float) -> None:
         """A few thousand at a time, so that events are not held up."""
+        if not self._db.execute(
+            "SELECT 1 FROM events WHERE seq = (SELECT min(seq) FROM events) AND recorded_s < ?", (before_s,)
+        ).fetchone():
+            return
         oldest = "SELECT seq, recorded_s FROM events ORDER BY seq LIMIT 5000"
         self._db.execute(
             f"DELETE FROM events WHERE seq IN (SELECT seq FROM ({oldest}) WHERE recorded_s < ?)", (before_s,)

@@ -39,11 +39,11 @@ class Blob:
 
 
 def blobs_from(bodies: np.ndarray, masks: np.ndarray) -> list[Blob]:
-    """From `pieces.bodies_of`, less slivers, as a drifting camera leaves along an edge or a low sun casts."""
+    """From `pieces.bodies_of`, less reflections and slivers, as a drifting camera leaves along an edge or a low sun casts."""
     blobs = []
     for left, top, right, bottom, area_px, start in bodies.tolist():
         width, height = right - left, bottom - top
-        if height <= 9 * width and (area_px >= 0.13 * width * width or width <= 2 * height):
+        if area_px and height <= 9 * width and (area_px >= 0.13 * width * width or width <= 2 * height):
             blobs.append(
                 Blob(
                     (left, top, right, bottom),

@@ -184,6 +184,9 @@ def bodies_of(
         bodies[body, AREA], body_of[piece] = bodies[body, AREA] + table[piece, AREA], body
     size = 0
     for body in range(count):
+        for other in range(count):
+            if _is_reflection(bodies[body], bodies[other]):
+                bodies[body, AREA] = 0
         bodies[body, 5] = size
         size += (bodies[body, RIGHT] - bodies[body, LEFT]) * (bodies[body, BOTTOM] - bodies[body, TOP])
     masks = np.zeros(size, np.uint8)
@@ -193,6 +196,16 @@ def bodies_of(
             offset += (y - top) * (right - left) - left
             masks[offset + start : offset + end] = 1
     return bodies[:count], masks, body_of
+
+
+@njit(cache=True, nogil=True)
+def _is_reflection(lower: np.ndarray, upper: np.ndarray) -> bool:
+    """It lies within another figure's mirror image, which somebody nearer the camera would overfill."""
+    height = upper[BOTTOM] - upper[TOP]
+    shared_width = min(lower[RIGHT], upper[RIGHT]) - max(lower[LEFT], upper[LEFT])
+    is_below = lower[TOP] > upper[BOTTOM] - 0.1 * height and lower[BOTTOM] < upper[BOTTOM] + 1.05 * height
+    is_upright = height > 1.8 * (upper[RIGHT] - upper[LEFT])
+    return bool(is_below and is_upright and shared_width > 0.7 * (lower[RIGHT] - lower[LEFT]))
 
 
 @njit(cache=True, nogil=True)

@@ -33,6 +33,7 @@ MIN_HEIGHT_PX = 32
 _ANCHOR_INTERVAL_S = 5.01
 _WRONG_SIZE = "pictures are "
 _BLINK_S = 0.6
+_LEAVING_S = 0.81
 _CONFIRM_S = 0.31
 _CONFIRM_TRAVEL = 0.2  # body heights
 
@@ -57,6 +58,7 @@ class _Followed(Generic[A]):
     cut_since_s: float | None = None
     announced: bool = False
     has_features: bool = False
+    is_remainder: bool = False  # of a walker who left; only features announce it
     frames: Counter[str] = field(default_factory=Counter)  # by what spoilt them; "" for usable ones
 
 
@@ -227,19 +229,20 @@ class VisionStage(ABC, Generic[A]):
             feet = np.multiply((track.centre[0], track.box[3] - 1), shrink_of(view.frame))
             if cv2.pointPolygonTest(self.area, tuple(feet), False) < 0:
                 return ()
-        if spoilt == "cut by the border":
-            followed.cut_since_s = followed.cut_since_s or view.frame.time_s
-        elif not spoilt and followed.cut_since_s:
-            # One of two in file has walked out of the picture, and the track must not pass to the other.
-            if followed.has_features and view.frame.time_s - followed.cut_since_s > _BLINK_S:
-                track.end_reason = "lost"
-                return ()
-            followed.cut_since_s = None
+        time_s = view.frame.time_s
+        followed.cut_since_s = (followed.cut_since_s or time_s) if spoilt == "cut by the border" else None
+        if followed.has_features and time_s - (followed.cut_since_s or time_s) > _LEAVING_S:
+            # Whoever was hidden behind a walker who leaves must not inherit the track, and its name.
+            ending = self._end(track.number, time_s)
+            self._followed[track.number] = _Followed(self.new_analyst(track), track.centre, is_remainder=True)
+            return ending
         if track.blob is not None or track.merged_with:
             followed.frames[spoilt] += 1
         features = () if spoilt else self.trusted(analyst.look(view, track), analyst)
         followed.has_features |= bool(features)
-        if followed.announced or not (features or self.looks_like_walker(track, view)):
+        if followed.announced or not (
+            features or (not followed.is_remainder and self.looks_like_walker(track, view))
+        ):
             return features
         followed.announced = True
         return [TrackStart(self.camera, view.frame.time_s, track.number), *features]

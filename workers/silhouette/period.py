@@ -32,7 +32,9 @@ def find_period(
         return None
     peaks = _peaks(autocorrelation(volume, offsets_s, frame_s, max_lag))
     peaks[:, 0] *= frame_s
-    peaks = peaks[(peaks[:, 0] > 0.42 * MIN_STRIDE_S) & (peaks[:, 1] > (MIN_RISE if more_to_come else LAST_CHANCE_RISE))]
+    peaks = peaks[
+        (peaks[:, 0] > 0.42 * MIN_STRIDE_S) & (peaks[:, 1] > (MIN_RISE if more_to_come else LAST_CHANCE_RISE))
+    ]
     if not len(peaks):
         return None
     # Every multiple of the shortest true repeat scores well too, so take the first strong peak.
