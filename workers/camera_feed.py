@@ -60,8 +60,8 @@ class CameraFeed:
         results = self.stage.process(message)
         if results and self.on_results:
             self.on_results(results)
-        if results and isinstance(results[-1], TimeMark):
-            self._walkers = len(results[-1].positions)
+        for result in results:
+            self._walkers = len(result.positions) if isinstance(result, TimeMark) else self._walkers
         return results
 
     def report(self, elapsed_s: float) -> list[CameraMessage]:

@@ -32,6 +32,7 @@ class Zone:
         self.walkers: dict[Sighting, Walker] = {}  # of the open sightings
         self._cameras = cameras
         self.tracks: dict[str, dict[int, Sighting]] = {camera: {} for camera in cameras}
+        self._marked_s: dict[str, float] = {}
         self._ended: deque[Sighting] = deque(maxlen=64)
         self._held: dict[Walker, float] = {}  # and since when
         self.fuses = len({settings.sensor for settings in cameras.values()}) > 1
@@ -68,7 +69,7 @@ class Zone:
         return [walker.event("new", time_s), *walker.decide(self.gallery, time_s)]
 
     def _weigh(self, sighting: Sighting, feature: Cycle | Stride) -> list[IdentityEvent]:
-        time_s = max(feature.time_s, sighting.seen_s)
+        time_s = max(feature.time_s, self._marked_s.get(feature.camera, 0.0))
         sighting.features += 1
         if isinstance(feature, Cycle):
             sighting.cycles.append(self.gallery.describe(feature))
@@ -89,7 +90,7 @@ class Zone:
         return events + walker.decide(self.gallery, time_s)
 
     def _mark(self, tracks: dict[int, Sighting], mark: TimeMark) -> list[IdentityEvent]:
-        together, events = set(), []
+        together, events, self._marked_s[mark.camera] = set(), [], mark.time_s
         for place in mark.positions:
             if place.track not in tracks:  # its start went to a worker that has since been replaced
                 events += self.process(TrackStart(mark.camera, mark.time_s, place.track))

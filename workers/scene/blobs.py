@@ -39,7 +39,7 @@ class Blob:
 
 
 def blobs_from(bodies: np.ndarray, masks: np.ndarray) -> list[Blob]:
-    """From `pieces.bodies_of`, less reflections and slivers, as a drifting camera leaves along an edge or a low sun casts."""
+    """From `pieces.bodies_of`, less reflections, and slivers along edges or from a low sun."""
     blobs = []
     for left, top, right, bottom, area_px, start in bodies.tolist():
         width, height = right - left, bottom - top

@@ -199,18 +199,17 @@ class VisionStage(ABC, Generic[A]):
             time_s, self._view = view.frame.time_s, view
             if abs(time_s - self._anchored_s) > _ANCHOR_INTERVAL_S:
                 self.check_anchor()
-            for track in view.ended:
-                out += self._end(track.number, time_s)
+            news = [message for track in view.ended for message in self._end(track.number, time_s)]
             for track in view.tracks:
-                out += self._look(view, track)
+                news += self._look(view, track)
             self.after_looking(view)
-            if time_s - self._marked_s > MARK_INTERVAL_S:
+            if news or time_s - self._marked_s > MARK_INTERVAL_S:
                 self._marked_s = time_s
                 walkers = filter(self.is_walker, view.tracks)
-                places = [
-                    Position(t.number, t.box, t.blob is not None, self.floor_position_m(t)) for t in walkers
-                ]
-                out.append(TimeMark(self.camera, time_s, places))
+                places = [Position(t.number, t.box, t.blob is not None, self.floor_position_m(t)) for t in walkers]
+                # A buffered cycle is older than this frame, so the mark goes first to date what it decides.
+                news.insert(0, TimeMark(self.camera, time_s, places))
+                out += sorted(news, key=lambda message: not isinstance(message, TrackStart))
             for sink in self.view_sinks:
                 sink(view)
         return out
