@@ -12,6 +12,7 @@ from workers.bus.security import SUBSCRIBERS, Link, is_private
 from workers.errors import InputError
 
 Role = Literal["identification", "vision", "live", "replay", "console"]
+_REPLAYS_PER_PROCESS = 16
 
 
 class Job(Struct):
@@ -72,11 +73,14 @@ def plan_jobs(config: Config, runtime_dir: Path, only: Sequence[str] = ()) -> li
     ]
     jobs += [job(f"capture-{name}", "live", [name]) for name, camera in cameras.items() if camera.is_live]
     # Apart, because a lossless replay waits for its reader and would hold up the others.
-    for name, lossless in (("replay", False), ("replay-fast", True)):
-        if names := [
-            n for n, camera in cameras.items() if not camera.is_live and camera.is_lossless == lossless
-        ]:
-            jobs.append(job(name, "replay", names))
+    replays: dict[str, list[str]] = {}
+    zones = list(dict.fromkeys(camera.zone for camera in cameras.values()))
+    for name, camera in cameras.items():
+        if not camera.is_live:
+            # Decoding many videos takes more than one core. A zone stays together, to share one start time.
+            share = f"-{zones.index(camera.zone) % count + 1}" if len(cameras) > _REPLAYS_PER_PROCESS else ""
+            replays.setdefault("replay-fast" if camera.is_lossless else f"replay{share}", []).append(name)
+    jobs += [job(name, "replay", names) for name, names in replays.items()]
     jobs += [job("console", "console", list(cameras))] if config.console_port else []
     if only and not config.hosts:
         raise InputError(

@@ -15,7 +15,7 @@ from workers.capture.replay import check_readable, replay
 from workers.capture.settings import CameraSettings, redacted
 from workers.errors import InputError
 
-QUEUE_FRAMES = 8
+QUEUE_FRAMES = 16
 MAX_RETRY_S = 4.0
 
 

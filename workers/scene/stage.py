@@ -206,7 +206,9 @@ class VisionStage(ABC, Generic[A]):
             if news or time_s - self._marked_s > MARK_INTERVAL_S:
                 self._marked_s = time_s
                 walkers = filter(self.is_walker, view.tracks)
-                places = [Position(t.number, t.box, t.blob is not None, self.floor_position_m(t)) for t in walkers]
+                places = [
+                    Position(t.number, t.box, t.blob is not None, self.floor_position_m(t)) for t in walkers
+                ]
                 # A buffered cycle is older than this frame, so the mark goes first to date what it decides.
                 news.insert(0, TimeMark(self.camera, time_s, places))
                 out += sorted(news, key=lambda message: not isinstance(message, TrackStart))
