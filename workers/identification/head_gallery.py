@@ -28,11 +28,13 @@ _PRIOR = np.array([
     (0, 0.55, 0.6, 0, 0.7),
 ])  # fmt: skip
 _USUAL, _BETWEEN, _WITHIN, _PACE, _TURN = _PRIOR.T
-_PRIOR_WALKS, _PRIOR_PEOPLE = 25, 25  # how much the table weighs against the site's own walks
+_PRIOR_WALKS, _PRIOR_PEOPLE = 25, 15  # how much the table weighs against the site's own walks
 _TAIL_DEGREES = 20.0  # real walks stray further than a Gaussian allows
 _SURPRISE_OVER_RATIO = (
     1.2  # a stranger reaches a likelihood ratio R about this much less often than 1/R, in nats
 )
+_SHOES_MM = 8.0
+_MAX_CALIBRATION_WALKS, _TAIL_PAIRS = 150, 10
 _SVM_WEIGHT = 1.0
 _MAX_TUNING_PEOPLE = 12
 
@@ -59,6 +61,7 @@ class HeadGallery:
         self._within = (_PRIOR_WALKS * usual_within + strays.T @ strays) / (
             _PRIOR_WALKS + len(walks) - len(self.people)
         )
+        self._within[0, 0] += _SHOES_MM**2  # enrolment walks are mostly of one day
         # Strangers resemble the people at the site: its floor, its tracker and its population shift them all.
         self._centre = self._means.sum(axis=0) / (len(self.people) + 1)
         apart = self._means - self._centre
@@ -68,9 +71,27 @@ class HeadGallery:
         self._whitener = np.linalg.inv(np.linalg.cholesky(self._within)).T
         self._walks = walks @ self._whitener
         self._svm_settings = self._tuned() if tune else {"C": 3.0, "gamma": 0.01}
+        self._surprise = min(_SURPRISE_OVER_RATIO, self._site_surprise(described))
 
     def evidence(self, described: np.ndarray) -> np.ndarray:
         """For each of `people`: minus the log of the chance that a stranger would match them as well."""
+        ratios, turning = self._ratios(described)
+        walk = (described[:-2] - _USUAL) @ self._whitener
+        return self._reranked(ratios, walk, _SVM_WEIGHT / (1 + 4 * turning)) + self._surprise
+
+    def _site_surprise(self, described: np.ndarray) -> float:
+        """Where enrolled people pass for each other more often than the model expects, so will strangers."""
+        chosen = np.unique(np.linspace(0, len(described) - 1, _MAX_CALIBRATION_WALKS).astype(int))
+        others = np.concatenate([np.delete(self._ratios(described[n])[0], self._owners[n]) for n in chosen])
+        ranks = np.arange(1, min(_TAIL_PAIRS, len(others)) + 1)
+        return (
+            float(np.mean(np.log(len(others) / ranks) - np.sort(others)[::-1][: len(ranks)]))
+            if len(others)
+            else np.inf
+        )
+
+    def _ratios(self, described: np.ndarray) -> tuple[np.ndarray, float]:
+        """Log likelihood ratios of each person against the crowd, and how sharply the walk turns."""
         walk, (strides, turn_deg) = described[:-2] - _USUAL, described[-2:]
         turning = (max(turn_deg - 6, 0) / 30) ** 2
         noise = self._within * (0.7 + 0.6 / strides) + np.diag(turning * _TURN**2)
@@ -81,11 +102,7 @@ class HeadGallery:
             trust = self._between @ np.linalg.inv(self._between + self._within / count)
             expected = self._centre + (self._means[chosen] - self._centre) @ trust.T
             ratios[chosen] = _log_density(walk - expected, noise + trust @ self._within / count)
-        ratios -= _log_density((walk - self._centre)[None], noise + self._between)
-        return (
-            self._reranked(ratios, walk @ self._whitener, _SVM_WEIGHT / (1 + 4 * turning))
-            + _SURPRISE_OVER_RATIO
-        )
+        return ratios - _log_density((walk - self._centre)[None], noise + self._between), turning
 
     def _reranked(self, ratios: np.ndarray, walk: np.ndarray, weight: float) -> np.ndarray:
         """Those whom the SVM does not choose lose evidence. It never adds any, as it cannot say "nobody"."""
