@@ -47,7 +47,9 @@ def grow_gallery(store: Path, first: int, last: int) -> None:
                 walk_id = db.execute(
                     "INSERT INTO walks VALUES (NULL, ?, ?, '', 0, '', NULL, ?)", row
                 ).lastrowid
-                numbers = np.r_[45 * walk, own + rng.normal(size=512) / 60, rng.random(1800)]
+                numbers = np.r_[
+                    own + rng.normal(size=512) / 60, rng.random(1800), 45 * walk, rng.normal(1.1, 0.06)
+                ]
                 db.execute(
                     "INSERT INTO templates VALUES (?, ?, ?)",
                     (walk_id, key, b"s   " + numbers.astype("<f2").tobytes()),

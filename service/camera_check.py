@@ -10,7 +10,7 @@ from workers.capture.live import CameraLost, LiveSource
 from workers.capture.replay import replay
 from workers.capture.settings import CameraSettings, redacted
 from workers.errors import InputError
-from workers.scene.blindness import is_repeat, is_saturated
+from workers.scene.blindness import Sight
 from workers.scene.stage import VisionStage
 from workers.stages import stage_for
 
@@ -24,7 +24,7 @@ def check_camera(name: str, settings: CameraSettings, seconds: float, with_advic
         "new_fps": None,
         "problem": None,
     }
-    first_s, last, count, new = 0.0, None, 0, 0
+    first_s, last, count, sight = 0.0, None, 0, Sight()
     trial = None
     try:
         stage = stage_for(name, settings)
@@ -37,28 +37,22 @@ def check_camera(name: str, settings: CameraSettings, seconds: float, with_advic
             if isinstance(message, Frame):
                 first_s = first_s if last else message.time_s
                 count += last is not None
-                new += last is not None and (
-                    message.pixels.shape != last.pixels.shape or not is_repeat(message, last)
-                )
+                sight.judge(message, last)
                 last = message
     except (InputError, CameraLost) as error:
         record["problem"] = redacted(
             f"{settings.source} {error}" if isinstance(error, CameraLost) else str(error)
         )
     if last and last.time_s > first_s:
+        new = count - sight.repeats
         record |= {"size": "{}x{}".format(*last.pixels.shape[:-3:-1]), "bits": 8 * last.pixels.itemsize}
         record |= {
             key: round(frames / (last.time_s - first_s), 1)
             for key, frames in (("fps", count), ("new_fps", new))
         }
         if settings.kind != "silhouettes" and not record["problem"]:
-            record["problem"] = (
-                "the picture is blank or saturated"
-                if is_saturated(last.pixels)
-                else None
-                if new
-                else "frozen"
-            )
+            blank = "the picture is blank or saturated"
+            record["problem"] = blank if sight.is_saturated else None if new else "frozen"
     return record | ({"advice": trial.advice(record["new_fps"])} if trial and record["fps"] else {})
 
 

@@ -1,17 +1,22 @@
-"""Questions to the journal, answered a row at a time so that a long answer needs no memory."""
+"""Questions to the journal, answered a few rows at a time so that a long answer needs no memory."""
 
-import csv
 import sqlite3
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from workers.identification.names import folded
 
-CSV_COLUMNS = ["seq", "time", "zone", "track", "phase", "verdict", "person", "score"]
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_LOCAL_TIME = "datetime(time, 'unixepoch', 'localtime')"
+_CSV_HEADER = "seq,time,zone,track,phase,verdict,person,score\r\n"
+# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. Only a name can.
+_AS_TEXT = "iif(person GLOB '[=+@-]*', '''' || person, person)"
+# SQLite makes each whole line, as Python takes longer over a row's cells than SQLite to find them.
+_LINES = {
+    "json": "body || char(10)",
+    "text": """printf('%s  %d  %s  %.6s  %-6s  %s %s\n',
+        datetime(time, 'unixepoch', 'localtime'), seq, zone, track, phase, verdict, person)""",
+    "csv": f"""printf(iif(person GLOB '*[",]*', '%d,%s,%s,%s,%s,%s,"%w",%s\r\n', '%d,%s,%s,%s,%s,%s,%s,%s\r\n'),
+        seq, strftime('%Y-%m-%dT%H:%M:%fZ', time, 'unixepoch'), zone, track, phase, verdict, {_AS_TEXT}, score)""",
+}
 
 
 @dataclass
@@ -24,7 +29,7 @@ class Query:
     since: int | None = None
     last: int | None = None
 
-    def rows(self, connection: sqlite3.Connection, columns: str) -> Iterator[Any]:
+    def rows(self, connection: sqlite3.Connection, columns: str) -> sqlite3.Cursor:
         mentioned = "SELECT seq FROM mentions JOIN people ON id = person_id WHERE folded_name = ?"
         by_person = f"seq IN ({mentioned} AND name = events.person)"
         tests = {
@@ -47,24 +52,7 @@ class Query:
         return connection.execute(f"SELECT {columns} FROM {source} ORDER BY {order}", list(chosen.values()))
 
     def write(self, connection: sqlite3.Connection, form: str) -> None:
-        if form == "csv":
-            columns = [
-                "seq",
-                "strftime('%Y-%m-%dT%H:%M:%fZ', time, 'unixepoch')",
-                *map(_as_text, CSV_COLUMNS[2:-1]),
-                "score",
-            ]
-            writer = csv.writer(sys.stdout)
-            writer.writerow(CSV_COLUMNS)
-            writer.writerows(self.rows(connection, ", ".join(columns)))
-            return
-        line = f"printf('%s  %d  %s  %.6s  %-6s  %s %s', {_LOCAL_TIME}, seq, zone, track, phase, verdict, person)"
-        sys.stdout.writelines(
-            text for (text,) in self.rows(connection, f"{'body' if form == 'json' else line} || char(10)")
-        )
-
-
-def _as_text(column: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    starts = ", ".join(f"char({ord(start)})" for start in _FORMULA_STARTS)
-    return f"iif(substr({column}, 1, 1) IN ({starts}), '''' || {column}, {column})"
+        sys.stdout.write(_CSV_HEADER if form == "csv" else "")
+        cursor = self.rows(connection, _LINES[form])
+        while rows := cursor.fetchmany(1000):
+            sys.stdout.write("".join([line for (line,) in rows]))

@@ -1,7 +1,9 @@
 """The service's own stages, chained in one process over a recording."""
 
 import heapq
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ from msgspec.structs import replace
 
 from service.client import reader
 from service.config import load_config
-from workers.bus.messages import CameraMessage, Fault, IdentityEvent, SourceEnd
+from workers.bus.messages import CameraMessage, Fault, IdentityEvent, Input, SourceEnd
 from workers.bus.requests import Walk
 from workers.capture.recordings import SITE_FILE
 from workers.capture.replay import replay
@@ -22,6 +24,8 @@ from workers.identification.roster import Roster
 from workers.identification.templates import Templater, Templates
 from workers.scene.stage import VisionStage
 from workers.stages import stage_for
+
+_READ_AHEAD_FRAMES = 24
 
 
 def cameras_of(path: Path, given: dict[str, Any]) -> dict[str, CameraSettings]:
@@ -59,9 +63,10 @@ class Analysis:
         self.reasons: list[str] = []  # why walkers gave no features
         self.frames = 0
 
-    def messages(self) -> Iterator[CameraMessage]:
+    def messages(self, read_ahead: bool = False) -> Iterator[CameraMessage]:
         sources = (replay(name, settings, 0.0) for name, settings in self.cameras.items())
-        for each in heapq.merge(*sources, key=lambda message: message.time_s):
+        inputs = heapq.merge(*sources, key=lambda message: message.time_s)
+        for each in _read_ahead(inputs) if read_ahead else inputs:
             self.frames += not isinstance(each, SourceEnd)
             if self.frames % 256 == 0:
                 self._on_progress(each.time_s)
@@ -72,7 +77,7 @@ class Analysis:
 
     def events(self, gallery: Gallery) -> Iterator[IdentityEvent]:
         identifier = Identifier(gallery, self.cameras)
-        for message in self.messages():
+        for message in self.messages(read_ahead=True):
             for event in identifier.process(message):
                 if event.phase == "end" and event.reason:
                     self.reasons.append(event.reason)
@@ -100,3 +105,13 @@ class Analysis:
         else:
             cause = "something moved, but not an upright person in full view" if moved else "nothing moved"
         return f"{self.path}: no usable walk: {cause}"
+
+
+def _read_ahead(inputs: Iterable[Input]) -> Iterator[Input]:
+    """Decoding a video costs as much as analysing it, so it runs on another core."""
+    rest = iter(inputs)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(list, itertools.islice(rest, _READ_AHEAD_FRAMES))
+        while batch := coming.result():
+            coming = pool.submit(list, itertools.islice(rest, _READ_AHEAD_FRAMES))
+            yield from batch

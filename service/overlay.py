@@ -6,8 +6,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from workers.capture.thermal import displayable
-from workers.scene.scene import Polygon, View, shrink_of
+from workers.display import displayable
+from workers.scene.picture import shrink_of
+from workers.scene.scene import Polygon, View
 from workers.scene.stage import VisionStage
 
 USED, UNUSED, IGNORED = (90, 230, 90), (60, 170, 255), (200, 90, 200)  # blue, green, red
@@ -22,7 +23,7 @@ def captions(stage: VisionStage[Any], view: View) -> dict[int, tuple[str, bool]]
 
 def draw_view(view: View, labels: Mapping[int, tuple[str, bool]], ignore: Sequence[Polygon]) -> np.ndarray:
     """A colour picture of the camera, or of a rig's left one."""
-    grey = displayable(view.frame.pixels[0] if view.frame.pixels.ndim == 3 else view.frame.pixels)
+    grey = displayable(view.frame.pixels)
     zoom = -(-_MIN_WIDTH_PX // grey.shape[1])
     picture = cv2.cvtColor(cv2.resize(grey, None, fx=zoom, fy=zoom), cv2.COLOR_GRAY2BGR)
     cv2.polylines(picture, [np.round(np.multiply(p, zoom)).astype(np.int32) for p in ignore], True, IGNORED)

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from workers.identification.journal import Journal, rename_in
+from workers.identification.listings import everybody, records
 from workers.identification.roster import Roster
 
 
@@ -26,9 +27,9 @@ def export_person(connection: sqlite3.Connection, name: str) -> dict[str, Any]:
     for event in events:  # other people's names are not this person's data
         for other in {*event.named, *(each.person for each in event.candidates)} - {person.name}:
             rename_in(event, other, None)
-    (summary,) = (each for each in roster.people() if each["person"] == person.name)
-    audit = roster.records(
-        'SELECT time_s AS time, actor AS "by", action FROM audit WHERE person_uid = ?', person.uid
+    (summary,) = (each for each in everybody(connection) if each["person"] == person.name)
+    audit = records(
+        connection, 'SELECT time_s AS time, actor AS "by", action FROM audit WHERE person_uid = ?', person.uid
     )
     return summary | {
         "person_id": person.uid,

@@ -9,7 +9,11 @@ from benchmarks.common import frames_of, gaitid, records
 from service.training.simulated import simulate_people
 from tests.harness import assert_refused
 from workers.identification.calibration import Calibration
-from workers.identification.model import DEFAULT_MODEL, Model
+from workers.identification.encoder_matcher import EncoderMatcher
+from workers.identification.gallery import Gallery
+from workers.identification.model import DEFAULT_MODEL, Description, Model
+from workers.identification.settings import MatchSettings
+from workers.identification.templates import Templater, Templates
 from workers.identification.vtm import Vtm
 from workers.silhouette.channels import channels_of
 from workers.silhouette.spectrum import spectrum_of
@@ -42,6 +46,45 @@ def test_calibration_holds_the_rate_as_the_gallery_grows(people):
     calibration = Calibration(0.4, 0.85, 0.075).refined(rng.normal(0.6, 0.25, 200 * people), people)
     strangers = calibration.evidence(rng.normal(0.6, 0.25, (3000, people))).max(axis=1)
     assert np.mean(strangers > np.log(people / 0.01)) < 0.015
+
+
+def walk_of(*parts, view_deg=90.0, period_s=1.1):
+    """A described walk whose embedding is the sum of (seed, weight) directions, and whose amplitudes are its own."""
+    size = Model().embedding_size
+    embedding = sum(weight * np.random.default_rng(seed).normal(size=size) for seed, weight in parts)
+    amplitudes = np.random.default_rng(parts[-1][0]).random(1800)
+    return [Description(embedding / np.linalg.norm(embedding), amplitudes, view_deg, period_s)]
+
+
+def gallery_of(*named_walks):
+    templater = Templater(MatchSettings(adapt=False))
+    rows = ((name, EncoderMatcher.template(templater.model, walk)) for name, walk in named_walks)
+    return Gallery(
+        templater, Templates.of((name, b"s   " + row.astype("<f2").tobytes()) for name, row in rows)
+    )
+
+
+def test_the_cleaner_the_camera_the_closer_a_match_must_be():
+    lookalike = walk_of((0, 1), (9, 0.6))
+    noisy, clean = (
+        gallery_of(*(("a", walk_of((0, 1), (n, noise))) for n in (1, 2, 3, 4))) for noise in (0.6, 0.15)
+    )
+    assert noisy.match(lookalike, None).person == "a" and clean.match(lookalike, None).person is None
+    assert clean.match(walk_of((0, 1), (9, 0.15)), None).person == "a"
+
+
+def test_cadence_ranks_people_from_another_view_but_never_costs_a_name_from_their_own():
+    gallery = gallery_of(*((f"{s}", walk_of((0, 1), (n, 1), period_s=s)) for n, s in ((1, 1.0), (2, 1.2))))
+    for period_s in (1.0, 1.2):
+        frontal = walk_of((0, 1), (9, 1), view_deg=0.0, period_s=period_s)
+        assert gallery.match(frontal, None).candidates[0].person == f"{period_s}"
+    assert gallery.match(walk_of((0, 1), (1, 1), period_s=1.5), None).person == "1.0"
+
+
+def test_a_weak_match_from_an_enrolled_view_ranks_below_a_weaker_one_from_afar():
+    gallery = gallery_of(("near", walk_of((0, 1), (1, 0.8))), ("far", walk_of((0, 1), (2, 1), view_deg=0.0)))
+    match = gallery.match(walk_of((0, 1), (9, 0.8)), None)
+    assert [each.person for each in match.candidates] == ["far", "near"] and match.person is None
 
 
 def test_views_round_the_circle_from_silhouettes_alone():

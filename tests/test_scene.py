@@ -10,7 +10,7 @@ from service.simulation.footage import Pass
 from service.simulation.gait import Path
 from tests.scenes import RIGHTWARD, a_pass, analysed, filmed, of_type, overlap, person
 from workers.bus.messages import Cycle, TrackEnd, TrackStart
-from workers.scene import background
+from workers.scene import segmentation
 from workers.scene.pieces import cleaned, pieces_of
 from workers.silhouette.spectrum import spectrum_of
 from workers.silhouette.volume import unpack
@@ -21,9 +21,10 @@ def test_subtraction_agrees_with_numpy(seed, height, width, dtype):
     rng = np.random.default_rng(seed)
     empty = rng.integers(90, 110, (height, width)).astype(dtype)
     change = rng.choice([0, -80, 80, 25], (height, width), p=[0.85, 0.05, 0.05, 0.05])
-    mask = background.Background([empty]).subtract((empty + change).astype(dtype), (0, 0, width, height))
+    model = empty.astype(np.float32), np.ones(empty.shape, np.float32), 1.0, 0.0, 6.0
+    mask = segmentation.subtract((empty + change).astype(dtype), *model, 0, 0, width, height)
     lowness = np.clip((np.arange(height) / height - 0.55) / 0.2, 0, 1)[:, None]
-    share = (1 - lowness) * background.UPPER_CONTRAST_SHARE + lowness * background.LOWER_CONTRAST_SHARE
+    share = (1 - lowness) * segmentation.UPPER_CONTRAST_SHARE + lowness * segmentation.LOWER_CONTRAST_SHARE
     assert np.array_equal(mask, np.abs(change) > share * (change**2).sum() / np.abs(change).sum())
 
 
@@ -113,7 +114,7 @@ def test_cleaning_and_labelling_agree_with_opencv(seed, height, width, density):
     mask = (np.random.default_rng(seed).random((height, width)) < density).astype(np.uint8)
     table, runs = pieces_of(mask, False)
     stats = cv2.connectedComponentsWithStats(mask)[2][1:]
-    assert sorted(table[table[:, 4] > 0].tolist()) == sorted(
+    assert sorted(table[table[:, 4] > 0, :5].tolist()) == sorted(
         [x, y, x + w, y + h, a] for x, y, w, h, a in stats.tolist()
     )
     assert (runs[:, 2] - runs[:, 1]).sum() == mask.sum()

@@ -73,7 +73,7 @@ class CameraFeed:
             and not self.settings.is_lossless
         ):
             messages, self._walkers = self.take(SourceEnd(self.name, self._latest.time_s, final=False)), 0
-        repeats = self.stage.repeats if isinstance(self.stage, VisionStage) else 0
+        repeats = self.stage.sight.repeats if isinstance(self.stage, VisionStage) else 0
         fps = round((self.recent_frames - (repeats - self._repeats)) / elapsed_s, 1)
         self._dropped += self.recent_drops
         health = CameraHealth(self.name, time.time(), *self._state(), fps, self._walkers, self._dropped)
@@ -100,9 +100,9 @@ class CameraFeed:
         self._size = size
         if stage.fault:
             return "unusable", stage.fault
-        if stage.is_saturated:
+        if stage.sight.is_saturated:
             return "saturated", ""
-        if stage.unchanged_s > (_FROZEN_STREAM_S if is_stream(self.settings.source) else _FROZEN_S):
+        if stage.sight.unchanged_s > (_FROZEN_STREAM_S if is_stream(self.settings.source) else _FROZEN_S):
             return "frozen", ""
         if stage.has_moved:
             return (

@@ -12,8 +12,9 @@ from workers.bus.endpoints import open_socket
 from workers.bus.messages import CameraMessage, Cycle, Stride, view_topic
 from workers.bus.security import Link
 from workers.camera_feed import CameraFeed
-from workers.capture.thermal import displayable
-from workers.scene.scene import View, shrink_of
+from workers.display import displayable
+from workers.scene.picture import shrink_of
+from workers.scene.scene import View
 from workers.scene.stage import VisionStage
 from workers.silhouette.spectrum import spectrum_of
 
@@ -58,7 +59,7 @@ class _Watcher:
         if time.monotonic() - self._shown_s < _INTERVAL_S:
             return
         self._shown_s, shrink, stage = time.monotonic(), shrink_of(view.frame), self._stage
-        picture = displayable(view.frame.pixels[0] if view.frame.pixels.ndim == 3 else view.frame.pixels)
+        picture = displayable(view.frame.pixels)
         self._details = {t.number: self._details[t.number] for t in view.tracks if t.number in self._details}
         tracks = [
             {"track": t.number, "box": [shrink * edge for edge in t.box], "spoilt": stage.spoilt_by(t)}

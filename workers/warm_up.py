@@ -14,9 +14,10 @@ from workers.head.steps import evened, find_troughs
 from workers.head.vertex import Head, Pair
 from workers.identification.model import Model
 from workers.scene.background import Background
+from workers.scene.blindness import Sight
 from workers.scene.blobs import find_blobs
 from workers.scene.ghosts import outline_is_ghost
-from workers.scene.scene import picture_of
+from workers.scene.picture import picture_of
 from workers.silhouette import period
 from workers.silhouette.spectrum import SlidingDft
 from workers.silhouette.volume import align
@@ -44,10 +45,11 @@ def _scene() -> None:
     for dtype in (np.uint8, np.uint16):
         pixels = mask.astype(dtype)
         background = Background([pixels])
-        background.blobs(pixels, pixels, background.active_cells(pixels), mask, 1)
+        background.blobs((1 + 99 * np.tri(32, k=-16)).astype(dtype), pixels, mask, 1)
         (blob,) = find_blobs(mask, 1)
-        outline_is_ghost(pixels, pixels, background.level, 1.0, blob.outline())
-        picture_of(Frame("", 0.0, 0, np.stack([pixels, pixels])))
+        outline_is_ghost(pixels, pixels, background.level, 1.0, blob.outline().copy())
+        picture_of(pair := Frame("", 0.0, 0, np.stack([pixels, pixels])))
+        Sight().judge(pair, pair)
         for time_s in (0.0, 1.0):
             background.update(pixels, time_s, [(blob.box, blob)])
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from workers.capture.recordings import read_image
-from workers.capture.thermal import displayable
+from workers.display import displayable
 from workers.errors import InputError
 from workers.head.rig import Lens, Pose, Rig
 

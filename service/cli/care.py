@@ -38,22 +38,15 @@ def events(
     """Query and export the journal."""
     from service.client import reader
     from service.journal_queries import Query
+    from workers.identification.listings import records
 
     from_s, to_s = (moment_of(text, -1) if text else None for text in (start, end))
     with reader(options.config.store_path) as connection:
         if audit:
-            rows = connection.execute(
-                """SELECT time_s, actor, action, name, person_uid FROM audit LEFT JOIN people ON uid = person_uid
-                   WHERE time_s >= ? AND time_s < ? ORDER BY audit.rowid""",
-                (from_s or 0, to_s or 1e12),
-            )
-            options.table(
-                [
-                    dict(zip(("time", "by", "action", "person", "person_id"), row, strict=True))
-                    for row in rows
-                ],
-                ["time"],
-            )
+            query = """SELECT time_s AS time, actor AS "by", action, name AS person, person_uid AS person_id
+                       FROM audit LEFT JOIN people ON uid = person_uid
+                       WHERE time_s >= ? AND time_s < ? ORDER BY audit.rowid"""
+            options.table(records(connection, query, from_s or 0, to_s or 1e12), ["time"])
         else:
             form = "csv" if as_csv else "json" if options.as_json else "text"
             Query(from_s, to_s, zone, person, verdict, since, last).write(connection, form)

@@ -140,7 +140,7 @@ def command(app: typer.Typer, example: str, name: str | None = None) -> Callable
 
 def printable(text: str) -> str:
     """On one line, and unable to drive the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def note(text: str) -> None:

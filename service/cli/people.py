@@ -1,7 +1,5 @@
 """Commands on the gallery."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,7 +8,6 @@ from service.cli.common import Options, command, note
 
 if TYPE_CHECKING:
     from workers.bus.requests import Request
-    from workers.identification.roster import Roster
 
 app = typer.Typer(help="List, show, export, rename and remove enrolled people.")
 
@@ -18,10 +15,13 @@ app = typer.Typer(help="List, show, export, rename and remove enrolled people.")
 @command(app, "people list", name="list")
 def list_people(options: Options) -> None:
     """List everybody who is enrolled."""
+    from service.client import reader
+    from workers.identification.listings import everybody
+
     people = []
     if options.config.store_path.exists():
-        with _roster(options) as roster:
-            people = roster.people()
+        with reader(options.config.store_path) as connection:
+            people = everybody(connection)
     options.table(people, times=["enrolled", "expires"])
     if not people:
         note(f"nobody is enrolled in {options.config.store}")
@@ -30,8 +30,11 @@ def list_people(options: Options) -> None:
 @command(app, "people show NAME")
 def show(options: Options, name: str) -> None:
     """List a person's walks."""
-    with _roster(options) as roster:
-        options.table(roster.walks_of(name), times=["added"])
+    from service.client import reader
+    from workers.identification.roster import Roster
+
+    with reader(options.config.store_path) as connection:
+        options.table(Roster(connection).walks_of(name), times=["added"])
 
 
 @command(app, "people export NAME > person.json")
@@ -71,15 +74,6 @@ def remove(
     store_path = options.config.store_path
     for copy in sorted(store_path.parent.glob(f"{store_path.name}.*.backup")):
         note(f"{copy} is an older copy of the store, and may still hold them")
-
-
-@contextmanager
-def _roster(options: Options) -> Iterator["Roster"]:
-    from service.client import reader
-    from workers.identification.roster import Roster
-
-    with reader(options.config.store_path) as connection:
-        yield Roster(connection)
 
 
 def _change(options: Options, request: "Request") -> None:

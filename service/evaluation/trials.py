@@ -48,7 +48,8 @@ class Trials:
         """Whether the person is ranked first."""
         rank, genuine = np.inf, -np.inf
         if cycles and person in gallery.names:
-            evidence = gallery.evidence([gallery.describe(cycle) for cycle in cycles], None)[0]
+            described = [gallery.describe(cycle) for cycle in cycles]
+            evidence = gallery.standings(described, gallery.evidence(described, None)[0])
             own = gallery.names.index(person)
             rank, genuine = float((evidence >= evidence[own]).sum()), evidence[own]
             self.impostor += np.delete(evidence, own).tolist()

@@ -5,7 +5,7 @@ from numba import njit
 
 from service.training.examples import Examples
 from workers.silhouette.channels import CHANNELS, _channels
-from workers.silhouette.spectrum import HARMONICS, _integrate, _read_out
+from workers.silhouette.spectrum import HARMONICS, _read_out, _slide
 from workers.silhouette.volume import HEIGHT, WIDTH
 
 INPUT_SCALE = 56.0  # batches travel as int8, a quarter of the bytes
@@ -145,9 +145,10 @@ def _augmented(
             volume = np.ascontiguousarray(volume[:, ::-1])
         _spoil(volume, chances)
         period_s = periods_s[n] * np.random.uniform(0.96, 1.04)
-        sums = np.zeros((2 * HARMONICS - 1, WIDTH, HEIGHT), np.float32)
-        _integrate(sums, volume, times_s, times_s[-1] - period_s, times_s[-1], times_s[-1], period_s, 1.0)
-        exact, rounded = _channels(_read_out(sums, 0.0, 1 / len(frames))).ravel(), inputs[n].ravel()
+        sums = np.zeros((HEIGHT * WIDTH, 2 * HARMONICS), np.float32)
+        _slide(sums, volume, times_s, -np.inf, times_s[-1], period_s)
+        spectrum = _read_out(sums, volume, times_s, times_s[-1], period_s, period_s / len(frames))
+        exact, rounded = _channels(spectrum).ravel(), inputs[n].ravel()
         for i in range(len(exact)):
             exact[i] = np.rint(
                 min(max(exact[i] * np.float32(INPUT_SCALE), np.float32(-127)), np.float32(127))

@@ -8,8 +8,9 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO
+from typing import cast
 
 import cv2
 import numpy as np
@@ -180,12 +181,12 @@ def _array_frames(path: Path) -> Iterator[np.ndarray]:
             if len(names) != 1 and "frames.npy" not in names:
                 raise InputError(f"{path}: holds {len(names)} arrays; expected one, or one named 'frames'")
             with archive.open(names[0] if len(names) == 1 else "frames.npy") as member:
-                yield from _stream_array(member, path)
+                yield from _stream_array(cast(BufferedIOBase, member), path)
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: not a numpy file, or truncated") from error
 
 
-def _stream_array(stream: IO[bytes], path: Path) -> Iterator[np.ndarray]:
+def _stream_array(stream: BufferedIOBase, path: Path) -> Iterator[np.ndarray]:
     """np.load would unpack the whole array; this holds one frame."""
     npy = np.lib.format
     read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
@@ -197,6 +198,12 @@ def _stream_array(stream: IO[bytes], path: Path) -> Iterator[np.ndarray]:
         raise InputError(f"{path}: too large to read in column order; save np.ascontiguousarray(frames)")
     per_read = max(shape[0], 1) if fortran_order else 1
     for _ in range(shape[0] // per_read):
-        block = np.frombuffer(stream.read(per_read * shape[1] * shape[2] * dtype.itemsize), dtype)
+        block = np.empty(per_read * shape[1] * shape[2], dtype)
+        if stream.readinto(block.view(np.uint8).data) < block.nbytes:
+            raise EOFError
         for pixels in block.reshape((per_read, *shape[1:]), order="F" if fortran_order else "C"):
-            yield pixels * np.uint8(255) if dtype.kind == "b" else pixels.astype(dtype.newbyteorder("="), "C")
+            yield (
+                pixels * np.uint8(255)
+                if dtype.kind == "b"
+                else np.ascontiguousarray(pixels, dtype.newbyteorder("="))
+            )

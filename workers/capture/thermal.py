@@ -22,11 +22,3 @@ def picture_in(frame: np.ndarray, settings: CameraSettings) -> np.ndarray:
     if telemetry:
         frame = frame[_TELEMETRY_ROWS:] if telemetry == "top" else frame[:-_TELEMETRY_ROWS]
     return ~frame if settings.black_hot else frame
-
-
-def displayable(pixels: np.ndarray) -> np.ndarray:
-    """8-bit grey. Raw counts fill a sliver of their range, so they are stretched."""
-    if pixels.dtype == np.uint8:
-        return pixels
-    low, high = np.percentile(pixels[::2, ::2], [0.1, 99.9])
-    return np.clip((pixels - low) * (255 / max(high - low, 50)), 0, 255).astype(np.uint8)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from workers.scene.scene import View, shrink_of
+from workers.scene.picture import shrink_of
+from workers.scene.scene import View
 
 _REFRESH_S = 0.51
 

@@ -13,7 +13,8 @@ from workers.head.geometry import Eye
 from workers.head.rig import Rig
 from workers.head.strides import StrideCutter
 from workers.head.vertex import Head, Pair, acquire, peaks_of
-from workers.scene.scene import Polygon, View, shrink_of
+from workers.scene.picture import shrink_of
+from workers.scene.scene import Polygon, View
 from workers.scene.stage import VisionStage
 from workers.scene.tracker import Track
 

@@ -16,6 +16,7 @@ from workers.identification.templates import Templater, Templates
 
 MAX_CANDIDATES = 5
 MIN_LEAD = 2.0  # in evidence, over the runner-up
+_FAMILIAR_COST = 1.5  # for each unit of evidence by which a match from an enrolled view falls short of a name
 _SECOND_SENSOR_COST = 2.3  # Fisher's correction: two chances multiplied are not yet a chance
 
 
@@ -58,6 +59,16 @@ class Gallery:
             by_sensor[1, self._heads.people] = self._heads.evidence(head)
         return by_sensor
 
+    def standings(self, cycles: Sequence[Description], total: np.ndarray) -> np.ndarray:
+        """Evidence as it ranks people. From a view that they are enrolled from, a weak match speaks against them."""
+        if not (cycles and isinstance(self._silhouettes, EncoderMatcher)):
+            return total
+        needed = np.log(len(total) * (1 / self._false_name_rate - 1))
+        standings, people = total.copy(), self._silhouettes.people
+        shortfalls = np.maximum(needed - total[people], 0)
+        standings[people] -= _FAMILIAR_COST * self._silhouettes.familiarity(cycles) * shortfalls
+        return standings
+
     def match(
         self,
         cycles: Sequence[Description],
@@ -70,9 +81,9 @@ class Gallery:
             by_sensor[:, self.names.index(excluding)] = np.nan
         total, sensors = np.nansum(by_sensor, axis=0), np.isfinite(by_sensor).sum(axis=0)
         total -= _SECOND_SENSOR_COST * (sensors - 1) + np.log(looks)
-        known = np.flatnonzero(sensors)
-        ranked = known[np.argsort(-total[known])[: MAX_CANDIDATES + len(self.withdrawn)]]
-        candidates = [Candidate(self.names[index], _score(total[index], len(known))) for index in ranked]
+        known, standings = np.flatnonzero(sensors), self.standings(cycles, total)
+        ranked = known[np.argsort(-standings[known])[: MAX_CANDIDATES + len(self.withdrawn)]]
+        candidates = [Candidate(self.names[index], _score(standings[index], len(known))) for index in ranked]
         match = Match([each for each in candidates if each.person not in self.withdrawn][:MAX_CANDIDATES])
         if not candidates:
             return match
@@ -82,7 +93,7 @@ class Gallery:
         }
         if candidates[0].score >= 1 - self._false_name_rate and candidates[0].person not in self.withdrawn:
             match.evidence = float(total[ranked[0]])
-            if len(ranked) == 1 or match.evidence - total[ranked[1]] >= MIN_LEAD:
+            if (total[known] > match.evidence - MIN_LEAD).sum() == 1:
                 match.person = candidates[0].person
         return match
 

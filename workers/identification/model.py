@@ -28,6 +28,7 @@ class Description(NamedTuple):
     embedding: np.ndarray  # of unit length
     amplitudes: np.ndarray  # the paper's 1,800, mirrored if need be to face left
     view_deg: float
+    period_s: float
 
 
 class Model:
@@ -63,7 +64,7 @@ class Model:
         hidden = np.maximum(weights["view.0.weight"] @ view_inputs(channels) + weights["view.0.bias"], 0)
         view_logits = weights["view.2.weight"] @ hidden + weights["view.2.bias"]
         view_deg = estimate_view(view_logits, cycle.travel)
-        return Description(self.encode(channels), facing_left(spectrum, view_deg), view_deg)
+        return Description(self.encode(channels), facing_left(spectrum, view_deg), view_deg, cycle.period_s)
 
     def encode(self, channels: np.ndarray) -> np.ndarray:
         """After the trunk this follows the training package's `Encoder`."""

@@ -13,6 +13,7 @@ import numpy as np
 from workers.bus.messages import Cycle, Stride
 from workers.bus.requests import Enroll, Enrolled, Walk
 from workers.errors import InputError
+from workers.identification.listings import records
 from workers.identification.names import checked_name, folded
 
 MAX_WALKS_PER_PERSON = 200
@@ -40,19 +41,13 @@ class Roster:
             return person
         raise InputError(f"nobody called {name} is enrolled")
 
-    def people(self) -> list[dict[str, Any]]:
-        return self.records("""
-            SELECT name AS person, (SELECT count(*) FROM walks WHERE person_id = people.id) AS walks,
-                   enrolled_s AS enrolled, expires_s AS expires
-            FROM people ORDER BY folded_name""")
-
     def walks_of(self, name: str) -> list[dict[str, Any]]:
         query = """
             SELECT id AS walk, camera, added_s AS added, added_by AS "by", basis,
                    (SELECT count(*) FROM cycles WHERE walk_id = id) AS cycles,
                    (SELECT count(*) FROM strides WHERE walk_id = id) AS strides
             FROM walks WHERE person_id = ?"""
-        return self.records(query, self.person(name).id)
+        return records(self._db, query, self.person(name).id)
 
     def walk(self, number: int) -> Walk:
         (camera,) = self._db.execute("SELECT camera FROM walks WHERE id = ?", (number,)).fetchone()
@@ -114,10 +109,6 @@ class Roster:
             "UPDATE people SET name = ?, folded_name = ? WHERE id = ?",
             (new_name, folded(new_name), person.id),
         )
-
-    def records(self, query: str, *values: Any) -> list[dict[str, Any]]:
-        cursor = self._db.execute(query, values)
-        return [dict(zip((column[0] for column in cursor.description), row, strict=True)) for row in cursor]
 
     def _add_walk(self, person: Person, walk: Walk, request: Enroll) -> int | None:
         sources = [cycle.silhouettes for cycle in walk.cycles] + [stride.samples for stride in walk.strides]

@@ -15,7 +15,7 @@ from workers.identification.roster import Roster
 from workers.identification.settings import MatchSettings
 from workers.identification.vtm_matcher import VtmMatcher
 
-_VERSION = 1  # of the code that makes templates; a change makes every cached one stale
+_VERSION = 2  # of the code that makes templates; a change makes every cached one stale
 
 
 class Templater:

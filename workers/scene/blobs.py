@@ -17,6 +17,7 @@ class Blob:
     box: Box
     mask: np.ndarray  # uint8 0 or 1, the size of the box
     area_px: int
+    ghostly_points: int = 0  # of its edge, which suggest that a ghost is attached
 
     @staticmethod
     def joined(parts: list["Blob"]) -> "Blob":
@@ -41,16 +42,11 @@ class Blob:
 def blobs_from(bodies: np.ndarray, masks: np.ndarray) -> list[Blob]:
     """From `pieces.bodies_of`, less reflections, and slivers along edges or from a low sun."""
     blobs = []
-    for left, top, right, bottom, area_px, start in bodies.tolist():
+    for left, top, right, bottom, area_px, ghostly_points, start in bodies.tolist():
         width, height = right - left, bottom - top
         if area_px and height <= 9 * width and (area_px >= 0.13 * width * width or width <= 2 * height):
-            blobs.append(
-                Blob(
-                    (left, top, right, bottom),
-                    masks[start : start + width * height].reshape(height, width),
-                    area_px,
-                )
-            )
+            mask = np.ndarray((height, width), np.uint8, masks, start)
+            blobs.append(Blob((left, top, right, bottom), mask, area_px, ghostly_points))
     return blobs
 
 
@@ -58,4 +54,4 @@ def find_blobs(mask: np.ndarray, min_area_px: int) -> list[Blob]:
     """The figures in a mask of 0 and 1, with their small holes filled."""
     if mask.ndim != 2 or mask.dtype != np.uint8 or not mask.size:
         raise ValueError("expected a two-dimensional uint8 mask")
-    return blobs_from(*bodies_of(*pieces_of(mask, True), min_area_px, MAX_BLOBS)[:2])
+    return blobs_from(*bodies_of(*pieces_of(mask, True), min_area_px, MAX_BLOBS))

@@ -10,10 +10,20 @@ def area_px(box: Box) -> int:
 
 
 def overlap_px(a: Box, b: Box) -> int:
-    # Spelt out, as this runs for every pair of a track and a blob, and min and max are slow calls.
-    if a[0] >= b[2] or b[0] >= a[2] or a[1] >= b[3] or b[1] >= a[3]:
-        return 0
-    return (min(a[2], b[2]) - max(a[0], b[0])) * (min(a[3], b[3]) - max(a[1], b[1]))
+    return most_overlapped(a, (b,))[1]
+
+
+def most_overlapped(box: Box, others: Sequence[Box]) -> tuple[int, int]:
+    """The index of one of the others, and the overlap in pixels, which may be none."""
+    (left, top, right, bottom), best, most = box, 0, 0
+    for index, (a, b, c, d) in enumerate(others):
+        if left < c and a < right and top < d and b < bottom:
+            # Spelt out, as this runs for every walker in every frame, and min and max are slow calls.
+            width = (right if right < c else c) - (left if left > a else a)
+            overlap = width * ((bottom if bottom < d else d) - (top if top > b else b))
+            if overlap > most:
+                best, most = index, overlap
+    return best, most
 
 
 def union(boxes: Sequence[Box]) -> Box:

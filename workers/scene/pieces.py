@@ -3,7 +3,12 @@
 import numpy as np
 from numba import njit
 
-LEFT, TOP, RIGHT, BOTTOM, AREA = range(5)  # columns of a table of pieces
+from workers.bits import lowest_bit
+from workers.bus.messages import Box
+
+LEFT, TOP, RIGHT, BOTTOM, AREA, GHOSTLY = range(6)  # columns of a table of pieces
+MIN_ACTIVE_CELLS = 3
+_ONE = np.uint64(1)
 
 
 @njit(cache=True, nogil=True)
@@ -48,14 +53,6 @@ def cleaned(mask: np.ndarray) -> np.ndarray:
     return image.reshape(-1, stride)[rim : rim + height, across : across + width]
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _root(parents: np.ndarray, run: int) -> int:
-    while parents[run] != run:
-        parents[run] = parents[parents[run]]
-        run = parents[run]
-    return run
-
-
 @njit(cache=True, nogil=True)
 def pieces_of(mask: np.ndarray, fill_holes: bool) -> tuple[np.ndarray, np.ndarray]:
     """A table of 8-connected pieces, and their runs as rows of y, first x, end x and piece."""
@@ -63,34 +60,45 @@ def pieces_of(mask: np.ndarray, fill_holes: bool) -> tuple[np.ndarray, np.ndarra
     runs = np.empty((height * width + 1, 5), np.int32)  # set and clear ones alike; the fourth is the value
     parents = np.empty(len(runs), np.int32)
     count = above = 0
+    ends = np.zeros(
+        width + -width % 8, np.uint8
+    )  # 1 at the last pixel of a run; most words of eight hold none
+    words, ends[width - 1] = ends.view(np.uint64), 1
     for y in range(height):
-        row, first, start = mask[y], count, 0
-        for x in range(1, width + 1):
-            if x == width or row[x] != row[x - 1]:
-                runs[count, 0], runs[count, 1], runs[count, 2], runs[count, 3] = y, start, x, row[x - 1]
-                parents[count], count, start = count, count + 1, x
+        first, start = count, 0
+        for x in range(width - 1):
+            ends[x] = mask[y, x] != mask[y, x + 1]
+        for index in range(len(words)):
+            word = words[index]
+            while word:
+                x = 8 * index + int(np.int64(lowest_bit(word))) // 8
+                runs[count, 0], runs[count, 1], runs[count, 2], runs[count, 3] = y, start, x + 1, mask[y, x]
+                parents[count], count, start = count, count + 1, x + 1
+                word &= word - _ONE
         for run in range(first, count if y else first):
-            value = runs[
-                run, 3
-            ]  # and so 1 more of reach: set pixels join at their corners, clear ones do not
+            value = runs[run, 3]  # and 1 more of reach: set pixels join at corners, clear ones do not
             while above < first and runs[above, 2] < runs[run, 1]:
                 above += 1
             other = above
             while other < first and runs[other, 1] < runs[run, 2] + value:
                 if runs[other, 3] == value and runs[other, 2] + value > runs[run, 1]:
-                    a, b = _root(parents, run), _root(parents, other)
-                    parents[max(a, b)] = min(a, b)
+                    a, b = run, other
+                    while parents[a] != a:
+                        a = parents[a]
+                    while parents[b] != b:
+                        parents[b], b = parents[parents[b]], parents[parents[b]]
+                    parents[max(a, b)] = parents[run] = min(a, b)
                 other += 1
         above = first
 
     table, pieces = np.empty((count, 6), np.int32), 0
     for run in range(count):
         y, start, end = runs[run, 0], runs[run, 1], runs[run, 2]
-        if _root(parents, run) == run:
+        if parents[run] == run:
             runs[run, 4], pieces = pieces, pieces + 1
             table[pieces - 1, LEFT], table[pieces - 1, TOP], table[pieces - 1, RIGHT] = start, y, end
-            table[pieces - 1, AREA], table[pieces - 1, 5] = 0, run
-        piece = runs[run, 4] = runs[_root(parents, run), 4]
+            table[pieces - 1, AREA], table[pieces - 1, GHOSTLY] = 0, run  # for now, its first run
+        piece = runs[run, 4] = runs[parents[run], 4]  # a parent comes before its child
         table[piece, LEFT], table[piece, RIGHT] = (
             min(table[piece, LEFT], start),
             max(table[piece, RIGHT], end),
@@ -100,6 +108,7 @@ def pieces_of(mask: np.ndarray, fill_holes: bool) -> tuple[np.ndarray, np.ndarra
     owners = np.arange(pieces)
     for piece in range(pieces):
         left, top, right, bottom, area, run = table[piece]
+        table[piece, GHOSTLY] = 0
         if runs[run, 3] == 0:
             owners[piece], table[piece, AREA] = -1, 0
             if fill_holes and left > 0 and top > 0 and right < width and bottom < height:
@@ -117,18 +126,16 @@ def pieces_of(mask: np.ndarray, fill_holes: bool) -> tuple[np.ndarray, np.ndarra
         if owners[runs[run, 4]] >= 0:
             runs[kept, 0], runs[kept, 1], runs[kept, 2] = runs[run, 0], runs[run, 1], runs[run, 2]
             runs[kept, 3], kept = owners[runs[run, 4]], kept + 1
-    return table[:pieces, :5].copy(), runs[:kept, :4].copy()
+    return table[:pieces].copy(), runs[:kept, :4].copy()
 
 
 @njit(cache=True, nogil=True)
 def active_regions(cells: np.ndarray, cell_px: int, height: int, width: int) -> np.ndarray:
     """Boxes in pixels, none overlapping another, round the groups of active cells."""
-    if not cells.any():
-        return np.empty((0, 4), np.int64)
     groups, _ = pieces_of(cells, False)
     regions, count = np.empty((len(groups), 4), np.int64), 0
-    for left, top, right, bottom, area in groups:
-        if area < 3:
+    for left, top, right, bottom, area, _ in groups:
+        if area < MIN_ACTIVE_CELLS:
             continue
         margin = 2 + (bottom - top) // 8
         left, top = max((left - margin) * cell_px, 0), max((top - margin) * cell_px, 0)
@@ -150,12 +157,12 @@ def active_regions(cells: np.ndarray, cell_px: int, height: int, width: int) -> 
 @njit(cache=True, nogil=True)
 def bodies_of(
     table: np.ndarray, runs: np.ndarray, min_area_px: int, most: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray]:
     """Join pieces that lie closely above one another, as a head, a coat and legs do.
 
-    Returns a table with each body's start in the masks as its last column, the masks end to end, and each piece's body.
+    Returns a table with one more column, for each body's start in the masks, and the masks end to end.
     """
-    bodies, count = np.zeros((most, 6), np.int64), 0
+    bodies, count = np.zeros((most, 7), np.int64), 0
     body_of, largest = np.full(len(table), -1), np.empty(most, np.int64)
     for _ in range(most):
         piece = -1
@@ -169,7 +176,9 @@ def bodies_of(
         if piece < 0:
             break
         body = 0
-        while body < count and not _same_body(bodies[body], table[piece], table[piece, AREA] / largest[body]):
+        while body < count and not _same_body(
+            _box(bodies, body), _box(table, piece), table[piece, AREA] / largest[body]
+        ):
             body += 1
         if body == count:
             largest[body], bodies[body, LEFT], bodies[body, TOP], count = (
@@ -182,24 +191,33 @@ def bodies_of(
             bodies[body, edge] = min(bodies[body, edge], table[piece, edge])
             bodies[body, edge + 2] = max(bodies[body, edge + 2], table[piece, edge + 2])
         bodies[body, AREA], body_of[piece] = bodies[body, AREA] + table[piece, AREA], body
+        bodies[body, GHOSTLY] += table[piece, GHOSTLY]
     size = 0
     for body in range(count):
         for other in range(count):
-            if _is_reflection(bodies[body], bodies[other]):
+            if _is_reflection(_box(bodies, body), _box(bodies, other)):
                 bodies[body, AREA] = 0
-        bodies[body, 5] = size
+        bodies[body, -1] = size
         size += (bodies[body, RIGHT] - bodies[body, LEFT]) * (bodies[body, BOTTOM] - bodies[body, TOP])
     masks = np.zeros(size, np.uint8)
-    for y, start, end, piece in runs:
-        if body_of[piece] >= 0:
-            left, top, right, _, _, offset = bodies[body_of[piece]]
-            offset += (y - top) * (right - left) - left
-            masks[offset + start : offset + end] = 1
-    return bodies[:count], masks, body_of
+    for run in range(len(runs)):
+        owner = body_of[runs[run, 3]]
+        if owner >= 0:
+            left, top, right, _ = _box(bodies, owner)
+            offset = bodies[owner, -1] + (runs[run, 0] - top) * (right - left) - left
+            for x in range(offset + runs[run, 1], offset + runs[run, 2]):
+                masks[np.uint64(x)] = 1
+    return bodies[:count], masks
 
 
 @njit(cache=True, nogil=True)
-def _is_reflection(lower: np.ndarray, upper: np.ndarray) -> bool:
+def _box(table: np.ndarray, row: int) -> Box:
+    """Passing the row itself would count references to the table, which costs more than the work on it."""
+    return int(table[row, LEFT]), int(table[row, TOP]), int(table[row, RIGHT]), int(table[row, BOTTOM])
+
+
+@njit(cache=True, nogil=True)
+def _is_reflection(lower: Box, upper: Box) -> bool:
     """It lies within another figure's mirror image, which somebody nearer the camera would overfill."""
     height = upper[BOTTOM] - upper[TOP]
     shared_width = min(lower[RIGHT], upper[RIGHT]) - max(lower[LEFT], upper[LEFT])
@@ -209,7 +227,7 @@ def _is_reflection(lower: np.ndarray, upper: np.ndarray) -> bool:
 
 
 @njit(cache=True, nogil=True)
-def _same_body(body: np.ndarray, piece: np.ndarray, area_share: float) -> bool:
+def _same_body(body: Box, piece: Box, area_share: float) -> bool:
     body_width, piece_width = body[RIGHT] - body[LEFT], piece[RIGHT] - piece[LEFT]
     shared_width = min(body[RIGHT], piece[RIGHT]) - max(body[LEFT], piece[LEFT])
     gap = max(body[TOP], piece[TOP]) - min(body[BOTTOM], piece[BOTTOM])

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 
 from workers.bus.messages import Box, Frame
 from workers.scene import boxes
 from workers.scene.background import Background
 from workers.scene.blobs import Blob, find_blobs
+from workers.scene.picture import picture_of, shrink_of
 from workers.scene.tracker import Track, Tracker
 
 PRIMING_S = 1.61
@@ -21,33 +21,11 @@ NEVER_MOVED_HOLD_S = 3.01
 OBJECT_HOLD_S = 20.0
 PERSON_HOLD_S = 600.0
 CROPPED_SHARE = 0.9  # a given silhouette that fills so much of its frame was cropped to it
-_UPSET_SHARE = 0.5
 _GHOST_LAG_S = 0.21
 _GHOST_SWEEP_S = 0.31
+_GHOSTLY_POINTS = 3
 
 Polygon = Sequence[tuple[float, float]]
-
-
-def shrink_of(frame: Frame) -> int:
-    """A rig needs blobs only to know where to look for heads, so a small picture of its left camera will do."""
-    return max(1, frame.pixels.shape[1] // 160) if frame.pixels.ndim == 3 else 1
-
-
-def picture_of(frame: Frame) -> np.ndarray:
-    if frame.pixels.ndim == 2:
-        return frame.pixels
-    step = shrink_of(frame)
-    return _thinned(frame.pixels[0], step)
-
-
-@njit(cache=True, nogil=True)
-def _thinned(image: np.ndarray, step: int) -> np.ndarray:
-    out = np.empty((image.shape[0] // step, image.shape[1] // step), image.dtype)
-    for y in range(len(out)):
-        source, row = image[y * step + step // 2, step // 2 :], out[y]
-        for x in range(len(row)):
-            row[x] = source[np.uint64(x * step)]
-    return out
 
 
 @dataclass(slots=True)
@@ -128,10 +106,11 @@ class Scene:
 
     def _held(self, time_s: float) -> Iterator[tuple[Box, Blob | None]]:
         for track in self._tracker.tracks:
-            box = boxes.padded(track.predicted(time_s), 2 + round(0.15 * track.height_px), self._shape)
-            hidden = track.blob is None and not track.merged_with
-            if time_s - track.moved_s < _hold_s(track) and box[0] < box[2] and box[1] < box[3] and not hidden:
-                yield box, track.blob
+            if (track.blob or track.merged_with) and time_s - track.moved_s < _hold_s(track):
+                box = track.box if track.blob else track.predicted(time_s)
+                box = boxes.padded(box, 2 + round(0.15 * track.height_px), self._shape)
+                if box[0] < box[2] and box[1] < box[3]:
+                    yield box, track.blob
 
     def _given(self, pixels: np.ndarray) -> list[Blob]:
         return find_blobs((pixels > pixels.max() // 2).view(np.uint8) & self._watched, self._min_area_px)
@@ -140,20 +119,15 @@ class Scene:
         self._recent.append((time_s, pixels))
         while len(self._recent) > 1 and time_s - self._recent[1][0] > _GHOST_LAG_S:
             self._recent.popleft()
-        cells = background.active_cells(pixels)
-        step = background.cell_px
-        if self._has_masks:
-            cells &= self._watched[::step, ::step][: cells.shape[0], : cells.shape[1]]
-        self.is_upset = int(np.count_nonzero(cells)) > _UPSET_SHARE * cells.size
-        if self.is_upset:
-            return []
         earlier = self._recent[0][1] if time_s - self._recent[0][0] > _GHOST_LAG_S else None
-        blobs, is_haunted = background.blobs(pixels, earlier, cells, self._watched, self._min_area_px)
-        if is_haunted and earlier is not None and time_s - self._swept_s > _GHOST_SWEEP_S:
-            self._swept_s = time_s
+        blobs = background.blobs(pixels, earlier, self._watched, self._min_area_px)
+        self.is_upset = blobs is None
+        if blobs and earlier is not None and time_s - self._swept_s > _GHOST_SWEEP_S:
             for blob in blobs:
-                background.erase_attached_ghosts(pixels, earlier, blob)
-        return blobs
+                if blob.ghostly_points > _GHOSTLY_POINTS:
+                    self._swept_s = time_s
+                    background.erase_attached_ghosts(pixels, earlier, blob)
+        return blobs or []
 
 
 def _hold_s(track: Track) -> float:

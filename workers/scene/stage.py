@@ -2,10 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Generic, Protocol, TypeVar
+from typing import Generic
 
 import cv2
 import numpy as np
@@ -23,43 +21,16 @@ from workers.bus.messages import (
     TrackStart,
 )
 from workers.scene.anchor import Anchor
-from workers.scene.blindness import is_repeat, is_saturated
-from workers.scene.scene import Polygon, Scene, View, shrink_of
+from workers.scene.blindness import Sight
+from workers.scene.followed import CUT, MIN_HEIGHT_PX, A, Followed
+from workers.scene.picture import shrink_of
+from workers.scene.scene import Polygon, Scene, View
 from workers.scene.tracker import Track, Tracker
 
 MARK_INTERVAL_S = 0.11
 MAX_FRAME_GAP_S = 2.0  # after a longer silence the scene may be another
-MIN_HEIGHT_PX = 32
 _ANCHOR_INTERVAL_S = 5.01
 _WRONG_SIZE = "pictures are "
-_BLINK_S = 0.6
-_LEAVING_S = 0.81
-_CONFIRM_S = 0.31
-_CONFIRM_TRAVEL = 0.2  # body heights
-
-
-class Analyst(Protocol):
-    """Makes one track's features."""
-
-    objection: str  # why it has made none
-
-    def look(self, view: View, track: Track) -> Sequence[CameraMessage]: ...
-    def flush(self) -> Sequence[CameraMessage]: ...
-
-
-A = TypeVar("A", bound=Analyst)
-
-
-@dataclass
-class _Followed(Generic[A]):
-    analyst: A
-    first_centre: tuple[float, float]
-    upright_since_s: float | None = None
-    cut_since_s: float | None = None
-    announced: bool = False
-    has_features: bool = False
-    is_remainder: bool = False  # of a walker who left; only features announce it
-    frames: Counter[str] = field(default_factory=Counter)  # by what spoilt them; "" for usable ones
 
 
 class VisionStage(ABC, Generic[A]):
@@ -76,24 +47,22 @@ class VisionStage(ABC, Generic[A]):
         self._scene: Scene | None = None
         self.tracker = Tracker()
         self._last: Frame | None = None
-        self._followed: dict[int, _Followed[A]] = {}
+        self._followed: dict[int, Followed[A]] = {}
         self._marked_s = 0.0
         self.fault = ""  # what the operator must mend before this camera is of use
         self._reported_fault = ""
         self.area: np.ndarray | None = None  # the part of the picture that is its zone
         self.anchor = Anchor(self.move_tolerance_share)
-        self.has_moved = self.is_saturated = False
-        self.repeats, self.unchanged_s = 0, 0.0
+        self.has_moved = False
+        self.sight = Sight()
         self._view: View | None = None
-        self._judged_s = self._lit_s = self._anchored_s = -math.inf
+        self._anchored_s = -math.inf
 
     @abstractmethod
     def new_analyst(self, track: Track) -> A: ...
 
     def analyst_of(self, track: Track) -> A:
-        if track.number not in self._followed:
-            self._followed[track.number] = _Followed(self.new_analyst(track), track.centre)
-        return self._followed[track.number].analyst
+        return (self._followed.get(track.number) or self._begin(track)).analyst
 
     def after_looking(self, view: View) -> None:
         """Called once each track's analyst has seen the view."""
@@ -103,7 +72,7 @@ class VisionStage(ABC, Generic[A]):
         if track.blob is None or track.is_group:
             return "occluded"
         if self._scene and self._scene.is_cut(track.blob):
-            return "cut by the border"
+            return CUT
         return "too small" if track.box[3] - track.box[1] < MIN_HEIGHT_PX else ""
 
     def calibrated_size_px(self) -> tuple[int, int] | None:
@@ -114,7 +83,7 @@ class VisionStage(ABC, Generic[A]):
 
     def looks_like_walker(self, track: Track, view: View) -> bool:
         """Whether to announce a track that has no features yet."""
-        return _moves_upright(self._followed[track.number], track, view)
+        return self._followed[track.number].moves_upright(track, view)
 
     def trusted(self, features: Sequence[CameraMessage], analyst: A) -> Sequence[CameraMessage]:
         """Those of a track's new features that may go out."""
@@ -150,18 +119,15 @@ class VisionStage(ABC, Generic[A]):
         return out + self._news_of(self.fault, message)
 
     def _is_blind(self, frame: Frame, last: Frame | None) -> bool:
-        if last is None or self.is_saturated or abs(frame.time_s - self._judged_s) > 0.11:
-            self._judged_s, self.is_saturated = frame.time_s, is_saturated(frame.pixels)
-            self._lit_s = self._lit_s if self.is_saturated else frame.time_s
-        repeats = last is not None and is_repeat(frame, last)
-        self.repeats += repeats
-        self.unchanged_s = self.unchanged_s + frame.time_s - last.time_s if last and repeats else 0.0
+        self.sight.judge(frame, last)
         # While the background is being learnt, a repeat is as good a look at it as any.
-        return self.is_saturated or (repeats and self._scene is not None and self._scene.is_primed)
+        return self.sight.is_saturated or (
+            self.sight.is_repeat and self._scene is not None and self._scene.is_primed
+        )
 
     def _wait_for_sight(self, time_s: float) -> list[CameraMessage]:
-        out = self._forget_scene(time_s) if time_s - self._lit_s > _BLINK_S and self.is_saturated else []
-        if self.unchanged_s > MAX_FRAME_GAP_S:
+        out = self._forget_scene(time_s) if self.sight.is_more_than_a_blink(time_s) else []
+        if self.sight.unchanged_s > MAX_FRAME_GAP_S:
             out += self._end_tracks(time_s)
         if not self._followed and time_s - self._marked_s > MARK_INTERVAL_S:
             self._marked_s = time_s
@@ -223,24 +189,28 @@ class VisionStage(ABC, Generic[A]):
             self._anchored_s = view.frame.time_s
             self.has_moved = self.anchor.has_moved(view.picture, view.background)
 
+    def _begin(self, track: Track) -> Followed[A]:
+        self._followed[track.number] = Followed(self.new_analyst(track), track.centre)
+        return self._followed[track.number]
+
     def _look(self, view: View, track: Track) -> Sequence[CameraMessage]:
-        analyst, followed = self.analyst_of(track), self._followed[track.number]
-        spoilt = self.spoilt_by(track)
+        followed = self._followed.get(track.number) or self._begin(track)
+        analyst, spoilt = followed.analyst, self.spoilt_by(track)
         if self.area is not None:
             feet = np.multiply((track.centre[0], track.box[3] - 1), shrink_of(view.frame))
             if cv2.pointPolygonTest(self.area, tuple(feet), False) < 0:
                 return ()
         time_s = view.frame.time_s
-        followed.cut_since_s = (followed.cut_since_s or time_s) if spoilt == "cut by the border" else None
-        if followed.has_features and time_s - (followed.cut_since_s or time_s) > _LEAVING_S:
+        if followed.has_left(spoilt, time_s):
             # Whoever was hidden behind a walker who leaves must not inherit the track, and its name.
             ending = self._end(track.number, time_s)
-            self._followed[track.number] = _Followed(self.new_analyst(track), track.centre, is_remainder=True)
+            self._begin(track).is_remainder = True
             return ending
         if track.blob is not None or track.merged_with:
             followed.frames[spoilt] += 1
-        features = () if spoilt else self.trusted(analyst.look(view, track), analyst)
-        followed.has_features |= bool(features)
+        features = () if spoilt else analyst.look(view, track)
+        if features := features and self.trusted(features, analyst):
+            followed.has_features = True
         if followed.announced or not (
             features or (not followed.is_remainder and self.looks_like_walker(track, view))
         ):
@@ -251,27 +221,8 @@ class VisionStage(ABC, Generic[A]):
     def _end(self, number: int, time_s: float) -> list[CameraMessage]:
         followed = self._followed.pop(number)
         features = self.trusted(followed.analyst.flush(), followed.analyst)
-        reason = followed.analyst.objection
-        if reason == "too short" and followed.frames:
-            reason = followed.frames.most_common(1)[0][0] or reason
         if not (followed.announced or features):
             self.passed_over += 1
             return []
         start = [] if followed.announced else [TrackStart(self.camera, time_s, number)]
-        return [*start, *features, TrackEnd(self.camera, time_s, number, reason)]
-
-
-def _moves_upright(followed: _Followed, track: Track, view: View) -> bool:
-    """A walker is announced once it has kept a person's proportions and gone somewhere."""
-    time_s = view.frame.time_s
-    if track.blob is None or track.box[0] <= 0 or track.box[2] >= view.picture.shape[1]:
-        return False  # anything looks slim as it slides into the picture
-    width, height = track.box[2] - track.box[0], track.box[3] - track.box[1]
-    min_aspect = 0.7 if track.is_group else 1.15
-    if height < 0.6 * MIN_HEIGHT_PX or height < min_aspect * width or track.blob.area_px < 0.06 * height**2:
-        followed.upright_since_s = None
-        return False
-    if followed.upright_since_s is None:
-        followed.upright_since_s = time_s
-    travel_px = max(abs(now - first) for now, first in zip(track.centre, followed.first_centre, strict=True))
-    return time_s - followed.upright_since_s > _CONFIRM_S and travel_px > _CONFIRM_TRAVEL * height
+        return [*start, *features, TrackEnd(self.camera, time_s, number, followed.why_no_features())]

@@ -12,6 +12,7 @@ LOST_AFTER_S = 0.45
 MAX_CROSSING_S = 2.05
 MIN_CROSSING_SPEED = 0.5  # body heights a second, between the two; slower merges could end either way round
 _SPEED_TIME_S = 0.35
+_MOMENT_S = 1e-4  # two frames may bear one time
 
 
 @dataclass(slots=True, eq=False)
@@ -41,16 +42,16 @@ class Track:
         return left + dx, top + dy, right + dx, bottom + dy
 
     def see(self, blob: Blob, time_s: float) -> None:
-        (old_x, old_y), (x, y) = _centre(self.box), _centre(blob.box)
-        elapsed_s = max(time_s - self.seen_s, 1e-3)
-        share = min(1.0, elapsed_s / min(_SPEED_TIME_S, max(time_s - self.started_s, 1e-3)))
-        vx, vy = self.velocity_px_s
+        (left, top, right, bottom), old = blob.box, self.box
+        x, y, (vx, vy) = (left + right) / 2, (top + bottom) / 2, self.velocity_px_s
+        elapsed_s, age_s = time_s - self.seen_s + _MOMENT_S, time_s - self.started_s + _MOMENT_S
+        share = min(1.0, elapsed_s / (age_s if age_s < _SPEED_TIME_S else _SPEED_TIME_S))
         self.velocity_px_s = (
-            vx + share * ((x - old_x) / elapsed_s - vx),
-            vy + share * ((y - old_y) / elapsed_s - vy),
+            vx + share * ((x - (old[0] + old[2]) / 2) / elapsed_s - vx),
+            vy + share * ((y - (old[1] + old[3]) / 2) / elapsed_s - vy),
         )
-        self.height_px += share * (blob.box[3] - blob.box[1] - self.height_px)
-        if math.hypot(x - self.anchor[0], y - self.anchor[1]) > max(0.06 * self.height_px, 3):
+        self.height_px += share * (bottom - top - self.height_px)
+        if (moved_px := math.dist((x, y), self.anchor)) > 3 and moved_px > 0.06 * self.height_px:
             self.anchor, self.moved_s, self.has_moved = (x, y), time_s, True
         self.box, self.blob, self.seen_s, self.merged_with = blob.box, blob, time_s, []
 
@@ -67,13 +68,12 @@ class Tracker:
         pinned = self._follow_pins(blobs, time_s)
         expected = {t: t.predicted(time_s) for t in self.tracks if not (t.pin and t.seen_s == time_s)}
         claims: dict[int, list[Track]] = {}
+        seen = [blob.box for blob in blobs]
         for track, box in expected.items():
             track.blob = None
-            overlaps = [boxes.overlap_px(box, blob.box) for blob in blobs]
-            if overlaps and (most := max(overlaps)):
-                index = overlaps.index(most)
-                if most > 0.25 * min(boxes.area_px(box), boxes.area_px(blobs[index].box)):
-                    claims.setdefault(index, []).append(track)
+            index, most = boxes.most_overlapped(box, seen)
+            if most and (4 * most > boxes.area_px(box) or 4 * most > boxes.area_px(seen[index])):
+                claims.setdefault(index, []).append(track)
 
         loose = [blob for index, blob in enumerate(blobs) if index not in claims and index not in pinned]
         for index, claimants in claims.items():
@@ -81,7 +81,7 @@ class Tracker:
                 for track in claimants:
                     track.end_reason = "occluded"
                 continue
-            people = _people_among(claimants, blobs[index], time_s)
+            people = claimants if len(claimants) == 1 else _people_among(claimants, blobs[index], time_s)
             if len(people) > 1:
                 self._merge(people, blobs[index], time_s)
             else:
@@ -138,11 +138,10 @@ class Tracker:
         group.is_group = group.has_moved = True
 
     def _follow(self, track: Track, expected: Box, blob: Blob, loose: list[Blob], time_s: float) -> None:
-        if not (loose or track.merged_with):
+        nearby = _pieces_near(expected, round(0.12 * track.height_px), loose) if loose else []
+        if not (nearby or track.merged_with):
             track.see(blob, time_s)
             return
-        around = boxes.padded(expected, round(0.12 * track.height_px), (1 << 30, 1 << 30))
-        nearby = [b for b in loose if boxes.overlap_px(around, b.box) > 0.6 * boxes.area_px(b.box)]
         # A second whole figure inside the track means that it held two people, who now part.
         parting = [b for b in nearby if _is_peer(b.box, blob.box, track.is_group)]
         parts = [b for b in nearby if not any(b is peer for peer in parting)]
@@ -157,6 +156,12 @@ class Tracker:
 
 def _centre(box: Box) -> tuple[float, float]:
     return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+
+
+def _pieces_near(box: Box, margin_px: int, blobs: list[Blob]) -> list[Blob]:
+    around = box[0] - margin_px, box[1] - margin_px, box[2] + margin_px, box[3] + margin_px
+    level = [blob for blob in blobs if blob.box[0] < around[2] and around[0] < blob.box[2]]
+    return [blob for blob in level if boxes.overlap_px(around, blob.box) > 0.6 * boxes.area_px(blob.box)]
 
 
 def _is_peer(box: Box, other: Box, in_group: bool) -> bool:
@@ -175,8 +180,6 @@ def _emerged(track: Track, expected: Box, box: Box) -> bool:
 
 def _people_among(claimants: list[Track], blob: Blob, time_s: float) -> list[Track]:
     """Of the tracks that meet in one blob, those that are people. The others were pieces, and end."""
-    if len(claimants) == 1:
-        return claimants
     largest = max(claimants, key=lambda track: boxes.area_px(track.box))
     people = [
         track

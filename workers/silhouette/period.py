@@ -3,6 +3,8 @@
 import numpy as np
 from numba import njit
 
+from workers.bits import bit_count
+
 MIN_STRIDE_S, MAX_STRIDE_S = 0.7, 1.8
 MIN_OVERLAP_S = 0.4  # a lag with less than this in common is mostly noise
 MIN_RISE = 0.25  # how far the correlation must climb back from its dip, as a share of the dip
@@ -53,15 +55,6 @@ def find_period(
     return float(period_s) if 0.88 * MIN_STRIDE_S < period_s < 1.06 * MAX_STRIDE_S else None
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _bits(word: np.uint64) -> np.uint64:
-    # LLVM recognises this as one population-count instruction.
-    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
-    word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
-
-
 @njit(cache=True, nogil=True)
 def _autocorrelation(volume: np.ndarray, offsets_s: np.ndarray, frame_s: float, max_lag: int) -> np.ndarray:
     shared, earlier, later = np.zeros((3, max_lag + 1))
@@ -73,7 +66,7 @@ def _autocorrelation(volume: np.ndarray, offsets_s: np.ndarray, frame_s: float, 
                 break
             common = np.uint64(0)
             for x in range(volume.shape[1]):
-                common += _bits(volume[n, x] & volume[m, x])
+                common += bit_count(volume[n, x] & volume[m, x])
             if m == n:
                 areas[n] = common
             shared[lag] += common
@@ -107,7 +100,7 @@ def _is_one_step(volume: np.ndarray, repeats: np.ndarray, min_swing_px: float) -
     for n in range(len(volume)):
         area, moment, second_moment = 1e-9, 0.0, 0.0
         for x in range(volume.shape[1]):
-            count = _bits(volume[n, x] & _SHINS)
+            count = bit_count(volume[n, x] & _SHINS)
             area += count
             moment += count * x
             second_moment += count * x * x

@@ -1,15 +1,19 @@
 """The first harmonics of each pixel over one stride, kept current frame by frame."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from numba import njit
 
+from workers.bits import lowest_bit
 from workers.bus.messages import Cycle
 from workers.silhouette.volume import HEIGHT, WIDTH
 
 HARMONICS = 5
 PAPER_SIZE = (20, 30)  # width, height
 MAX_SLIDES = 300  # start afresh this often, before rounding builds up
+_ONE = np.uint64(1)
 
 
 class SlidingDft:
@@ -17,30 +21,27 @@ class SlidingDft:
 
     Integrating over time, not summing over frames, serves any frame rate and a period that is not a
     whole number of frames. For N evenly spaced frames the amplitudes are exactly |DFT| / N.
+    The integral is taken by parts, so a frame costs only the few pixels that it turns on or off.
     """
 
     def __init__(self, period_s: float, volume: np.ndarray, times_s: np.ndarray) -> None:
         self.period_s = period_s
-        self.slides = 0
-        self._sums = np.zeros((2 * HARMONICS - 1, WIDTH, HEIGHT), np.float32)
-        self._origin_s = self._now_s = float(times_s[-1])
-        self._add(volume, times_s, self._now_s - period_s, self._now_s, 1.0)
+        self.slides = -1
+        self._sums = np.zeros((HEIGHT * WIDTH, 2 * HARMONICS), np.float32)
+        self._origin_s, self._now_s = float(times_s[-1]), -np.inf
+        self.slide(volume, times_s)
 
     def slide(self, volume: np.ndarray, times_s: np.ndarray) -> None:
         """Move the window's end to `times_s[-1]`. The arrays must still reach back to its old start."""
-        then_s, self._now_s = self._now_s, float(times_s[-1])
-        self._add(volume, times_s, then_s, self._now_s, 1.0)
-        self._add(volume, times_s, then_s - self.period_s, self._now_s - self.period_s, -1.0)
+        if volume.shape != (len(times_s), WIDTH):
+            raise ValueError("expected (N, 44) packed silhouettes and N times")
+        self._now_s = _slide(self._sums, volume, times_s, self._now_s, self._origin_s, self.period_s)
+        self._volume, self._times_s = volume, times_s
         self.slides += 1
 
     def spectrum(self, frame_s: float) -> np.ndarray:
         """(5, 64, 44) complex64, with phase zero at the window's end."""
-        return _read_out(self._sums, (self._now_s - self._origin_s) / self.period_s, frame_s / self.period_s)
-
-    def _add(self, volume: np.ndarray, times_s: np.ndarray, from_s: float, to_s: float, sign: float) -> None:
-        if volume.shape != (len(times_s), WIDTH):
-            raise ValueError("expected (N, 44) packed silhouettes and N times")
-        _integrate(self._sums, volume, times_s, from_s, to_s, self._origin_s, self.period_s, sign)
+        return _read_out(self._sums, self._volume, self._times_s, self._origin_s, self.period_s, frame_s)
 
 
 def mean_frame_s(offsets_s: np.ndarray) -> float:
@@ -63,41 +64,70 @@ def paper_amplitudes(spectrum: np.ndarray) -> np.ndarray:
     return np.hypot(small[..., 0], small[..., 1])
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _integrate(
-    sums: np.ndarray, volume: np.ndarray, times_s: np.ndarray, from_s: float, to_s: float, origin_s: float,
-    period_s: float, sign: float,
-) -> None:  # fmt: skip
-    image = np.empty(WIDTH * HEIGHT, np.float32)
-    planes = sums.reshape(len(sums), WIDTH * HEIGHT)
-    weights = np.empty(len(sums), np.float32)
-    for n in range(len(times_s)):
-        start_s, end_s = max(times_s[n - 1], from_s) if n else from_s, min(times_s[n], to_s)
-        if end_s <= start_s:
-            continue
-        for x in range(WIDTH):
-            column, out = volume[n, x], image[x * HEIGHT : (x + 1) * HEIGHT]
-            for y in range(HEIGHT):
-                out[y] = np.float32(np.int32((column >> np.uint64(y)) & np.uint64(1)))
-        start, end = 2 * np.pi * (start_s - origin_s) / period_s, 2 * np.pi * (end_s - origin_s) / period_s
-        weights[0] = sign * (end - start) / (2 * np.pi)
-        for k in range(1, HARMONICS):
-            weights[2 * k - 1] = sign * (np.sin(k * end) - np.sin(k * start)) / (2 * np.pi * k)
-            weights[2 * k] = sign * (np.cos(k * end) - np.cos(k * start)) / (2 * np.pi * k)
-        for index in range(len(planes)):
-            plane, weight = planes[index], weights[index]
-            for i in range(len(image)):
-                plane[i] += weight * image[i]
+def paper_distance(amplitudes: np.ndarray, others: Sequence[np.ndarray]) -> float:
+    """From flat amplitudes, or their mirror image, to the nearest of the others."""
+    image, rows = amplitudes.astype(np.float32).reshape(-1, PAPER_SIZE[0]), np.array(others, np.float32)
+    both_ways = np.stack([image.ravel(), image[:, ::-1].ravel()])
+    squared = (np.einsum("ij,ij->i", rows, rows) - 2 * both_ways @ rows.T).min() + np.vdot(image, image)
+    return max(float(squared), 0.0) ** 0.5
+
+
+@njit(cache=True, nogil=True)
+def _slide(
+    sums: np.ndarray, volume: np.ndarray, times_s: np.ndarray, then_s: float, origin_s: float, period_s: float
+) -> float:
+    """Add the changes that have come into the window since it ended at `then_s`, and take out those that left."""
+    now_s = times_s[-1]
+    for n in range(len(times_s) - 2, -1, -1):
+        if times_s[n] < then_s - period_s:
+            break
+        sign = int(times_s[n] >= now_s - period_s) - int(times_s[n] < then_s)
+        if sign:
+            _add_change(sums, volume[n], volume[n + 1], (times_s[n] - origin_s) / period_s, sign)
+    return now_s
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _read_out(sums: np.ndarray, turns: float, frame_share: float) -> np.ndarray:
+def _add_change(sums: np.ndarray, before: np.ndarray, after: np.ndarray, turns: float, sign: int) -> None:
+    """Each harmonic's antiderivative, added where a pixel goes off and taken away where one comes on."""
+    terms = np.zeros((2, 2 * HARMONICS), np.float32)
+    terms[0, 0] = sign * turns
+    for k in range(1, HARMONICS):
+        terms[0, 2 * k] = sign * np.sin(2 * np.pi * k * turns) / (2 * np.pi * k)
+        terms[0, 2 * k + 1] = sign * np.cos(2 * np.pi * k * turns) / (2 * np.pi * k)
+    for i in range(2 * HARMONICS):
+        terms[1, i] = -terms[0, i]
+    for x in range(WIDTH):
+        changed = before[x] ^ after[x]
+        while changed:
+            y = lowest_bit(changed)
+            pixel, comes_on = y * np.uint64(WIDTH) + np.uint64(x), (after[x] >> y) & _ONE
+            for i in range(2 * HARMONICS):
+                sums[pixel, i] += terms[comes_on, i]
+            changed &= changed - _ONE
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _read_out(
+    sums: np.ndarray, volume: np.ndarray, times_s: np.ndarray, origin_s: float, period_s: float, frame_s: float
+) -> np.ndarray:  # fmt: skip
+    first = len(times_s) - 1
+    while first and times_s[first - 1] >= times_s[-1] - period_s:
+        first -= 1
+    # The window's two ends are a whole turn apart, so they are one more change, and one turn of the mean.
+    turns, closed = (times_s[-1] - origin_s) / period_s, sums.copy()
+    _add_change(closed, volume[-1], volume[first], turns, 1)
     spectrum = np.empty((HARMONICS, HEIGHT, WIDTH), np.complex64)
-    spectrum[0] = sums[0].T
+    for y in range(HEIGHT):
+        for x in range(WIDTH):
+            spectrum[0, y, x] = closed[y * WIDTH + x, 0] + np.float32(
+                (volume[first, x] >> np.uint64(y)) & _ONE
+            )
+    waves = closed.view(np.complex64)
     for k in range(1, HARMONICS):
         # Holding each frame damps a harmonic by a sinc, which is undone here.
-        factor = np.complex64(np.exp(2j * np.pi * k * turns) / max(np.sinc(k * frame_share), 0.5))
-        for y in range(HEIGHT):
-            for x in range(WIDTH):
-                spectrum[k, y, x] = factor * np.complex64(complex(sums[2 * k - 1, x, y], sums[2 * k, x, y]))
+        factor = np.complex64(np.exp(2j * np.pi * k * turns) / max(np.sinc(k * frame_s / period_s), 0.5))
+        plane = spectrum[k].ravel()
+        for i in range(HEIGHT * WIDTH):
+            plane[i] = factor * waves[i, k]
     return spectrum
