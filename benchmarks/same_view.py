@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.common import enrol, records, require_data
 
 MIN_FRAMES = 40
-SILHOUETTES = ("--kind", "silhouettes", "--fps", 25)
+FPS = 25
 
 
 def person_of(event: dict[str, Any]) -> str:
@@ -39,8 +39,11 @@ def kth_open_set(data: Path, folder: Path, choices: int) -> Counter[str]:
     return counts
 
 
-def casia_c(data: Path, store: Path) -> dict[str, tuple[int, int]]:
-    """Walks ranked first, and all walks, for each condition. A walk with no answer is an error."""
+def casia_c(data: Path, store: Path, every: int = 1) -> dict[str, tuple[int, int]]:
+    """Walks ranked first, and all walks, for each condition. A walk with no answer is an error.
+
+    Only every so many of the probes' frames are kept.
+    """
     walks = [
         path for path in sorted(data.glob("casia-c/*/*.npz")) if len(np.load(path)["frames"]) >= MIN_FRAMES
     ]
@@ -48,13 +51,16 @@ def casia_c(data: Path, store: Path) -> dict[str, tuple[int, int]]:
     for path in walks:
         if path.stem in ("fn00", "fn01"):
             gallery.setdefault(path.parent.name, []).append(path)
-    enrol(store, gallery, *SILHOUETTES)
+    enrol(store, gallery, "--kind", "silhouettes", "--fps", FPS)
     probes = [path for path in walks if path.parent.name in gallery and path.stem not in ("fn00", "fn01")]
-    right = {
-        e["recording"] for e in records("identify", *probes, "--store", store, *SILHOUETTES) if is_first(e)
-    }
+    thinned = [store.with_suffix(".probes") / path.parent.name / path.name for path in probes]
+    for path, copy in zip(probes, thinned, strict=True):
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        np.savez_compressed(copy, frames=np.load(path)["frames"][::every])
+    events = records("identify", *thinned, "--store", store, "--kind", "silhouettes", "--fps", FPS / every)
+    right = {event["recording"] for event in events if is_first(event)}
     outcomes = {
-        kind: [str(p) in right for p in probes if p.stem[:2] == kind] for kind in ("fn", "fs", "fq", "fb")
+        kind: [str(p) in right for p in thinned if p.stem[:2] == kind] for kind in ("fn", "fs", "fq", "fb")
     }
     return {kind: (sum(each), len(each)) for kind, each in outcomes.items()}
 
@@ -66,3 +72,4 @@ if __name__ == "__main__":
         print(f"KTH rank-1: {sum(map(is_first, passes))} of {len(passes)} passes")
         print("KTH, half enrolled, 10 choices:", dict(kth_open_set(data, Path(name), 10)))
         print("CASIA-C rank-1:", casia_c(data, Path(name, "casia-c.db")))
+        print("CASIA-C rank-1, probes at 8.3 fps:", casia_c(data, Path(name, "thinned.db"), every=3))

@@ -129,13 +129,12 @@ def test_training_and_evaluating_on_a_folder(tmp_path):
     records("train", "set", "--fps", 18, "--steps", 2, "-o", "model.npz")
     import torch
 
-    from service.training.network import Encoder, load_weights
+    from service.training.network import Encoder
 
-    model, encoder, channels = (
-        Model(tmp_path / "model.npz"),
-        Encoder().eval(),
-        channels_of(spectrum_of(examples.cycle(0))),
+    model, channels = Model(tmp_path / "model.npz"), channels_of(spectrum_of(examples.cycle(0)))
+    encoder = Encoder(model.embedding_size // 16).eval()
+    encoder.load_state_dict(
+        {name: torch.from_numpy(value) for name, value in model.arrays.items()}, strict=False
     )
-    load_weights(encoder, model.arrays)
-    strips = torch.nn.functional.normalize(encoder(torch.from_numpy(channels)[None])[0], dim=2)
+    strips = torch.nn.functional.normalize(encoder(torch.from_numpy(channels)[None]), dim=2)
     assert model.encode(channels) @ strips.detach().numpy().ravel() / 4 > 0.999

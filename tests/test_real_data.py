@@ -21,7 +21,7 @@ def test_casia_c_rank_1(data, tmp_path):
     rates = {
         kind: right / total for kind, (right, total) in same_view.casia_c(data, tmp_path / "c.db").items()
     }
-    assert rates["fn"] >= 0.97 and min(rates["fs"], rates["fq"]) >= 0.9
+    assert rates["fn"] >= 0.97 and min(rates["fs"], rates["fq"]) >= 0.94 and rates["fb"] >= 0.9
 
 
 def test_cross_view_on_a_few_people(data):

@@ -98,6 +98,19 @@ class Person:
         }
         return replace(self, traits=SimpleNamespace(**varied), curves=self.curves + 0.25 * _curves(rng))
 
+    def at_pace(self, factor: float) -> "Person":
+        """Hurrying above one, and dawdling below. The stride grows by this factor."""
+        powers = {
+            "stride": 1,
+            "cadence_hz": 1,
+            "bob_m": 1.5,
+            "arm_swing_deg": 2,
+            "foot_roll": 0.7,
+            "knee_swing": 0.3,
+        }
+        changed = {name: getattr(self.traits, name) * factor**power for name, power in powers.items()}
+        return replace(self, traits=SimpleNamespace(**vars(self.traits) | changed))
+
     def wearing(self, outfit: Outfit) -> "Person":
         return replace(self, outfit=outfit)
 

@@ -89,7 +89,7 @@ def _coarsen(volume: np.ndarray) -> None:
 @njit(cache=True, nogil=True)
 def _warp(volume: np.ndarray) -> None:
     """Shear and stretch, by whole pixels in each frame but by fractions over the cycle."""
-    slant, stretch, shift = np.random.normal(0, 0.04), np.random.normal(1, 0.04), np.random.normal(0, 0.3)
+    slant, stretch, shift = np.random.normal(0, 0.04), np.random.normal(1, 0.025), np.random.normal(0, 0.3)
     for frame in volume:
         source, dither = frame.copy(), np.random.random()
         frame[:] = 0

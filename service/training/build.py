@@ -11,7 +11,7 @@ import numpy as np
 
 from service.evaluation.dataset import Sample
 from service.training.examples import Examples
-from service.training.network import Encoder, exported, load_weights
+from service.training.network import Encoder, exported, load_trunk
 from service.training.simulated import simulate_people
 from service.training.trainer import Recipe, train
 from service.training.view_network import fit_view_network
@@ -21,9 +21,15 @@ from workers.identification.vtm import Vtm
 from workers.silhouette.spectrum import spectrum_of
 from workers.silhouette.view import folded
 
-# Simulated people already wear coats and carry bags. Real ones are few, so they are disguised more.
-FROM_SIMULATION = Recipe(14_000, 24, 4, 3e-3, 0.05, (0.05, 0.05, 0.3, 0.15, 0.2, 0.6, 0.15))
-FROM_RECORDINGS = Recipe(9_000, 16, 6, 1.5e-3, 0.1, (0.3, 0.2, 0.35, 0.25, 0.1, 0.6, 0.1))
+# Simulated outlines must be spoilt to resemble real ones. Real people are few, so more are made from them.
+FROM_SIMULATION = Recipe(
+    steps=14_000, people=24, cycles=4, learning_rate=3e-3, weight_decay=0.05,
+    chances=(0.05, 0.05, 0.3, 0.15, 0.2, 0.4, 0.15), reshaped_share=0.0, strip_size=32,
+)  # fmt: skip
+FROM_RECORDINGS = Recipe(
+    steps=6000, people=24, cycles=4, learning_rate=1.5e-3, weight_decay=0.02,
+    chances=(0.1, 0.1, 0.1, 0, 0, 0, 0.03), reshaped_share=0.7, strip_size=64,
+)  # fmt: skip
 VTM_RANK = 40
 MAX_VTM_VIEWS = 13
 _VTM_SIMULATED_PEOPLE = 600
@@ -86,9 +92,9 @@ def build_model(
     output: Path, examples: Examples, vtm_examples: Examples, recipe: Recipe, start: dict[str, np.ndarray] | None,
     device: str, on_step: Callable[[int, float], None],
 ) -> None:  # fmt: skip
-    encoder, checkpoint = Encoder(), output.with_name(output.name + ".checkpoint")
+    encoder, checkpoint = Encoder(recipe.strip_size), output.with_name(output.name + ".checkpoint")
     if start:
-        load_weights(encoder, start)
+        load_trunk(encoder, start)
     train(encoder, examples, recipe, device, checkpoint, on_step)
     vtm = fit_vtm(vtm_examples)
     arrays: dict[str, Any] = (

@@ -10,18 +10,17 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from workers.silhouette.channels import CHANNELS
-from workers.silhouette.view import VIEW_BINS
 from workers.silhouette.volume import HEIGHT, WIDTH
 
 POOL = 0
 LAYERS = (-48, 64, POOL, 96, 96, 128)  # channels; negative for a stride of two
-STRIPS, STRIP_SIZE, CONTEXT_SIZE = 16, 32, 128
+STRIPS = 16
 
 
 class Encoder(nn.Module):
-    """Convolutions, then each horizontal strip pooled and projected on its own, told of the whole."""
+    """Convolutions, then each horizontal strip pooled and projected on its own."""
 
-    def __init__(self) -> None:
+    def __init__(self, strip_size: int) -> None:
         super().__init__()
         blocks: list[nn.Module] = []
         width = CHANNELS
@@ -32,20 +31,14 @@ class Encoder(nn.Module):
                 convolution = nn.Conv2d(width, abs(layer), 3, 2 if layer < 0 else 1, 1, bias=False)
                 blocks += [convolution, nn.BatchNorm2d(width := abs(layer)), nn.ReLU(inplace=True)]
         self.trunk = nn.Sequential(*blocks)
-        self.context = nn.Linear(4 * 2 * width, CONTEXT_SIZE)
-        self.gates = nn.Linear(CONTEXT_SIZE, 2 * width)
-        self.views = nn.Linear(CONTEXT_SIZE, VIEW_BINS)
-        self.strips = nn.Parameter(torch.randn(STRIPS, 2 * width, STRIP_SIZE) / (2 * width) ** 0.5)
-        self.neck = nn.BatchNorm1d(STRIPS * STRIP_SIZE, affine=False)
+        self.strips = nn.Parameter(torch.randn(STRIPS, width, strip_size) / width**0.5)
+        self.neck = nn.BatchNorm1d(STRIPS * strip_size, affine=False)
 
-    def forward(self, inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """(B, 16, 32) embeddings, and (B, 24) logits of the view, learning which helps the gates."""
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        """(B, 16, strip size) embeddings."""
         maps = self.trunk(inputs).permute(0, 2, 3, 1)
-        pooled = torch.cat([maps.mean(2), maps.max(2).values], 2).float()
-        context = self.context(pooled.unflatten(1, (4, -1)).mean(2).flatten(1)).relu()
-        pooled = pooled * self.gates(context).sigmoid()[:, None]
-        embeddings = torch.einsum("bsc,scd->bsd", pooled, self.strips).flatten(1).float()
-        return self.neck(embeddings).unflatten(1, (STRIPS, STRIP_SIZE)), self.views(context).float()
+        embeddings = torch.einsum("bsc,scd->bsd", maps.mean(2) + maps.max(2).values, self.strips).float()
+        return self.neck(embeddings.flatten(1)).view(embeddings.shape)
 
 
 def exported(encoder: Encoder) -> dict[str, np.ndarray]:
@@ -69,7 +62,7 @@ def exported(encoder: Encoder) -> dict[str, np.ndarray]:
         last = nodes[-1].output[0]
     shapes = {
         "inputs": [1, CHANNELS, HEIGHT, WIDTH],
-        last: [1, encoder.strips.shape[1] // 2, STRIPS, WIDTH // 4],
+        last: [1, encoder.strips.shape[1], STRIPS, WIDTH // 4],
     }
     inputs, outputs = (
         [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)] for name, shape in shapes.items()
@@ -82,8 +75,12 @@ def exported(encoder: Encoder) -> dict[str, np.ndarray]:
     return arrays | {"trunk_onnx": np.frombuffer(trunk, np.uint8)}
 
 
-def load_weights(encoder: Encoder, arrays: dict[str, np.ndarray]) -> None:
-    state = encoder.state_dict()
-    encoder.load_state_dict(
-        {name: torch.from_numpy(arrays[name]) if value.ndim else value for name, value in state.items()}
+def load_trunk(encoder: Encoder, arrays: dict[str, np.ndarray]) -> None:
+    """The strips start afresh: a trained set has dropped whatever did not tell its own people apart."""
+    state = encoder.trunk.state_dict()
+    encoder.trunk.load_state_dict(
+        {
+            name: torch.from_numpy(arrays[f"trunk.{name}"]) if value.ndim else value
+            for name, value in state.items()
+        }
     )

@@ -15,6 +15,7 @@ from workers.silhouette.volume import align
 
 WALKS_PER_PERSON = 12
 PLAIN_WALKS = 7  # the others have a bag, a coat or other clothes
+_OTHER_PACE_SHARE = 0.25
 _FRAMES = 20
 _CANVAS_PX = (80, 112)
 
@@ -42,9 +43,10 @@ def simulate_people(numbers: range, views_deg: Sequence[float] = ()) -> Examples
                 ]
                 dressed = person.wearing(change(person.outfit, rng))
             view_deg = views_deg[index] if views_deg else rng.uniform(0, 360)
-            cycle = _cycle(
-                dressed.on_another_walk(rng), view_deg, cameras[rng.integers(len(cameras))], mottle, rng
-            )
+            dressed = dressed.on_another_walk(rng)
+            if not views_deg and rng.random() < _OTHER_PACE_SHARE:
+                dressed = dressed.at_pace(rng.lognormal(-0.03, 0.13))
+            cycle = _cycle(dressed, view_deg, cameras[rng.integers(len(cameras))], mottle, rng)
             labelled.append((cycle, number, 0, view_deg))
     return Examples.of(labelled)
 

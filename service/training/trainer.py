@@ -16,11 +16,11 @@ from torch.nn import functional
 from service.training.augmentation import INPUT_SCALE, augmented
 from service.training.examples import Examples
 from service.training.network import Encoder
+from service.training.reshaping import reshape_people
 from workers.errors import InputError
-from workers.silhouette.view import VIEW_BINS
 
 _CHECKPOINT_S = 60.0
-_TEMPERATURE = 0.1
+_TEMPERATURE = 0.05  # at twice this, the embedding keeps too few directions to tell new people apart
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Recipe:
     learning_rate: float
     weight_decay: float
     chances: tuple[float, ...]  # of each kind of augmentation
+    reshaped_share: float  # of the people
+    strip_size: int
 
 
 def train(
@@ -55,17 +57,17 @@ def train(
     # bfloat16 is twice as quick where the processor has it, and ten times slower where it must be emulated.
     halved = device != "cpu" or torch.cpu._is_avx512_bf16_supported()
     saved_s = time.monotonic()
-    for step, (inputs, views_deg) in enumerate(_batches(examples, recipe, first, device), first):
+    for step, batch in enumerate(_batches(examples, recipe, first, device), first):
         share = step / recipe.steps
         optimiser.param_groups[0]["lr"] = recipe.learning_rate * min(
             share / 0.03 + 0.01, (1 + math.cos(math.pi * share)) / 2
         )
-        inputs = inputs.to(device, non_blocking=True).to(torch.bfloat16 if halved else torch.float32)
+        inputs = batch.to(device, non_blocking=True).to(torch.bfloat16 if halved else torch.float32)
+        inputs = inputs.div_(INPUT_SCALE).permute(0, 3, 1, 2)
+        reshape_people(inputs, recipe.cycles, recipe.reshaped_share, np.random.default_rng([1, step]))
         with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=halved):
-            embeddings, view_logits = encoder(inputs.div_(INPUT_SCALE).permute(0, 3, 1, 2))
-        loss = _identity_loss(embeddings, recipe) + 0.2 * view_loss(
-            view_logits, views_deg.to(device, non_blocking=True)
-        )
+            embeddings = encoder(inputs)
+        loss = _identity_loss(embeddings, recipe)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -80,13 +82,11 @@ def train(
             saved_s = time.monotonic()
 
 
-def _batches(
-    examples: Examples, recipe: Recipe, first: int, device: str
-) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+def _batches(examples: Examples, recipe: Recipe, first: int, device: str) -> Iterator[torch.Tensor]:
     order = np.argsort(examples.people, kind="stable")
     by_person = np.split(order, np.flatnonzero(np.diff(examples.people[order])) + 1)
 
-    def batch(step: int) -> tuple[torch.Tensor, torch.Tensor]:
+    def batch(step: int) -> torch.Tensor:
         rng = np.random.default_rng(step)
         people = [
             by_person[n]
@@ -95,16 +95,12 @@ def _batches(
         chosen = np.concatenate(
             [rng.choice(own, recipe.cycles, replace=len(own) < recipe.cycles) for own in people]
         )
-        inputs, views_deg = map(torch.from_numpy, augmented(examples, chosen, step, np.array(recipe.chances)))
-        return (
-            (inputs, views_deg.float())
-            if device == "cpu"
-            else (inputs.pin_memory(), views_deg.float().pin_memory())
-        )
+        inputs = torch.from_numpy(augmented(examples, chosen, step, np.array(recipe.chances))[0])
+        return inputs if device == "cpu" else inputs.pin_memory()
 
     threads = 1 if device == "cpu" else len(os.sched_getaffinity(0))
     with ThreadPoolExecutor(threads) as pool:
-        ahead: deque[Future[tuple[torch.Tensor, torch.Tensor]]] = deque()
+        ahead: deque[Future[torch.Tensor]] = deque()
         for step in range(first, recipe.steps + threads):
             if step < recipe.steps:
                 ahead.append(pool.submit(batch, step))
@@ -125,10 +121,3 @@ def _identity_loss(embeddings: torch.Tensor, recipe: Recipe) -> torch.Tensor:
         return (functional.softplus(rivals - logits) * others).sum(-1).mean() / (recipe.cycles - 1)
 
     return (contrast(likeness / _TEMPERATURE) + contrast(2 * likeness.mean(0) / _TEMPERATURE)) / 2
-
-
-def view_loss(logits: torch.Tensor, views_deg: torch.Tensor) -> torch.Tensor:
-    bins_deg = torch.arange(VIEW_BINS, device=logits.device) * (360 / VIEW_BINS)
-    return functional.cross_entropy(
-        logits, (40 * torch.cos(torch.deg2rad(views_deg[:, None] - bins_deg))).softmax(1)
-    )

@@ -6,7 +6,7 @@ from torch import nn
 
 from service.training.augmentation import INPUT_SCALE, augmented
 from service.training.examples import Examples
-from service.training.trainer import Recipe, view_loss
+from service.training.trainer import Recipe
 from workers.silhouette.view import VIEW_BINS, view_inputs
 
 _HIDDEN, _BATCH, _EPOCHS = 48, 256, 24
@@ -34,7 +34,14 @@ def fit_view_network(examples: Examples, recipe: Recipe) -> dict[str, np.ndarray
     )
     for pooled_inputs, labels_deg in batches * _EPOCHS:
         optimiser.zero_grad()
-        view_loss(network(pooled_inputs), labels_deg).backward()
+        _view_loss(network(pooled_inputs), labels_deg).backward()
         optimiser.step()
         schedule.step()
     return {f"view.{name}": value.numpy().astype(np.float16) for name, value in network.state_dict().items()}
+
+
+def _view_loss(logits: torch.Tensor, views_deg: torch.Tensor) -> torch.Tensor:
+    bins_deg = torch.arange(VIEW_BINS) * (360 / VIEW_BINS)
+    return nn.functional.cross_entropy(
+        logits, (40 * torch.deg2rad(views_deg[:, None] - bins_deg).cos()).softmax(1)
+    )

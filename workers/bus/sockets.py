@@ -48,11 +48,13 @@ class Inbox:
     ) -> None:
         self.socket = open_socket(kind, link, True, queue_length, **limits)
         self.malformed = 0
+        # A REP socket drops replies once its queue seems full, and may learn that it is not only from a poll.
+        self._batch = 1 if kind == zmq.REP else _BATCH
         self._decoder = Decoder(expected)
 
     def waiting(self) -> Iterator[Any]:
         """The messages that have arrived, up to a batch."""
-        for _ in range(_BATCH):
+        for _ in range(self._batch):
             try:
                 parts = [self.socket.recv(_DONTWAIT, copy=False)]
             except zmq.Again:

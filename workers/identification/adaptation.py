@@ -11,8 +11,9 @@ from workers.silhouette.spectrum import paper_distance
 from workers.silhouette.view import folded
 
 MAX_FITTED_WALKS = 3000
-_STRENGTH = 2.0
+_STRENGTH = 1.0
 _PRIOR_WALKS = 40.0  # that differ in no way, so that a few walks change little
+_PRIOR_PEOPLE = 3.0
 _SAME_VIEW_DEG = 12.0
 _MAX_COMPARED_PEOPLE, _MAX_COMPARED_WALKS = 50, 5
 
@@ -23,8 +24,8 @@ class Repeatability(NamedTuple):
     The defaults are those of a clean camera, which is the cautious guess.
     """
 
-    cosine: float = 0.95
-    paper_distance: float = 0.8
+    cosine: float = 0.94
+    paper_distance: float = 0.7
 
 
 def repeatability_of(people: Sequence[Sequence[Description]]) -> Repeatability:
@@ -58,7 +59,14 @@ def fit_whitener(embeddings: np.ndarray, owners: np.ndarray) -> np.ndarray | Non
     else:
         squares, directions = np.linalg.eigh(strays.T @ strays)
     shrinks = 1 - 1 / np.sqrt(1 + _STRENGTH * size * np.maximum(squares, 0) / (repeats + _PRIOR_WALKS))
-    return (np.eye(size) - directions * shrinks @ directions.T).astype(np.float32)
+    whitener = np.eye(size) - directions * shrinks @ directions.T
+    # What everybody has in common hardly varies, so it would now outweigh the rest. It shrinks with their variance.
+    common, people = embeddings.mean(axis=0), len(owners) - repeats
+    spread = embeddings[:: 1 + len(owners) // 200] - common
+    kept = np.sum((spread @ whitener) ** 2) / (np.sum(spread**2) + 1e-9)
+    axis = common @ whitener / np.linalg.norm(common @ whitener)
+    trust = (people - 1) / (people + _PRIOR_PEOPLE)
+    return (whitener - trust * (1 - kept) * np.outer(whitener @ axis, axis)).astype(np.float32)
 
 
 def weighted_sums(rows: np.ndarray, owners: np.ndarray, weights: np.ndarray) -> np.ndarray:

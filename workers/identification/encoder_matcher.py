@@ -125,7 +125,7 @@ class EncoderMatcher:
 
 def _usual_strangers(own_cosine: float) -> Calibration:
     """What to expect until the site has enough people to tell, given how alike one person's walks are there."""
-    return Calibration(0.4, float(np.interp(own_cosine, (0.88, 0.96), (0.8, 1.17))), 0.082)
+    return Calibration(0.4, float(np.interp(own_cosine, (0.75, 0.94), (0.68, 1.0))), 0.07)
 
 
 def _summary(cycles: Sequence[Description]) -> Description:

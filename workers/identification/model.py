@@ -20,7 +20,7 @@ from workers.silhouette.spectrum import paper_amplitudes, spectrum_of
 from workers.silhouette.view import estimate_view, view_inputs
 
 DEFAULT_MODEL = Path(__file__).with_name("default_model.npz")
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 MAX_MODEL_BYTES = 64 << 20
 
 
@@ -41,7 +41,7 @@ class Model:
             data = path.read_bytes()
             self.arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
             if self.arrays["format"] != MODEL_FORMAT:
-                raise InputError(f"{path}: the model is from a newer gaitid")
+                raise InputError(f"{path}: the model is from another version of gaitid; train it again")
             self._trunk = cv2.dnn.readNetFromONNX(self.arrays["trunk_onnx"])
             self._weights = {name: self.arrays[name].astype(np.float32) for name in _HEAD}
         except OSError as error:
@@ -72,11 +72,7 @@ class Model:
             self._trunk.setInput(channels[None])
             columns = np.ascontiguousarray(self._trunk.forward()[0].T)
         weights = self._weights
-        pooled = np.concatenate([columns.mean(axis=0), columns.max(axis=0)], axis=1)
-        quarters = pooled.reshape(4, -1, pooled.shape[1]).mean(axis=1).ravel()
-        context = np.maximum(weights["context.weight"] @ quarters + weights["context.bias"], 0)
-        gates = (1 + np.tanh((weights["gates.weight"] @ context + weights["gates.bias"]) / 2)) / 2
-        strips = ((pooled * gates)[:, None] @ weights["strips"])[:, 0]
+        strips = ((columns.mean(axis=0) + columns.max(axis=0))[:, None] @ weights["strips"])[:, 0]
         strips = (
             (strips.ravel() - weights["neck.running_mean"]) / np.sqrt(weights["neck.running_var"] + 1e-5)
         ).reshape(strips.shape)
@@ -85,9 +81,7 @@ class Model:
 
 
 _HEAD = ["strips", "neck.running_mean", "neck.running_var"]
-_HEAD += [
-    f"{layer}.{part}" for layer in ("context", "gates", "view.0", "view.2") for part in ("weight", "bias")
-]
+_HEAD += [f"view.{layer}.{part}" for layer in (0, 2) for part in ("weight", "bias")]
 
 
 def facing_left(spectrum: np.ndarray, view_deg: float) -> np.ndarray:

@@ -23,7 +23,7 @@ async function repeat(intervalMs, update) {
 }
 
 const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
-const answerOf = (event) => event?.person ?? (event?.verdict === "unknown" ? "unknown" : (event?.reason ?? "…"));
+const answerOf = (event) => event?.person ?? (event?.verdict === "unknown" ? "unknown" : (event?.reason ?? "watching"));
 
 function fill(table, headings, rows) {
   table.replaceChildren();

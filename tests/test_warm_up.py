@@ -1,0 +1,30 @@
+import subprocess
+import sys
+
+# In a process of its own, as the other tests have loaded every kernel already.
+SCRIPT = """
+import gc, sys
+from pathlib import Path
+from numba.core.dispatcher import Dispatcher
+from service.offline import Analysis, stored_gallery
+from workers.identification.settings import MatchSettings
+from workers.identification.templates import Templater
+from workers.warm_up import warm_up, warm_up_matching
+
+def loaded():
+    kernels = [each for each in gc.get_objects() if issubclass(type(each), Dispatcher)]
+    return {(kernel.__name__, types) for kernel in kernels for types in kernel.signatures}
+
+site, templater = Path(sys.argv[1]), Templater(MatchSettings())
+warm_up(["thermal", "stereo"])
+warm_up_matching(templater.model, ["silhouette", "head"])
+before = loaded()
+assert len(before) > 15
+assert list(Analysis(site / "enroll/person-01/walk-1", {}).events(stored_gallery(site / "gaitid.db", templater)))
+print(*(loaded() - before), end="")
+"""
+
+
+def test_the_first_walker_waits_for_no_kernel(site):
+    result = subprocess.run([sys.executable, "-c", SCRIPT, site], capture_output=True, text=True)
+    assert (result.stderr, result.stdout) == ("", "")
