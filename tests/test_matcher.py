@@ -65,7 +65,7 @@ def gallery_of(*named_walks):
 
 
 def test_the_cleaner_the_camera_the_closer_a_match_must_be():
-    lookalike = walk_of((0, 1), (9, 0.6))
+    lookalike = walk_of((0, 1), (9, 0.9))
     noisy, clean = (
         gallery_of(*(("a", walk_of((0, 1), (n, noise))) for n in (1, 2, 3, 4))) for noise in (0.6, 0.15)
     )
@@ -85,6 +85,15 @@ def test_a_weak_match_from_an_enrolled_view_ranks_below_a_weaker_one_from_afar()
     gallery = gallery_of(("near", walk_of((0, 1), (1, 0.8))), ("far", walk_of((0, 1), (2, 1), view_deg=0.0)))
     match = gallery.match(walk_of((0, 1), (9, 0.8)), None)
     assert [each.person for each in match.candidates] == ["far", "near"] and match.person is None
+
+
+@given(st.lists(st.floats(83, 97), min_size=4, max_size=4))
+def test_people_enrolled_from_one_view_are_not_ranked_by_the_error_in_it(views_deg):
+    gallery = gallery_of(
+        *((f"{n}", walk_of((0, 1), (n, 0.8 + n / 5), view_deg=views_deg[n])) for n in (1, 2, 3))
+    )
+    match = gallery.match(walk_of((0, 1), (9, 1.5), view_deg=views_deg[0]), None)
+    assert [each.person for each in match.candidates] == ["1", "2", "3"]
 
 
 def test_views_round_the_circle_from_silhouettes_alone():

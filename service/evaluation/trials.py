@@ -49,9 +49,9 @@ class Trials:
         rank, genuine = np.inf, -np.inf
         if cycles and person in gallery.names:
             described = [gallery.describe(cycle) for cycle in cycles]
-            evidence = gallery.standings(described, gallery.evidence(described, None)[0])
-            own = gallery.names.index(person)
-            rank, genuine = float((evidence >= evidence[own]).sum()), evidence[own]
+            evidence = gallery.evidence(described, None)[0]
+            own, standings = gallery.names.index(person), gallery.standings(described, evidence)
+            rank, genuine = float((standings >= standings[own]).sum()), evidence[own]
             self.impostor += np.delete(evidence, own).tolist()
         self.people.append(person)
         self.ranks.append(rank)

@@ -14,7 +14,7 @@ _ANGLES_DEG = np.arange(0, 91, 15)  # off the camera's axis; a person has a temp
 _VIEW_WIDTH_DEG = 20.0
 _OTHER_VIEW_WEIGHT = 0.2  # of a walk from a far view, in a person's template for this one
 _COHORT_GAPS_DEG = (10.0, 35.0, 60.0)  # from a walk's view to the nearest that somebody is enrolled from
-_SAME_VIEW_DEG = (3.0, 8.0)  # surely, and surely not, given the error of two estimated views
+_SAME_VIEW_DEG, _CLEARLY_NEARER_DEG = (5.0, 10.0), (15.0, 25.0)  # each a ramp
 _AMPLITUDES, _SHORTLIST = 1800, 6
 _PAPER_WEIGHT = 1.3
 _MAX_PAPER_REACH, _PAPER_REACH_REPEATS = 2.0, 1.6  # the second in distances between one person's walks
@@ -81,9 +81,14 @@ class EncoderMatcher:
         )
 
     def familiarity(self, cycles: Sequence[Description]) -> np.ndarray:
-        """For each person, from 0 to 1: whether they are enrolled from the very view of this walk."""
+        """For each person, from 0 to 1: whether they are enrolled from this walk's view, when many others are not."""
         gaps_deg = np.abs(self._folded_deg - folded(_middle_view_deg(cycles)))
-        return np.interp(np.minimum.reduceat(gaps_deg, self._first_rows), _SAME_VIEW_DEG, (1, 0))
+        gaps_deg = np.minimum.reduceat(gaps_deg, self._first_rows)
+        # Views are only estimated, so people who were enrolled alike must not be told apart by theirs.
+        nearer_deg = np.quantile(gaps_deg, 0.6, method="higher") - gaps_deg
+        return np.interp(gaps_deg, _SAME_VIEW_DEG, (1, 0)) * np.interp(
+            nearer_deg, _CLEARLY_NEARER_DEG, (0, 1)
+        )
 
     def _calibrated(
         self, rows: list[Description], embeddings: np.ndarray, usual: Calibration
