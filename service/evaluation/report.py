@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 _STYLE = """body{font:15px system-ui;max-width:70em;margin:2em auto;padding:0 1em}img{max-width:100%}
 td,th{padding:.3em .8em;text-align:right;border-bottom:1px solid #ccc}table{border-collapse:collapse}"""
@@ -45,6 +46,10 @@ def _curves(result: dict[str, Any]) -> Figure:
             det.plot(*np.maximum(points, 0.05).T)
     cmc.set(xlabel="rank", ylabel="identified, %")
     det.set(xlabel="false alarms, %", ylabel="misses, %", xscale="log", yscale="log")
+    for axis in (det.xaxis, det.yaxis):
+        axis.set(
+            major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter(), major_formatter="{x:g}"
+        )
     if cmc.lines:
         cmc.legend()
     for axes in (cmc, det):
