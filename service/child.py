@@ -14,6 +14,8 @@ from service.layout import Job
 from workers.capture.settings import redacted
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Or glibc hands each frame's memory back to the kernel, which must then clear it again for the next.
+_KEEP_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(8 << 20), "MALLOC_TRIM_THRESHOLD_": str(32 << 20)}
 
 
 class Child:
@@ -28,7 +30,7 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env=os.environ | _ONE_THREAD,
+            env=os.environ | _ONE_THREAD | _KEEP_HEAP,
             start_new_session=True,
         )
         assert self.process.stdin and self.process.stdout

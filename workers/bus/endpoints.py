@@ -24,6 +24,7 @@ def open_socket(
         3,
     )
     if kind == zmq.PUSH:
+        socket.sndbuf = 1 << 19  # the kernel doubles it, and then takes a stereo pair in one write
         socket.tcp_maxrt = 10_000  # probes stop while data is unacknowledged
     secure(socket, link, bind)
     try:

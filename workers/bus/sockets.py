@@ -14,7 +14,6 @@ from workers.bus.requests import Question, Refused, Reply, Request
 from workers.bus.security import Link
 
 _BATCH = 64
-_COPIED_BYTES = 1 << 18  # lending a smaller array costs more than copying it
 _MAX_QUESTION_BYTES = 1024
 _DONTWAIT, _MORE = int(zmq.DONTWAIT), int(zmq.SNDMORE)  # enum arithmetic costs more than the send
 
@@ -29,7 +28,7 @@ class Outbox:
         try:
             for part in first:
                 self.socket.send(part, _DONTWAIT | _MORE)
-            self.socket.send(last, _DONTWAIT, copy=memoryview(last).nbytes < _COPIED_BYTES)
+            self.socket.send(last, _DONTWAIT)
         except zmq.Again:
             return False
         return True
