@@ -25,7 +25,7 @@ from workers.identification.templates import Templater, Templates
 from workers.scene.stage import VisionStage
 from workers.stages import stage_for
 
-_READ_AHEAD_FRAMES = 24
+_READ_AHEAD_FRAMES = 48
 
 
 def cameras_of(path: Path, given: dict[str, Any]) -> dict[str, CameraSettings]:

@@ -198,8 +198,11 @@ def progress(items: Sequence[T], description: str) -> Iterator[T]:
 
 def analyses(paths: Sequence[Path], given: dict[str, Any], description: str) -> Iterator["Analysis"]:
     """Each recording in turn, under a bar that also moves within a long one."""
+    import cv2
+
     from service.offline import Analysis
 
+    cv2.setNumThreads(1)  # our pictures are small, and idle threads spin
     with progress_bar(description, len(paths)) as advance:
         for done, path in enumerate(paths):
             advance(done)

@@ -56,7 +56,8 @@ class EncoderMatcher:
 
         embeddings = np.array([each.embedding for each in rows], np.float32)
         self._whitener = fit_whitener(embeddings, owners) if adapt else None
-        embeddings = self._adapted(embeddings)
+        for piece in np.array_split(embeddings, 1 + len(rows) // 1000):  # in place, to spare memory
+            piece[:] = self._adapted(piece)
         weights = np.exp(-0.5 * (gaps_deg / _VIEW_WIDTH_DEG) ** 2) + _OTHER_VIEW_WEIGHT
         self._templates = [_unit(weighted_sums(embeddings, owners, row)) for row in weights]
         log_periods = np.log([each.period_s for each in rows])
@@ -161,4 +162,6 @@ def _angle_of(view_deg: float) -> int:
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None] + np.float32(1e-9))
+    """In place."""
+    vectors /= np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None] + np.float32(1e-9)
+    return vectors

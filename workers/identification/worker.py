@@ -88,7 +88,7 @@ class IdentificationWorker(loop.Worker):
     def step(self) -> None:
         ready = dict(self._poller.poll(10 if self._refit else int(1000 * loop.TICK_S)))
         if self._features.socket in ready:
-            self._publish([event for message in self._features.waiting() for event in self._take(message)])
+            self._take_waiting()
         for inbox in self._questions:
             for question in inbox.waiting() if inbox.socket in ready else ():
                 inbox.reply(self._answer(question, is_private=inbox is self._questions[1]))
@@ -131,6 +131,16 @@ class IdentificationWorker(loop.Worker):
         self._publish([event for end in ends for event in self._identifier.process(end)])
         self._keeper.note("service stopped")
         self._keeper.close()
+
+    def _take_waiting(self) -> None:
+        """Events share a write to the disk, but an answer does not wait for the cycles behind it."""
+        events: list[IdentityEvent] = []
+        for message in self._features.waiting():
+            events += self._take(message)
+            if events and events[-1].phase == "update":
+                self._publish(events)
+                events = []
+        self._publish(events)
 
     def _take(self, message: CameraMessage) -> list[IdentityEvent]:
         if message.camera not in self._cameras:
