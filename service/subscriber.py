@@ -41,9 +41,8 @@ class Subscriber:
                 and "events" in page
             ):
                 missed = [(each, event) for each, event in page["events"] if event["seq"] <= before]
-                self._seq = (
-                    missed[-1][1]["seq"] if missed else before
-                )  # none if they are past their retention
+                # There are none if they are past their retention.
+                self._seq = missed[-1][1]["seq"] if missed else before
                 yield from missed
             if is_heartbeat or self._seq == before:
                 self._seq = self._seq if is_heartbeat else message["seq"]

@@ -108,9 +108,7 @@ class _Supervisor:
             for report in reports or []:
                 self._hear(key.data, report)
         now_s = time.monotonic()
-        if (
-            now_s - self._pinged_s > 1
-        ):  # from this loop, so that systemd's watchdog guards the supervisor itself
+        if now_s - self._pinged_s > 1:  # from this loop, so that systemd's watchdog guards it too
             self._pinged_s = now_s
             notify("WATCHDOG=1")
             for child in list(self._children.values()):

@@ -84,6 +84,8 @@ def test_queries_and_a_name_that_is_a_formula(store):
     records("people", "rename", "person-01", "=1+1")
     rows = list(csv.DictReader(io.StringIO(gaitid("events", "--csv", "--person", "=1+1").stdout)))
     assert rows and {row["person"] for row in rows} == {"'=1+1"}
+    records("people", "rename", "=1+1", quoted := 'O\'Brien, "李雷" %s')
+    assert quoted in {row["person"] for row in csv.DictReader(io.StringIO(gaitid("events", "--csv").stdout))}
     everything = records("events")
     assert (
         records("events", "--last", 2)

@@ -28,13 +28,8 @@ for name, group in (("people", people), ("calibrate", calibration), ("evaluate",
     app.add_typer(group.app, name=name)
 app.add_typer(care.keys_app, name="keys")
 
-_COMMON_OPTIONS = {
-    "-c": 2,
-    "--config": 2,
-    "--store": 2,
-    "--model": 2,
-    "--json": 1,
-}  # and how many words each takes
+# And how many words each takes.
+_COMMON_OPTIONS = {"-c": 2, "--config": 2, "--store": 2, "--model": 2, "--json": 1}
 
 
 def main() -> None:

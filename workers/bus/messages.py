@@ -107,7 +107,6 @@ class TrackEnd(CameraMessage):
 
 
 Input = Frame | HeadPoint | SourceEnd
-Feature = Cycle | Stride
 Observation = TrackStart | TimeMark | Cycle | Stride | TrackEnd | SourceEnd | Fault | CameraHealth
 
 

@@ -57,9 +57,8 @@ class LiveSource:
         clock = CaptureClock()
         while (read := video.read())[0]:
             stamp_s = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            pixels = (
-                read[1] if read[1].shape[2:] == (2,) else to_grey(read[1])
-            )  # two channels are unconverted YUYV
+            # Two channels are unconverted YUYV.
+            pixels = read[1] if read[1].shape[2:] == (2,) else to_grey(read[1])
             yield (
                 stamp_s if self._shared_clock else clock.time_of(stamp_s),
                 picture_in(pixels, self._settings),

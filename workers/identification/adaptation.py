@@ -11,8 +11,8 @@ from workers.silhouette.spectrum import paper_distance
 from workers.silhouette.view import folded
 
 MAX_FITTED_WALKS = 3000
-_STRENGTH = 0.7
-_PRIOR_WALKS = 100.0  # that differ in no way, so that a few walks change little
+_STRENGTH = 1.25
+_PRIOR_WALKS = 220.0  # that differ in no way, so that a few walks change little
 _PRIOR_PEOPLE = 3.0
 _SAME_VIEW_DEG = 12.0
 _MAX_COMPARED_PEOPLE, _MAX_COMPARED_WALKS = 50, 5

@@ -10,9 +10,8 @@ from workers.silhouette.view import folded
 
 # A view from behind is a poor stand-in for the matching one from the front, unless the camera is level.
 _SYMMETRY_WEIGHT = 0.01
-_USUAL_STRANGER = Calibration(
-    -1.15, -0.7, 0.05
-)  # of minus the log of the distance; cautious, as it is never refined
+# Of minus the log of the distance; cautious, as it is never refined.
+_USUAL_STRANGER = Calibration(-1.15, -0.7, 0.05)
 
 
 class VtmMatcher:

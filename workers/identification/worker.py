@@ -104,9 +104,8 @@ class IdentificationWorker(loop.Worker):
     def tick(self) -> None:
         now_s = time.monotonic()
         for camera, heard_s in list(self._heard_s.items()):
-            if now_s - heard_s > _SILENT_CAMERA_S and not self._features.socket.poll(
-                0
-            ):  # its vision worker is gone
+            # Its vision worker is gone.
+            if now_s - heard_s > _SILENT_CAMERA_S and not self._features.socket.poll(0):
                 del self._heard_s[camera]
                 self._publish(self._identifier.process(SourceEnd(camera, time.time(), final=False)))
         if now_s - self._beat_s < HEARTBEAT_S - loop.TICK_S / 2:

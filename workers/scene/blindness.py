@@ -10,6 +10,7 @@ from workers.bus.messages import Frame
 _MIN_RANGE_COUNTS = 4
 _CLIPPED_SHARE = 0.9
 _BLINK_S = 0.6
+_TOP_OF_14_BITS = 16383
 
 
 class Sight:
@@ -49,23 +50,14 @@ def _are_equal(now: np.ndarray, before: np.ndarray) -> bool:
 @njit(cache=True, nogil=True)
 def _is_saturated(image: np.ndarray) -> bool:
     """Blank, or nearly all at the top or the bottom of its range: lights off, a lens cap, the sun."""
-    top, least, most, count, dark, clipped, clipped_at_14_bits = (
-        256**image.itemsize - 1,
-        1 << 16,
-        0,
-        0,
-        0,
-        0,
-        0,
-    )
-    for y in range(0, image.shape[0], image.shape[0] // 12):
-        for x in range(0, image.shape[1], image.shape[1] // 12):
+    top, least, most = 256**image.itemsize - 1, 1 << 16, 0
+    count = dark = clipped = clipped_at_14_bits = 0
+    for y in range(0, image.shape[0], max(1, image.shape[0] // 12)):
+        for x in range(0, image.shape[1], max(1, image.shape[1] // 12)):
             value = int(image[y, x])
             least, most, count = min(least, value), max(most, value), count + 1
-            dark, clipped, clipped_at_14_bits = (
-                dark + (value <= 8),
-                clipped + (value >= top - 1),
-                clipped_at_14_bits + (value >= 16382),
-            )
-    clipped = clipped_at_14_bits if most == 16383 else clipped
+            dark += value <= 8
+            clipped += value >= top - 1
+            clipped_at_14_bits += value >= _TOP_OF_14_BITS - 1
+    clipped = clipped_at_14_bits if most == _TOP_OF_14_BITS else clipped
     return most - least < _MIN_RANGE_COUNTS or max(dark, clipped) > _CLIPPED_SHARE * count

@@ -60,9 +60,8 @@ def pieces_of(mask: np.ndarray, fill_holes: bool) -> tuple[np.ndarray, np.ndarra
     runs = np.empty((height * width + 1, 5), np.int32)  # set and clear ones alike; the fourth is the value
     parents = np.empty(len(runs), np.int32)
     count = above = 0
-    ends = np.zeros(
-        width + -width % 8, np.uint8
-    )  # 1 at the last pixel of a run; most words of eight hold none
+    # 1 at the last pixel of each run in a row. It is read in words of eight, as most of them hold none.
+    ends = np.zeros(width + -width % 8, np.uint8)
     words, ends[width - 1] = ends.view(np.uint64), 1
     for y in range(height):
         first, start = count, 0

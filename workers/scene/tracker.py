@@ -102,12 +102,7 @@ class Tracker:
         for track in self.tracks:
             if track.pin:
                 x, y = map(round, track.pin)
-                below = (
-                    x - 2,
-                    y - 2,
-                    x + 2,
-                    y + 2 + round(0.3 * track.height_px),
-                )  # the head itself may not show
+                below = x - 2, y - 2, x + 2, y + 2 + round(0.3 * track.height_px)  # the head may not show
                 if under := [index for index, blob in enumerate(blobs) if boxes.overlap_px(below, blob.box)]:
                     index = max(under, key=lambda index: blobs[index].area_px)
                     pinned.setdefault(index, []).append(track)
