@@ -5,7 +5,7 @@ from typing import Any
 from workers.bus.requests import Walk
 from workers.identification.encoder_matcher import EncoderMatcher
 from workers.identification.gallery import Gallery
-from workers.identification.model import Description
+from workers.identification.model import Description, Model
 from workers.identification.templates import Templater, Templates
 from workers.silhouette.view import DIRECTIONS_DEG, directions_of, folded
 from workers.silhouette.volume import unpack
@@ -21,11 +21,7 @@ def assess(gallery: Gallery, person: str, walks: list[Walk], templates: list[byt
     records, lookalikes = [], []
     for walk, template in zip(walks, templates, strict=True):
         own = Templates.of([(person, template)])
-        described = [
-            each
-            for _, numbers in own.silhouettes
-            for each in EncoderMatcher.described(numbers, gallery.model)
-        ]
+        described = _described(template, gallery.model)
         if described or own.heads:
             lookalikes.append(
                 gallery.match(described, own.heads[0][1] if own.heads else None, excluding=person).person
@@ -55,12 +51,7 @@ def assess(gallery: Gallery, person: str, walks: list[Walk], templates: list[byt
 
 def seem_one_person(templater: Templater, templates: list[bytes]) -> bool:
     """Whether each walk is more like the others from its view than most strangers would be."""
-
-    def described(template: bytes) -> list[Description]:
-        numbers = Templates.of([("", template)]).silhouettes
-        return EncoderMatcher.described(numbers[0][1], templater.model) if numbers else []
-
-    walks = [(template, described(template)) for template in templates if described(template)]
+    walks = [(template, own) for template in templates if (own := _described(template, templater.model))]
     for index, (_, own) in enumerate(walks):
         peers = [
             ("", template)
@@ -70,6 +61,12 @@ def seem_one_person(templater: Templater, templates: list[bytes]) -> bool:
         if peers and Gallery(templater, Templates.of(peers)).evidence(own, None)[0, 0] < _UNLIKE_EVIDENCE:
             return False
     return True
+
+
+def _described(template: bytes, model: Model) -> list[Description]:
+    """Empty for a head's template."""
+    silhouettes = Templates.of([("", template)]).silhouettes
+    return [each for _, numbers in silhouettes for each in EncoderMatcher.described(numbers, model)]
 
 
 def _flicker(walk: Walk) -> float:

@@ -45,7 +45,7 @@ def check_camera(name: str, settings: CameraSettings, seconds: float, with_advic
         )
     if last and last.time_s > first_s:
         new = count - sight.repeats
-        record |= {"size": "{}x{}".format(*last.pixels.shape[:-3:-1]), "bits": 8 * last.pixels.itemsize}
+        record |= {"size": "{}x{}".format(*last.size_px), "bits": 8 * last.pixels.itemsize}
         record |= {
             key: round(frames / (last.time_s - first_s), 1)
             for key, frames in (("fps", count), ("new_fps", new))

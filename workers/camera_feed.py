@@ -94,7 +94,7 @@ class CameraFeed:
             )
         if not isinstance(stage, VisionStage) or not isinstance(latest, Frame):
             return "ok", ""
-        size = "{}x{}".format(*latest.pixels.shape[:-3:-1])
+        size = "{}x{}".format(*latest.size_px)
         if self._size not in ("", size):
             self._resized = f"from {self._size} to {size}; check its masks", now_s
         self._size = size

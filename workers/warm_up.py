@@ -28,7 +28,7 @@ def warm_up(kinds: Collection[Kind]) -> None:
     if "thermal" in kinds or "silhouettes" in kinds:
         _silhouettes()
     if "stereo" in kinds or "trajectory" in kinds:
-        find_troughs(evened(np.arange(400.0).reshape(100, 4) / 100))
+        _steps()
     if "stereo" in kinds:
         _heads()
 
@@ -37,7 +37,7 @@ def warm_up_matching(model: Model, sensors: Collection[Sensor]) -> None:
     if "silhouette" in sensors:
         model.describe(Cycle("", 0.0, 0, 1.0, np.ones((9, 44), np.uint64), np.arange(-8, 1) / 9, (0.0, 0.0)))
     if "head" in sensors:
-        find_troughs(evened(np.arange(400.0).reshape(100, 4) / 100))
+        _steps()
 
 
 def _scene() -> None:
@@ -61,6 +61,10 @@ def _silhouettes() -> None:
     times_s = np.arange(30) / 10
     period.find_period(volume, times_s)
     SlidingDft(1.0, volume, times_s).spectrum(0.1)
+
+
+def _steps() -> None:
+    find_troughs(evened(np.arange(400.0).reshape(100, 4) / 100))
 
 
 def _heads() -> None:

@@ -18,7 +18,7 @@ from service.training.view_network import fit_view_network
 from workers.errors import InputError
 from workers.identification.model import MODEL_FORMAT, facing_left
 from workers.identification.vtm import Vtm
-from workers.silhouette.spectrum import spectrum_of
+from workers.silhouette.spectrum import PAPER_LENGTH, spectrum_of
 from workers.silhouette.view import folded
 
 # Simulated outlines must be spoilt to resemble real ones. Real people are few, so more are made from them.
@@ -79,7 +79,7 @@ def fit_vtm(examples: Examples) -> Vtm:
     views_deg, views = np.unique(angles_deg, return_inverse=True)
     walks, columns = np.unique(np.c_[examples.people, examples.walks], axis=0, return_inverse=True)
     sums, counts = (
-        np.zeros((len(walks), len(views_deg), 1800), np.float32),
+        np.zeros((len(walks), len(views_deg), PAPER_LENGTH), np.float32),
         np.zeros((len(walks), len(views_deg), 1), np.float32),
     )
     for index, place in enumerate(zip(columns.ravel(), views, strict=True)):

@@ -24,6 +24,11 @@ class Frame(CameraMessage):
     pixels: np.ndarray  # (H, W), or (2, H, W) for a rig's left and right; uint8 or uint16
     skew_s: float = 0.0  # how much later the right picture was taken
 
+    @property
+    def size_px(self) -> tuple[int, int]:
+        """Width and height, of each picture."""
+        return self.pixels.shape[-1], self.pixels.shape[-2]
+
 
 class HeadPoint(CameraMessage):
     """A row of a trajectory file, which takes the place of a rig's frame."""

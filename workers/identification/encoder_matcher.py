@@ -7,7 +7,7 @@ import numpy as np
 from workers.identification.adaptation import fit_whitener, repeatability_of, weighted_sums
 from workers.identification.calibration import Calibration
 from workers.identification.model import Description, Model
-from workers.silhouette.spectrum import paper_distance
+from workers.silhouette.spectrum import PAPER_LENGTH, paper_distance
 from workers.silhouette.view import folded, off_axis
 
 _ANGLES_DEG = np.arange(0, 91, 15)  # off the camera's axis; a person has a template for each
@@ -15,7 +15,7 @@ _VIEW_WIDTH_DEG = 20.0
 _OTHER_VIEW_WEIGHT = 0.2  # of a walk from a far view, in a person's template for this one
 _COHORT_GAPS_DEG = (10.0, 35.0, 60.0)  # from a walk's view to the nearest that somebody is enrolled from
 _SAME_VIEW_DEG, _CLEARLY_NEARER_DEG = (5.0, 10.0), (15.0, 25.0)  # each a ramp
-_AMPLITUDES, _SHORTLIST = 1800, 6
+_SHORTLIST = 6
 _PAPER_WEIGHT = 1.3
 _MAX_PAPER_REACH, _PAPER_REACH_REPEATS = 2.0, 1.6  # the second in distances between one person's walks
 _CADENCE_WEIGHTS = (0.0, 0.06, 0.06)  # by cohort: from their own view, people are told apart without it
@@ -36,7 +36,7 @@ class EncoderMatcher:
     def described(numbers: np.ndarray, model: Model) -> list[Description]:
         """A template's rows, fit to be matched as if they were cycles. They share its memory."""
         size = model.embedding_size
-        rows = numbers.reshape(-1, size + _AMPLITUDES + 2)
+        rows = numbers.reshape(-1, size + PAPER_LENGTH + 2)
         return [Description(row[:size], row[size:-2], float(row[-2]), float(row[-1])) for row in rows]
 
     def __init__(self, model: Model, walks: list[tuple[int, np.ndarray]], adapt: bool) -> None:
@@ -112,9 +112,8 @@ class EncoderMatcher:
         return calibrations[1:]
 
     def _scores(self, cosines: np.ndarray, walk: Description) -> np.ndarray:
-        scores = np.arctanh(
-            np.clip(cosines, -0.999, 0.999)
-        )  # Fisher's transform: strangers' become near normal
+        # After Fisher's transform, strangers' scores are near normal.
+        scores = np.arctanh(np.clip(cosines, -0.999, 0.999))
         # Cadence is the same from every side. Its cost is bounded, as anybody may hurry.
         strays = (self._log_periods - np.log(walk.period_s)) / _CADENCE_SPREAD
         weights = _CADENCE_WEIGHTS @ self._cohort_shares[_angle_of(walk.view_deg)]

@@ -102,7 +102,7 @@ class VisionStage(ABC, Generic[A]):
         if isinstance(message, HeadPoint) or message.pixels.ndim != self.frame_dimensions:
             return []
         out = [] if self._continues(message) else self._finish()
-        size_px, calibrated_px = message.pixels.shape[:-3:-1], self.calibrated_size_px()
+        size_px, calibrated_px = message.size_px, self.calibrated_size_px()
         if calibrated_px and size_px != calibrated_px:
             self.fault = _WRONG_SIZE + "{}x{}, but the calibration is for {}x{}".format(
                 *size_px, *calibrated_px

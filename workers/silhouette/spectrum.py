@@ -12,6 +12,7 @@ from workers.silhouette.volume import HEIGHT, WIDTH
 
 HARMONICS = 5
 PAPER_SIZE = (20, 30)  # width, height
+PAPER_LENGTH = 3 * PAPER_SIZE[0] * PAPER_SIZE[1]
 MAX_SLIDES = 300  # start afresh this often, before rounding builds up
 _ONE = np.uint64(1)
 
