@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from service.simulation.footage import Pass
 from service.simulation.gait import Path
 from tests.scenes import RIGHTWARD, a_pass, analysed, filmed, of_type, overlap, person
-from workers.bus.messages import Cycle, TrackEnd, TrackStart
+from workers.bus.messages import Cycle, Frame, SourceEnd, TrackEnd, TrackStart
 from workers.scene import segmentation
 from workers.scene.pieces import cleaned, pieces_of
 from workers.silhouette.spectrum import spectrum_of
+from workers.silhouette.stage import SilhouetteStage
 from workers.silhouette.volume import unpack
 
 
@@ -67,6 +68,17 @@ def test_someone_standing_in_the_first_frame_leaves_no_ghost():
     messages, masks = analysed(frames)
     assert overlap(masks[180], truth[180]) > 0.8
     assert of_type(messages, Cycle) and not masks[-1].any()
+
+
+@pytest.mark.parametrize(("break_s", "roll_px", "is_kept"), [(0.5, 0, True), (3, 0, False), (0.5, 90, False)])
+def test_the_background_outlasts_only_a_short_break_in_the_same_scene(break_s, roll_px, is_kept):
+    frames, stage, views = filmed([a_pass()], duration_s=3)[0], SilhouetteStage("a", [], False), []
+    for n, pixels in enumerate(frames):
+        stage.process(Frame("a", n / 30, n, pixels))
+    assert of_type(stage.process(SourceEnd("a", 3, final=False)), TrackEnd)
+    stage.view_sinks.append(views.append)
+    stage.process(Frame("a", 3 + break_s, 90, np.roll(frames[40], roll_px, axis=0)))
+    assert [len(view.blobs) for view in views] == [1] * is_kept
 
 
 def test_someone_who_pauses_is_not_absorbed():

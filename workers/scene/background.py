@@ -18,7 +18,7 @@ LEVEL_TIME_S = 0.8
 NOISE_TIME_S = 3.0
 UPDATE_INTERVAL_S = 0.11
 _PRIMING_SAMPLES = 9
-_UPSET_SHARE = 0.5
+_UPSET_SHARE, _FITTING_SHARE = 0.5, 0.12  # of the picture, differing from the background
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -52,17 +52,26 @@ class Background:
         self, pixels: np.ndarray, earlier: np.ndarray | None, watched: np.ndarray, min_area_px: int
     ) -> list[Blob] | None:
         """The figures in a frame, or None if most of it has changed. With an earlier frame, ghosts are forgotten."""
-        if not pixels.shape == watched.shape == self.level.shape:
-            raise ValueError("the frame and the mask must fit the background")
-        self._gain, self._offset = fit_levels(pixels, self.level, self._held)
-        model = self.level, self.deviation, self._gain, self._offset, self._floor
-        active = mark_cells(pixels, *model, self._cell_px, watched, self._cells)
+        active = self._mark(pixels, watched)
         if active > _UPSET_SHARE * self._cells.size:
             return None
         if active < MIN_ACTIVE_CELLS:
             return []
         frames = pixels, pixels if earlier is None else earlier, earlier is not None
+        model = self.level, self.deviation, self._gain, self._offset, self._floor
         return blobs_from(*segment(*frames, *model, self._cells, self._cell_px, watched, min_area_px))
+
+    def fits(self, pixels: np.ndarray, watched: np.ndarray) -> bool:
+        """Whether a frame differs by no more than a walker or two would explain."""
+        return self._mark(pixels, watched) < _FITTING_SHARE * self._cells.size
+
+    def _mark(self, pixels: np.ndarray, watched: np.ndarray) -> int:
+        if not pixels.shape == watched.shape == self.level.shape:
+            raise ValueError("the frame and the mask must fit the background")
+        self._gain, self._offset = gain, offset = fit_levels(pixels, self.level, self._held)
+        return mark_cells(
+            pixels, self.level, self.deviation, gain, offset, self._floor, self._cell_px, watched, self._cells
+        )
 
     def erase_attached_ghosts(self, pixels: np.ndarray, earlier: np.ndarray, blob: Blob) -> None:
         for mask in attached_ghosts(pixels, earlier, self.level, self._gain, self._floor, blob):

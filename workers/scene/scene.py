@@ -67,6 +67,9 @@ class Scene:
     def is_primed(self) -> bool:
         return self._background is not None
 
+    def fits(self, frame: Frame) -> bool:
+        return self._background is None or self._background.fits(picture_of(frame), self._watched)
+
     def observe(self, frame: Frame) -> Iterator[View]:
         if self._segmented or self._background:
             yield self._view(frame)

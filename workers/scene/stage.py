@@ -46,6 +46,7 @@ class VisionStage(ABC, Generic[A]):
         self.ignore, self._segmented = ignore, segmented
         self._scene: Scene | None = None
         self.tracker = Tracker()
+        self.is_running = False  # frames are coming
         self._last: Frame | None = None
         self._followed: dict[int, Followed[A]] = {}
         self._marked_s = 0.0
@@ -92,16 +93,13 @@ class VisionStage(ABC, Generic[A]):
     def is_walker(self, track: Track) -> bool:
         return track.number in self._followed and self._followed[track.number].announced
 
-    @property
-    def is_running(self) -> bool:
-        return self._last is not None
-
     def process(self, message: Input) -> list[CameraMessage]:
         if isinstance(message, SourceEnd):
-            return [*self._finish(), message]
+            return [*self._pause(), message]
         if isinstance(message, HeadPoint) or message.pixels.ndim != self.frame_dimensions:
             return []
         out = [] if self._continues(message) else self._finish()
+        self.is_running = True
         size_px, calibrated_px = message.size_px, self.calibrated_size_px()
         if calibrated_px and size_px != calibrated_px:
             self.fault = _WRONG_SIZE + "{}x{}, but the calibration is for {}x{}".format(
@@ -143,7 +141,14 @@ class VisionStage(ABC, Generic[A]):
         return last is None or (
             0 <= frame.time_s - last.time_s < MAX_FRAME_GAP_S
             and (frame.pixels.shape, frame.pixels.dtype) == (last.pixels.shape, last.pixels.dtype)
+            and (self.is_running or self._scene is None or self._scene.fits(frame))
         )
+
+    def _pause(self) -> list[CameraMessage]:
+        """Tracks end, but the background is kept: learning it again would delay whoever walks by next."""
+        out = self._follow(self._scene.flush()) if self._scene else []
+        self.is_running, self._marked_s = False, 0.0
+        return out + (self._end_tracks(self._last.time_s) if self._last else [])
 
     def _finish(self) -> list[CameraMessage]:
         out = self._forget_scene(self._last.time_s) if self._last else []
