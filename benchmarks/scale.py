@@ -13,8 +13,10 @@ import psutil
 
 from benchmarks.common import GAITID, records
 from benchmarks.load import copies
-from benchmarks.site import RunningSite, enrolled_traffic
+from benchmarks.site import CAMERA, RunningSite, enrolled_traffic
 from service.offline import Analysis, stored_gallery
+from service.simulation.footage import film
+from service.simulation.sensors import ThermalSensor
 from service.video import VideoFile
 from workers.capture.recordings import open_recording
 from workers.identification.head_gallery import HeadGallery
@@ -118,9 +120,9 @@ def journal(folder: Path) -> None:
 
 def long_video(folder: Path, traffic: Path) -> None:
     """An hour of H.264 with a walker a quarter of the time."""
-    frames = np.load(traffic)
+    empty = [frame for frame, _ in film(ThermalSensor(CAMERA), [], 30, 15)]
     with VideoFile(folder / "piece.mkv", 30) as video:
-        for frame in [*frames[:150], *np.resize(frames[:2], (450, 240, 320))]:
+        for frame in [*np.load(traffic)[:150], *empty[:450]]:
             video.write(frame)
     ffmpeg = ["ffmpeg", "-v", "error"]
     subprocess.run(

@@ -40,12 +40,11 @@ class VisionWorker(loop.Worker):
 
     def step(self) -> None:
         waiting_s = time.monotonic()
-        ready = self._inbox.socket.poll(int(1000 * loop.TICK_S))
+        message = self._inbox.take()
         self._idle_s += time.monotonic() - waiting_s
-        for message in self._inbox.waiting() if ready else ():
-            if feed := self._feeds.get(message.camera):
-                for result in feed.take(message):
-                    self._outbox.send(result)
+        if message and (feed := self._feeds.get(message.camera)):
+            for result in feed.take(message):
+                self._outbox.send(result)
 
     def tick(self) -> None:
         if self._views:

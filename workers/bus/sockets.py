@@ -46,6 +46,7 @@ class Inbox:
         self, link: Link, expected: Any, queue_length: int = 1000, kind: int = zmq.PULL, **limits: int
     ) -> None:
         self.socket = open_socket(kind, link, True, queue_length, **limits)
+        self.socket.rcvtimeo = int(1000 * loop.TICK_S)
         self.malformed = 0
         # A REP socket drops replies once its queue seems full, and may learn that it is not only from a poll.
         self._batch = 1 if kind == zmq.REP else _BATCH
@@ -54,18 +55,22 @@ class Inbox:
     def waiting(self) -> Iterator[Any]:
         """The messages that have arrived, up to a batch."""
         for _ in range(self._batch):
-            try:
-                parts = [self.socket.recv(_DONTWAIT, copy=False)]
-            except zmq.Again:
+            if (message := self.take(_DONTWAIT)) is None:
                 return
+            yield message
+
+    def take(self, flags: int = 0) -> Any:
+        """The next message, or None if none comes within a tick or it is malformed. This costs less than a poll."""
+        try:
+            parts = [self.socket.recv(flags, copy=False)]
             while parts[-1].more:
                 parts.append(self.socket.recv(0, copy=False))
-            try:
-                message = self._decoder.decode([part.buffer for part in parts])
-            except MalformedMessage as error:
-                self._refuse(str(error))
-            else:
-                yield message
+            return self._decoder.decode([part.buffer for part in parts])
+        except zmq.Again:
+            pass
+        except MalformedMessage as error:
+            self._refuse(str(error))
+        return None
 
     def _refuse(self, cause: str) -> None:
         self.malformed += 1

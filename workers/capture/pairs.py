@@ -11,8 +11,8 @@ Stamped = tuple[float, np.ndarray]
 
 def halves(pixels: np.ndarray) -> np.ndarray:
     """(H, 2W) as (2, H, W)."""
-    width = pixels.shape[1] // 2
-    return np.stack([pixels[:, :width], pixels[:, width : 2 * width]])
+    height, width = len(pixels), pixels.shape[1] // 2
+    return pixels[:, : 2 * width].reshape(height, 2, width).swapaxes(0, 1).copy()
 
 
 def paired(

@@ -1,5 +1,6 @@
 """One camera's view of the world: frames in, tracks out."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import numpy as np
 
 from workers.bus.messages import Box, Frame
 from workers.scene import boxes
-from workers.scene.background import Background
+from workers.scene.background import UPDATE_INTERVAL_S, Background
 from workers.scene.blobs import Blob, find_blobs
 from workers.scene.picture import picture_of, shrink_of
 from workers.scene.tracker import Track, Tracker
@@ -59,7 +60,7 @@ class Scene:
         self._background: Background | None = None
         self._waiting: list[Frame] = []
         self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=64)
-        self._swept_s = -1.0
+        self._swept_s = self._empty_s = -math.inf
         self.is_upset = False  # so much has changed at once that the background must be learnt again
         self._tracker = tracker
 
@@ -67,8 +68,19 @@ class Scene:
     def is_primed(self) -> bool:
         return self._background is not None
 
+    @property
+    def _level(self) -> np.ndarray | None:
+        return self._background.level if self._background else None
+
     def fits(self, frame: Frame) -> bool:
         return self._background is None or self._background.fits(picture_of(frame), self._watched)
+
+    def can_skip(self, frame: Frame) -> bool:
+        """An empty scene needs a look only as often as it is learnt from: nobody comes fully into view in less."""
+        return frame.time_s - self._empty_s < UPDATE_INTERVAL_S
+
+    def skipped(self, frame: Frame) -> View:
+        return View(frame, picture_of(frame), self._level, [], [], [])
 
     def observe(self, frame: Frame) -> Iterator[View]:
         if self._segmented or self._background:
@@ -103,9 +115,8 @@ class Scene:
         ended = self._tracker.update(blobs, frame.time_s)
         if background:
             background.update(pixels, frame.time_s, self._held(frame.time_s))
-        return View(
-            frame, pixels, background.level if background else None, blobs, self._tracker.tracks, ended
-        )
+            self._empty_s = -math.inf if self._tracker.tracks else frame.time_s
+        return View(frame, pixels, self._level, blobs, self._tracker.tracks, ended)
 
     def _held(self, time_s: float) -> Iterator[tuple[Box, Blob | None]]:
         for track in self._tracker.tracks:

@@ -111,6 +111,10 @@ class VisionStage(ABC, Generic[A]):
         if not self._segmented and self._is_blind(message, last):
             return out + self._wait_for_sight(message.time_s)
         self._scene = self._scene or Scene(message, self.ignore, self._segmented, self.tracker)
+        if self._scene.can_skip(message):
+            for sink in self.view_sinks:
+                sink(self._scene.skipped(message))
+            return out
         out += self._follow(self._scene.observe(message))
         if self._scene.is_upset:
             out += self._forget_scene(message.time_s)
