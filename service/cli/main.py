@@ -1,5 +1,6 @@
 """The entry point: gathers the commands, and turns bad input into one line and exit 2."""
 
+import gc
 import os
 import sqlite3
 import sys
@@ -56,6 +57,7 @@ def main() -> None:
         status = 2
     except typer.Abort:
         status = 130
+    gc.freeze()  # or Python searches every module for garbage on its way out
     sys.exit(status)
 
 
