@@ -21,7 +21,7 @@ from workers.identification.collector import WalkCollector
 from workers.identification.gallery import Gallery
 from workers.identification.identifier import Identifier
 from workers.identification.roster import Roster
-from workers.identification.templates import Templater, Templates
+from workers.identification.templates import Templater, Templates, stored_templates
 from workers.scene.stage import VisionStage
 from workers.stages import stage_for
 
@@ -48,7 +48,7 @@ def cameras_of(path: Path, given: dict[str, Any]) -> dict[str, CameraSettings]:
 
 def stored_gallery(store_path: Path, templater: Templater) -> Gallery:
     with reader(store_path) as connection:
-        return Gallery(templater, Templates.stored(Roster(connection), templater))
+        return Gallery(templater, Templates.of(stored_templates(Roster(connection), templater)))
 
 
 class Analysis:

@@ -68,11 +68,12 @@ def enroll(
     expires_s = moment_of(expires, 1) if expires else None
     if expires_s and not 0 < expires_s - time.time() < 3e9:
         raise InputError("--expires must be in the future, and within 90 years")
+    from concurrent.futures import ThreadPoolExecutor
+
     import msgspec
 
-    from service.assessment import assess
+    from service.assessment import assess, gallery_after
     from service.client import writer
-    from service.offline import stored_gallery
     from workers.bus.requests import Enroll
     from workers.identification.templates import Templater
 
@@ -96,11 +97,13 @@ def enroll(
         )
         for person in progress(list(taken), "Describing")
     ]
-    with writer(store_path) as ask:
+    with ThreadPoolExecutor(1) as pool, writer(store_path) as ask:
+        fitting = pool.submit(
+            gallery_after, store_path, templater, requests
+        )  # while the service fits its own
         replies = [ask(request) for request in requests]
-    gallery = stored_gallery(store_path, templater)
     for request, reply in zip(requests, replies, strict=True):
-        report = assess(gallery, request.person, request.walks, request.templates)
+        report = assess(fitting.result(), request.person, request.walks, request.templates)
         again = (
             f", {len(request.walks) - reply.added} there already" if reply.added < len(request.walks) else ""
         )

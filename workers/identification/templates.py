@@ -1,6 +1,6 @@
 """Each enrolled walk reduced to the numbers that a matcher needs. They are a cache: the store keeps the source."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -57,15 +57,12 @@ class Templates:
         templates.names = list(numbers)
         return templates
 
-    @staticmethod
-    def stored(
-        roster: Roster, templater: Templater, keep: Callable[[int, bytes], None] = lambda *_: None
-    ) -> "Templates":
-        """Those that the cache lacks are made from their walks, and offered to `keep`."""
 
-        def made(number: int) -> bytes:
+def stored_templates(
+    roster: Roster, templater: Templater, keep: Callable[[int, bytes], None] = lambda *_: None
+) -> Iterator[tuple[str, bytes]]:
+    """With their people's names. Those that the cache lacks are made from their walks, and offered to `keep`."""
+    for name, number, data in roster.templates(templater.key):
+        if data is None:
             keep(number, data := templater.template_of(roster.walk(number)))
-            return data
-
-        rows = roster.templates(templater.key)
-        return Templates.of((name, made(number) if data is None else data) for name, number, data in rows)
+        yield name, data

@@ -33,7 +33,7 @@ from workers.identification.overview import gallery_overview, live_overview
 from workers.identification.roster import Roster
 from workers.identification.settings import EventSettings, MatchSettings
 from workers.identification.store import QUICK_TO_CHECK_BYTES, check_integrity, open_store, trouble_with
-from workers.identification.templates import Templater, Templates
+from workers.identification.templates import Templater, Templates, stored_templates
 from workers.warm_up import warm_up_matching
 
 HEARTBEAT_S = 1.0
@@ -236,7 +236,7 @@ class IdentificationWorker(loop.Worker):
         """Also returns the templates that had to be made."""
         made: dict[int, bytes] = {}
         with closing(open_store(self._store_path)) as connection:
-            templates = Templates.stored(Roster(connection), self._templater, made.__setitem__)
+            templates = Templates.of(stored_templates(Roster(connection), self._templater, made.__setitem__))
         return Gallery(self._templater, templates), made
 
     def _cached(self, gallery: Gallery, made: dict[int, bytes]) -> Gallery:
