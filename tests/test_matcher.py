@@ -81,6 +81,16 @@ def test_cadence_ranks_people_from_another_view_but_never_costs_a_name_from_thei
     assert gallery.match(walk_of((0, 1), (1, 1), period_s=1.5), None).person == "1.0"
 
 
+def test_from_another_view_a_common_walk_must_match_better_than_a_rare_one():
+    common, rare = Model().crowd[0], walk_of((1, 1))[0].embedding
+    common = common / np.linalg.norm(common)
+    walks = [[walk_of((n, 1))[0]._replace(embedding=each)] for n, each in enumerate((common, rare))]
+    gallery = gallery_of(*zip(("common", "rare"), walks, strict=True))
+    for lead, first in ((1.1, "rare"), (3, "common")):
+        probe = walk_of((9, 1), view_deg=0.0)[0]._replace(embedding=lead * common + rare)
+        assert gallery.match([probe], None).candidates[0].person == first
+
+
 def test_a_weak_match_from_an_enrolled_view_ranks_below_a_weaker_one_from_afar():
     gallery = gallery_of(("near", walk_of((0, 1), (1, 0.8))), ("far", walk_of((0, 1), (2, 1), view_deg=0.0)))
     match = gallery.match(walk_of((0, 1), (9, 0.8)), None)

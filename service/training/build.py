@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from service.evaluation.dataset import Sample
+from service.training.crowd import crowd_of
 from service.training.examples import Examples
 from service.training.network import Encoder, exported, load_trunk
-from service.training.simulated import simulate_people
+from service.training.simulated import simulate_people, traits_of
 from service.training.trainer import Recipe, train
 from service.training.view_network import fit_view_network
 from workers.errors import InputError
@@ -23,7 +24,7 @@ from workers.silhouette.view import folded
 
 # Simulated outlines must be spoilt to resemble real ones. Real people are few, so more are made from them.
 FROM_SIMULATION = Recipe(
-    steps=14_000, people=24, cycles=4, learning_rate=3e-3, weight_decay=0.05,
+    steps=16_000, people=48, cycles=2, learning_rate=4e-3, weight_decay=0.05,
     chances=(0.05, 0.05, 0.3, 0.15, 0.2, 0.4, 0.15), reshaped_share=0.0, strip_size=32,
 )  # fmt: skip
 FROM_RECORDINGS = Recipe(
@@ -92,14 +93,17 @@ def build_model(
     output: Path, examples: Examples, vtm_examples: Examples, recipe: Recipe, start: dict[str, np.ndarray] | None,
     device: str, on_step: Callable[[int, float], None],
 ) -> None:  # fmt: skip
+    """With no model to start from, the examples must be simulated."""
     encoder, checkpoint = Encoder(recipe.strip_size), output.with_name(output.name + ".checkpoint")
     if start:
         load_trunk(encoder, start)
-    train(encoder, examples, recipe, device, checkpoint, on_step)
+    traits = None if start else traits_of(np.unique(examples.people))
+    train(encoder, examples, traits, recipe, device, checkpoint, on_step)
     vtm = fit_vtm(vtm_examples)
     arrays: dict[str, Any] = (
         exported(encoder) | fit_view_network(examples, recipe) | {"format": np.array(MODEL_FORMAT)}
     )
+    arrays["crowd"] = crowd_of(encoder, examples, recipe)
     arrays |= {
         f"vtm.{name}": getattr(vtm, name).astype(np.float16) for name in ("views_deg", "means", "bases")
     }

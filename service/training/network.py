@@ -12,8 +12,9 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from workers.silhouette.channels import CHANNELS
 from workers.silhouette.volume import HEIGHT, WIDTH
 
-POOL = 0
-LAYERS = (-48, 64, POOL, 96, 96, 128)  # channels; negative for a stride of two
+POOL = None
+# Each convolution's channels, and its strides down and across.
+LAYERS = ((32, (2, 2)), (48, (1, 1)), POOL, (96, (1, 1)), (128, (1, 2)), (192, (1, 1)))
 STRIPS = 16
 
 
@@ -25,11 +26,11 @@ class Encoder(nn.Module):
         blocks: list[nn.Module] = []
         width = CHANNELS
         for layer in LAYERS:
-            if layer == POOL:
+            if layer is POOL:
                 blocks.append(nn.MaxPool2d(2))
             else:
-                convolution = nn.Conv2d(width, abs(layer), 3, 2 if layer < 0 else 1, 1, bias=False)
-                blocks += [convolution, nn.BatchNorm2d(width := abs(layer)), nn.ReLU(inplace=True)]
+                convolution = nn.Conv2d(width, layer[0], 3, layer[1], 1, bias=False)
+                blocks += [convolution, nn.BatchNorm2d(width := layer[0]), nn.ReLU(inplace=True)]
         self.trunk = nn.Sequential(*blocks)
         self.strips = nn.Parameter(torch.randn(STRIPS, width, strip_size) / width**0.5)
         self.neck = nn.BatchNorm1d(STRIPS * strip_size, affine=False)
@@ -60,10 +61,8 @@ def exported(encoder: Encoder) -> dict[str, np.ndarray]:
         elif isinstance(block, nn.ReLU):
             nodes.append(helper.make_node("Relu", [last], [name]))
         last = nodes[-1].output[0]
-    shapes = {
-        "inputs": [1, CHANNELS, HEIGHT, WIDTH],
-        last: [1, encoder.strips.shape[1], STRIPS, WIDTH // 4],
-    }
+    blank = torch.zeros(1, CHANNELS, HEIGHT, WIDTH)
+    shapes = {"inputs": blank.shape, last: encoder.trunk(blank).shape}
     inputs, outputs = (
         [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)] for name, shape in shapes.items()
     )

@@ -1,6 +1,6 @@
 """Simulated people's cycles, from every side, through cameras and segmentation of every quality."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -32,9 +32,7 @@ def simulate_people(numbers: range, views_deg: Sequence[float] = ()) -> Examples
     labelled = []
     for number in numbers:
         rng = np.random.default_rng(number)
-        person = random_person(rng)
-        # Some people's usual clothes are a coat.
-        person = person.wearing(with_coat(person.outfit, rng)) if rng.random() < 0.15 else person
+        person = _usual_person(rng)
         for index in range(len(views_deg) or WALKS_PER_PERSON):
             dressed = person
             if index >= PLAIN_WALKS and not views_deg:
@@ -49,6 +47,24 @@ def simulate_people(numbers: range, views_deg: Sequence[float] = ()) -> Examples
             cycle = _cycle(dressed, view_deg, cameras[rng.integers(len(cameras))], mottle, rng)
             labelled.append((cycle, number, 0, view_deg))
     return Examples.of(labelled)
+
+
+def traits_of(numbers: Iterable[int]) -> np.ndarray:
+    """A row for each of these people: build, gait, hair and usual clothes, each in units of its spread."""
+    rows = []
+    for number in numbers:
+        person = _usual_person(np.random.default_rng(number))
+        length, bulk = person.hair
+        clothes = [value for name, value in vars(person.outfit).items() if not name.startswith("bag")]
+        curves = person.curves.ravel().view(float)
+        rows.append([*vars(person.traits).values(), *curves, length, bulk * bool(length), *clothes])
+    return (rows - np.mean(rows, axis=0)) / (np.std(rows, axis=0) + 1e-9)
+
+
+def _usual_person(rng: np.random.Generator) -> Person:
+    person = random_person(rng)
+    # Some people's usual clothes are a coat.
+    return person.wearing(with_coat(person.outfit, rng)) if rng.random() < 0.15 else person
 
 
 def _random_camera(rng: np.random.Generator) -> Camera:

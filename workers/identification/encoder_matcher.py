@@ -20,6 +20,7 @@ _PAPER_WEIGHT = 1.3
 _MAX_PAPER_REACH, _PAPER_REACH_REPEATS = 2.0, 1.6  # the second in distances between one person's walks
 _CADENCE_WEIGHTS = (0.0, 0.06, 0.06)  # by cohort: from their own view, people are told apart without it
 _CADENCE_SPREAD, _OTHER_PACE_SHARE = 0.04, 0.05
+_COMMONNESS_WEIGHTS = (0.0, 1.3, 1.3)  # likewise
 _AGREEMENT = 0.15
 _MAX_CALIBRATION_WALKS = 200
 
@@ -62,6 +63,8 @@ class EncoderMatcher:
         self._templates = [_unit(weighted_sums(embeddings, owners, row)) for row in weights]
         log_periods = np.log([each.period_s for each in rows])
         self._log_periods = _medians(log_periods, owners)
+        crowd = model.crowd if self._whitener is None else model.crowd @ self._whitener
+        self._commonness = [_commonness_of(templates, crowd) for templates in self._templates]
 
         # Strangers score higher against somebody enrolled from their own view, so each cohort has its own scale.
         least_gaps_deg = np.minimum.reduceat(gaps_deg[:, order], self._first_rows, axis=1)
@@ -116,8 +119,10 @@ class EncoderMatcher:
         scores = np.arctanh(np.clip(cosines, -0.999, 0.999))
         # Cadence is the same from every side. Its cost is bounded, as anybody may hurry.
         strays = (self._log_periods - np.log(walk.period_s)) / _CADENCE_SPREAD
-        weights = _CADENCE_WEIGHTS @ self._cohort_shares[_angle_of(walk.view_deg)]
-        scores += weights * np.log(_OTHER_PACE_SHARE + np.exp(-0.5 * strays**2))
+        angle = _angle_of(walk.view_deg)
+        shares = self._cohort_shares[angle]
+        scores += (_CADENCE_WEIGHTS @ shares) * np.log(_OTHER_PACE_SHARE + np.exp(-0.5 * strays**2))
+        scores -= (_COMMONNESS_WEIGHTS @ shares) * self._commonness[angle]
         # The closest people also gain by the paper's distance, which is small only from the same view.
         for person in np.argpartition(-scores, min(_SHORTLIST, len(scores) - 1))[:_SHORTLIST]:
             distance = paper_distance(walk.amplitudes, [each.amplitudes for each in self._walks[person]])
@@ -126,6 +131,12 @@ class EncoderMatcher:
 
     def _adapted(self, embeddings: np.ndarray) -> np.ndarray:
         return embeddings if self._whitener is None else _unit(embeddings @ self._whitener)
+
+
+def _commonness_of(templates: np.ndarray, crowd: np.ndarray) -> np.ndarray:
+    """How much more than the rest each template resembles people at large. It would draw their walks from afar."""
+    cosines = np.linalg.norm(templates @ crowd.T, axis=1) / np.linalg.norm(crowd)
+    return cosines - cosines.mean()
 
 
 def _usual_strangers(own_cosine: float) -> Calibration:

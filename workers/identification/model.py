@@ -44,6 +44,7 @@ class Model:
                 raise InputError(f"{path}: the model is from another version of gaitid; train it again")
             self._trunk = cv2.dnn.readNetFromONNX(self.arrays["trunk_onnx"])
             self._weights = {name: self.arrays[name].astype(np.float32) for name in _HEAD}
+            self.crowd = self.arrays["crowd"].astype(np.float32)  # the main ways in which embeddings vary
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from error
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, cv2.error) as error:
