@@ -1,4 +1,6 @@
 import importlib.util
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.common import frames_of, gaitid, records
-from service.training.simulated import simulate_people
+from service.training.simulated import simulate_people, traits_of
 from tests.harness import assert_refused
 from workers.identification.calibration import Calibration
 from workers.identification.encoder_matcher import EncoderMatcher
@@ -128,6 +130,30 @@ def test_enroll_reports_directions_and_a_likely_duplicate(site, store):
     assert {"toward", "away"} <= set(report["missing_directions"]) and "across" not in report[
         "missing_directions"
     ]
+
+
+def test_training_resumes_where_it_stopped(tmp_path, monkeypatch):
+    torch = pytest.importorskip("torch", reason="needs the train extra")
+    from service.training import build, trainer
+
+    examples, recipe = simulate_people(range(3)), replace(build.FROM_SIMULATION, steps=23)
+    monkeypatch.setattr(trainer, "_CHECKPOINT_S", 0)
+
+    def strips_after(name, stop_step=None):
+        def on_step(step, _):
+            steps.append(step)
+            if step == stop_step:
+                raise KeyboardInterrupt
+
+        torch.manual_seed(0)
+        encoder = build.Encoder(8)
+        with suppress(KeyboardInterrupt):
+            trainer.train(encoder, examples, traits_of(range(3)), recipe, "cpu", tmp_path / name, on_step)
+        return encoder.strips
+
+    steps = []
+    whole, stopped, resumed = strips_after("a"), strips_after("b", 20), strips_after("b")
+    assert steps == [0, 20, 0, 20, 20] and torch.equal(resumed, whole) and not torch.equal(stopped, whole)
 
 
 def test_training_and_evaluating_on_a_folder(tmp_path):

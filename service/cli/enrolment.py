@@ -98,9 +98,8 @@ def enroll(
         for person in progress(list(taken), "Describing")
     ]
     with ThreadPoolExecutor(1) as pool, writer(store_path) as ask:
-        fitting = pool.submit(
-            gallery_after, store_path, templater, requests
-        )  # while the service fits its own
+        # A running service fits its own gallery before it answers, so the report's is fitted meanwhile.
+        fitting = pool.submit(gallery_after, store_path, templater, requests)
         replies = [ask(request) for request in requests]
     for request, reply in zip(requests, replies, strict=True):
         report = assess(fitting.result(), request.person, request.walks, request.templates)

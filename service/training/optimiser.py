@@ -1,4 +1,4 @@
-"""Muon for the convolutions, which learn several times sooner with it, and AdamW for the rest."""
+"""Muon for the convolutions, which learn sooner with it, and AdamW for the rest."""
 
 from typing import Any
 
@@ -11,9 +11,8 @@ class Optimiser:
         """The network's channels must come last in memory."""
         self._network = network
         kernels = [each for each in network.parameters() if each.ndim == 4]
-        self._matrices = {
-            kernel: _as_matrix(kernel.detach()) for kernel in kernels
-        }  # Muon takes no other shape
+        # Muon takes no other shape.
+        self._matrices = {kernel: _as_matrix(kernel.detach()) for kernel in kernels}
         self._parts = (
             torch.optim.Muon(
                 list(self._matrices.values()),
