@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.common import records
 from benchmarks.site import RunningSite, enrolled_traffic
-from benchmarks.speed import stereo_frames, thermal_frames
+from benchmarks.speed import LEAD_IN_S, stereo_frames, thermal_frames
 from service.demo import free_port
 from service.simulation.sensors import StereoSensor
 from service.simulation.site import RIG_CAMERA
@@ -31,7 +31,7 @@ def copies(count: int, **settings: Any) -> dict[str, Any]:
 
 
 def rig(folder: Path, walkers: int) -> dict[str, Any]:
-    np.save(folder / "stereo.npy", stereo_frames(walkers, 16 if walkers else 10))
+    np.save(folder / "stereo.npy", stereo_frames(walkers, 18 if walkers else 12)[60 * LEAD_IN_S :])
     strict_yaml.save(folder / "rig.yaml", StereoSensor(RIG_CAMERA).rig())
     return {"source": folder / "stereo.npy", "rig": folder / "rig.yaml", "fps": 60}
 

@@ -24,17 +24,21 @@ from workers.capture.pairs import halves
 from workers.head.stage import HeadStage
 from workers.silhouette.stage import SilhouetteStage
 
+LEAD_IN_S = 2  # of empty scene, untimed: walkers who are learnt as background are followed only in pieces
+
 
 def one_after_another(path: Path, duration_s: float, seed: int) -> list[Pass]:
-    """So that somebody is always on the path."""
+    """So that somebody is always on the path after the lead-in."""
     rng, passes = np.random.default_rng(seed), list[Pass]()
     while not passes or passes[-1].end_s < duration_s:
-        passes.append(Pass.along(path, "", random_person(rng), passes[-1].end_s if passes else 0.0, rng))
+        passes.append(
+            Pass.along(path, "", random_person(rng), passes[-1].end_s if passes else LEAD_IN_S, rng)
+        )
     return passes
 
 
 def thermal_frames(
-    size_px: tuple[int, int], walkers: int, bits: int, duration_s: float = 10
+    size_px: tuple[int, int], walkers: int, bits: int, duration_s: float = 12
 ) -> list[np.ndarray]:
     camera = Camera(size_px, 1.2 * size_px[0], (0, -7.5, 2.0), tilt_deg=8)
     paths = (
@@ -46,7 +50,7 @@ def thermal_frames(
     return [frame for frame, _ in film(ThermalSensor(camera, bits=bits), passes, 30, duration_s)]
 
 
-def stereo_frames(walkers: int, duration_s: float = 8) -> list[np.ndarray]:
+def stereo_frames(walkers: int, duration_s: float = 10) -> list[np.ndarray]:
     paths = (
         [Path((0.3, 7), 270, 4.8)]
         if walkers == 1
@@ -57,16 +61,15 @@ def stereo_frames(walkers: int, duration_s: float = 8) -> list[np.ndarray]:
 
 
 def cost_us(
-    frames: list[np.ndarray], new: Callable[[], Callable[[int, np.ndarray], Any]], runs: int = 1
+    frames: list[np.ndarray], new: Callable[[], Callable[[int, np.ndarray], Any]], untimed: int = 0
 ) -> float:
-    """CPU time a frame, start-up included; the best of some runs."""
-    costs = []
-    for _ in range(runs):
-        process, started_s = new(), time.process_time()
-        for index, pixels in enumerate(frames):
-            process(index, pixels)
-        costs.append(1e6 * (time.process_time() - started_s) / len(frames))
-    return min(costs)
+    """CPU time a frame, after the first few."""
+    process = new()
+    for index, pixels in enumerate(frames):
+        if index == untimed:
+            started_s = time.process_time()
+        process(index, pixels)
+    return 1e6 * (time.process_time() - started_s) / (len(frames) - untimed)
 
 
 def floor_us(frames: list[np.ndarray]) -> float:
@@ -98,7 +101,9 @@ def compare(name: str, frames: list[np.ndarray], fps: float) -> None:
         subtractor = cv2.createBackgroundSubtractorMOG2()
         return lambda _, pixels: subtractor.apply(pixels[0] if rig else pixels)
 
-    own, other, alone = cost_us(frames, ours, 2), cost_us(frames, baseline, 2), cost_us(frames[:150], mog2)
+    # The best of three each, in turns, as the machine's speed drifts.
+    turns = [[cost_us(frames, new, round(LEAD_IN_S * fps)) for new in (ours, baseline)] for _ in range(3)]
+    (own, other), alone = np.min(turns, axis=0), cost_us(frames[:150], mog2)
     print(
         f"| {name} | {own:.0f} | {other:.0f} | {other / own:.1f} | {alone:.0f} | {floor_us(frames[:150]):.0f} |",
         flush=True,
