@@ -8,7 +8,7 @@ import cv2
 from workers.bus import loop
 from workers.bus.messages import Input, SourceEnd
 from workers.bus.security import Link
-from workers.bus.sockets import Inbox, Outbox
+from workers.bus.sockets import QUEUE_FEATURES, Inbox, Outbox
 from workers.camera_feed import CameraFeed
 from workers.capture.settings import CameraSettings
 from workers.live_views import ViewPublisher
@@ -34,7 +34,7 @@ class VisionWorker(loop.Worker):
         self._feeds = {name: CameraFeed(name, settings, state_dir) for name, settings in cameras.items()}
         warm_up({settings.kind for settings in cameras.values()})
         self._views = ViewPublisher(views, self._feeds) if views else None
-        self._inbox, self._outbox = Inbox(frames, Input, QUEUE_FRAMES), Outbox(features, 1000)
+        self._inbox, self._outbox = Inbox(frames, Input, QUEUE_FRAMES), Outbox(features, QUEUE_FEATURES)
         self._reported_s, self._idle_s = time.monotonic(), 0.0
         self._strained = self._rested = 0
 

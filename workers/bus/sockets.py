@@ -13,6 +13,8 @@ from workers.bus.messages import Message
 from workers.bus.requests import Question, Refused, Reply, Request
 from workers.bus.security import Link
 
+# At each end. Short, so that slow identification soon holds up vision, which then sheds cameras.
+QUEUE_FEATURES = 100
 _BATCH = 64
 _MAX_QUESTION_BYTES = 1024
 _DONTWAIT, _MORE = int(zmq.DONTWAIT), int(zmq.SNDMORE)  # enum arithmetic costs more than the send

@@ -21,7 +21,7 @@ from workers.bus.messages import (
 )
 from workers.bus.requests import Question, Refused, Reply, Request, TakeWalks
 from workers.bus.security import Link
-from workers.bus.sockets import Inbox, Publisher, QuestionInbox, RequestInbox
+from workers.bus.sockets import QUEUE_FEATURES, Inbox, Publisher, QuestionInbox, RequestInbox
 from workers.capture.settings import CameraSettings
 from workers.identification.gallery import Gallery
 from workers.identification.health import Health
@@ -65,7 +65,8 @@ class IdentificationWorker(loop.Worker):
         self._templater = Templater(matching)
         warm_up_matching(self._templater.model, {settings.sensor for settings in cameras.values()})
         self._identifier = Identifier(self._cached(*self._fit_gallery()), cameras)
-        self._features, self._requests = Inbox(links.features, Observation), RequestInbox(links.requests)
+        self._features = Inbox(links.features, Observation, QUEUE_FEATURES)
+        self._requests = RequestInbox(links.requests)
         self._questions = [QuestionInbox(links.catch_up), QuestionInbox(links.questions)]
         self._poller = zmq.Poller()
         for inbox in (self._features, self._requests, *self._questions):
