@@ -115,7 +115,7 @@ def enroll(
 def _report_lines(report: dict[str, Any]) -> Iterator[str]:
     for walk in report["walks"]:
         view = "" if walk["view_deg"] is None else f", seen from {walk['view_deg']} degrees"
-        yield f"{walk['camera']}: {walk['strides']:g} strides{view}: {walk['quality']}"
+        yield f"{walk['camera']}: {walk['strides']:.1f} strides{view}: {walk['quality']}"
     if report["missing_directions"]:
         yield f"not yet seen: {', '.join(report['missing_directions'])}"
     if report["likely_duplicate_of"]:
