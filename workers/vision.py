@@ -39,9 +39,11 @@ class VisionWorker(loop.Worker):
         self._strained = self._rested = 0
 
     def step(self) -> None:
-        waiting_s = time.monotonic()
-        message = self._inbox.take()
-        self._idle_s += time.monotonic() - waiting_s
+        message = self._inbox.take(wait=False)
+        if message is None:  # only this is idleness: taking a frame that is already there is work
+            waiting_s = time.monotonic()
+            message = self._inbox.take()
+            self._idle_s += time.monotonic() - waiting_s
         if message and (feed := self._feeds.get(message.camera)):
             for result in feed.take(message):
                 self._outbox.send(result)

@@ -57,14 +57,14 @@ class Inbox:
     def waiting(self) -> Iterator[Any]:
         """The messages that have arrived, up to a batch."""
         for _ in range(self._batch):
-            if (message := self.take(_DONTWAIT)) is None:
+            if (message := self.take(wait=False)) is None:
                 return
             yield message
 
-    def take(self, flags: int = 0) -> Any:
+    def take(self, wait: bool = True) -> Any:
         """The next message, or None if none comes within a tick or it is malformed. This costs less than a poll."""
         try:
-            parts = [self.socket.recv(flags, copy=False)]
+            parts = [self.socket.recv(0 if wait else _DONTWAIT, copy=False)]
             while parts[-1].more:
                 parts.append(self.socket.recv(0, copy=False))
             return self._decoder.decode([part.buffer for part in parts])
