@@ -22,7 +22,8 @@ cameras:
   #   loop: true
 
 events:
-  endpoint: tcp://127.0.0.1:5556 # where subscribers connect
+  # Subscribers of the service's user and group connect to ipc://gaitid.db.events, beside the store.
+  # endpoint: tcp://127.0.0.1:5556 # also publish here, where every user of this host can read names
   candidates: false # true adds the nearest people to every event, strangers' events too
 
 log:

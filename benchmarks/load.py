@@ -17,7 +17,7 @@ from benchmarks.speed import LEAD_IN_S, stereo_frames, thermal_frames
 from service.demo import free_port
 from service.simulation.sensors import StereoSensor
 from service.simulation.site import RIG_CAMERA
-from workers import strict_yaml
+from workers.common import strict_yaml
 
 _SETTLE_S = 5.0
 

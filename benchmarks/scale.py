@@ -21,8 +21,9 @@ from service.video import VideoFile
 from workers.capture.recordings import open_recording
 from workers.identification.head_gallery import HeadGallery
 from workers.identification.settings import MatchSettings
-from workers.identification.store import open_store
 from workers.identification.templates import Templater
+from workers.store.database import connect
+from workers.store.writer import create_if_new
 
 WALKS_EACH = 4
 _NUMBERS = "WITH RECURSIVE n(i) AS (SELECT ? UNION ALL SELECT i + 1 FROM n WHERE i < ?)"
@@ -40,9 +41,9 @@ def timed(folder: Path, *arguments: Any) -> str:
 def grow_gallery(store: Path, first: int, last: int) -> None:
     """People made of random templates, who cost what real ones do to load and to match."""
     rng, key = np.random.default_rng(first), Templater(MatchSettings()).key
-    with closing(open_store(store, write=True)) as db, db:
+    with closing(connect(store)) as db, db:
         for number in range(first, last + 1):
-            db.execute("INSERT INTO people VALUES (?, ?, ?, ?, 0, NULL)", (number, *[f"p{number}"] * 3))
+            db.execute("INSERT INTO people VALUES (?, ?, ?, ?, 0, NULL, 0)", (number, *[f"p{number}"] * 3))
             own = rng.normal(size=512) / 25
             for walk in range(WALKS_EACH):
                 row = (f"{number}-{walk}", number, f"{number}-{walk}")
@@ -105,7 +106,8 @@ def commands(folder: Path, traffic: Path) -> None:
 
 def journal(folder: Path) -> None:
     """Ten million events over thirty days."""
-    with closing(open_store(folder / "journal.db", write=True)) as db:
+    create_if_new(folder / "journal.db")
+    with closing(connect(folder / "journal.db")) as db:
         db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
         body = str(records("events", "--last", 1, cwd=folder)[0])
         row = "i, 0, 'identity.z', 1.8e9 + i * 0.2592, 'z', '0123456789abcdef', 'end', 'identified', 'walker', 0.99, ?"

@@ -12,13 +12,12 @@ import psutil
 
 from benchmarks.common import GAITID, records
 from service.config import load_config
-from service.demo import free_port
 from service.simulation.footage import Pass, film
 from service.simulation.gait import Path as Route
 from service.simulation.optics import Camera
 from service.simulation.people import random_person
 from service.simulation.sensors import ThermalSensor
-from service.subscriber import Subscriber
+from service.subscriber import NEW_EPOCH, Subscriber, links_for
 
 CAMERA = Camera((320, 240), 380, (0, -7.5, 2.0), tilt_deg=8)
 
@@ -41,12 +40,12 @@ def enrolled_traffic(folder: Path, passes: int, camera: Camera = CAMERA, fps: fl
 
 class RunningSite:
     def __init__(self, folder: Path, cameras: dict[str, Any], **sections: Any) -> None:
-        config = {"cameras": cameras, "events": {"endpoint": f"tcp://127.0.0.1:{free_port()}"}, **sections}
+        config = {"cameras": cameras, **sections}
         (folder / "config.yaml").write_text(json.dumps(config, default=str))
         self.folder, self.log_path = folder, folder / "service.log"
         self.events: list[dict[str, Any]] = []  # each with when it was heard
         self.health: dict[str, Any] = {}
-        self._subscriber = Subscriber(load_config(folder / "config.yaml"))
+        self._subscriber = Subscriber(links_for(load_config(folder / "config.yaml")))
         started_s = time.monotonic()
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen([*GAITID, "run", "--json"], cwd=folder, stderr=log)
@@ -94,5 +93,5 @@ class RunningSite:
             for topic, message in self._subscriber.messages(0.2):
                 if topic == "health":
                     self.health = message
-                else:
+                elif topic != NEW_EPOCH:
                     self.events.append(message | {"heard": time.time()})

@@ -1,19 +1,17 @@
 """What to tell the operator about an enrolment: how good its walks are, what is missing, and whom it resembles."""
 
-from contextlib import closing
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from workers.bus.requests import Enroll, Walk
+from workers.bus.requests import Enrolment, Walk
 from workers.identification.encoder_matcher import EncoderMatcher
 from workers.identification.gallery import Gallery
 from workers.identification.model import Description, Model
-from workers.identification.roster import Roster
-from workers.identification.store import open_store
 from workers.identification.templates import Templater, Templates, stored_templates
 from workers.silhouette.view import DIRECTIONS_DEG, directions_of, folded
 from workers.silhouette.volume import unpack
+from workers.store.reader import read_file
 
 _GOOD_STRIDES = 1.5
 _RAGGED = 0.12  # the share of a silhouette that changes from one frame to the next and at once changes back
@@ -21,13 +19,13 @@ _SAME_VIEW_DEG = 30
 _UNLIKE_EVIDENCE = 2.5
 
 
-def gallery_after(store_path: Path, templater: Templater, requests: list[Enroll]) -> Gallery:
+def gallery_after(store_path: Path, templater: Templater, requests: list[Enrolment]) -> Gallery:
     """The gallery that these enrolments give, whether or not they have reached the store yet."""
     added = dict.fromkeys(
         (request.person, template) for request in requests for template in request.templates
     )
-    with closing(open_store(store_path)) as connection:
-        earlier = (each for each in stored_templates(Roster(connection), templater) if each not in added)
+    with read_file(store_path) as tables:
+        earlier = (each for each in stored_templates(tables.walks, templater) if each not in added)
         return Gallery(templater, Templates.of(chain(earlier, added)))
 
 

@@ -9,7 +9,7 @@ from workers.bus.messages import Fault, Frame, Input, SourceEnd
 from workers.capture.live import CameraLost, LiveSource
 from workers.capture.replay import replay
 from workers.capture.settings import CameraSettings, redacted
-from workers.errors import InputError
+from workers.common.errors import InputError
 from workers.scene.blindness import Sight
 from workers.scene.stage import VisionStage
 from workers.stages import stage_for

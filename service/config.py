@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from workers import strict_yaml
-from workers.bus.security import is_private
+from workers.bus.security import is_file, is_loopback
 from workers.capture.settings import CameraSettings, Label
+from workers.common import strict_yaml
+from workers.common.durations import Duration
 from workers.identification.settings import Endpoint, EventSettings, MatchSettings
 
 DEFAULT_PATH = Path("config.yaml")
@@ -27,6 +28,7 @@ class Hosts(Struct, kw_only=True):
 
 class Config(Struct, kw_only=True):
     store: str = "gaitid.db"
+    erasure_grace: Duration = "24h"
     cameras: dict[Label, CameraSettings] = {}
     matching: MatchSettings = field(default_factory=MatchSettings)
     events: EventSettings = field(default_factory=EventSettings)
@@ -40,13 +42,15 @@ class Config(Struct, kw_only=True):
     def __post_init__(self) -> None:
         hosts = [self.hosts.identification, *self.hosts.vision] if self.hosts else []
         for section, endpoints in (
-            ("events", [self.events.endpoint, self.events.catch_up_endpoint]),
+            ("events", [self.events.endpoint, self.events.catch_up]),
             ("hosts", hosts),
         ):
-            if not self.keys and not all(map(is_private, endpoints)):
-                raise ValueError(
-                    f"{section}: other hosts could reach this endpoint, so the config needs keys; see `gaitid keys`"
-                )
+            for endpoint in filter(None, endpoints):
+                if not (self.keys or is_file(endpoint) or is_loopback(endpoint)):
+                    who = "any user of this host" if endpoint.startswith("ipc") else "other hosts"
+                    raise ValueError(
+                        f"{section}: {who} could reach {endpoint}, so it needs keys; see `gaitid keys`"
+                    )
 
     @property
     def store_path(self) -> Path:
@@ -64,6 +68,10 @@ def load_config(path: Path | None) -> Config:
     config.matching.model = config.matching.model and _beside(path, config.matching.model)
     config.keys = config.keys and _beside(path, config.keys)
     config.log.file = config.log.file and _beside(path, config.log.file)
+    events = config.events
+    events.endpoint, events.catch_up = (
+        _endpoint_beside(path, each) for each in (events.endpoint, events.catch_up)
+    )
     for camera in config.cameras.values():
         camera.rig, camera.floor = (file and _beside(path, file) for file in (camera.rig, camera.floor))
         if not camera.is_live:
@@ -74,3 +82,9 @@ def load_config(path: Path | None) -> Config:
 
 def _beside(config_path: Path, relative: str) -> str:
     return str(config_path.absolute().parent / Path(relative).expanduser())
+
+
+def _endpoint_beside(config_path: Path, endpoint: str | None) -> str | None:
+    if endpoint and is_file(endpoint):
+        return "ipc://" + _beside(config_path, endpoint.removeprefix("ipc://"))
+    return endpoint

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from service.config import load_config
-from service.subscriber import Subscriber
-from workers import strict_yaml
-from workers.errors import InputError
+from service.subscriber import Subscriber, links_for
+from workers.common import strict_yaml
+from workers.common.errors import InputError
 
 
 def free_port() -> int:
@@ -46,7 +46,7 @@ def play(folder: Path, console_port: int | None) -> Iterator[dict[str, Any]]:
         camera.replay, camera.loop = ("realtime", True) if console_port else ("fast", False)
     config.console_port = console_port
     strict_yaml.save(folder / "demo.yaml", config)
-    subscriber = Subscriber(config, since=0)
+    subscriber = Subscriber(links_for(config), since=0)
     with (
         closing(subscriber.socket),
         (folder / "service.log").open("w") as log,

@@ -15,7 +15,7 @@ from service.overlay import captions, draw_view
 from service.video import VideoFile
 from workers.bus.messages import Cycle, Stride, TrackEnd, TrackStart
 from workers.capture.recordings import open_recording
-from workers.errors import InputError
+from workers.common.errors import InputError
 from workers.head.features import features_of
 from workers.head.strides import joined
 from workers.scene.scene import View

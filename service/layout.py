@@ -3,13 +3,14 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from service.config import Config
-from workers.bus.security import SUBSCRIBERS, Link, is_private
-from workers.errors import InputError
+from workers.bus.security import SUBSCRIBERS, Link, is_file
+from workers.common.errors import InputError
+from workers.store.files import beside
 
 Role = Literal["identification", "vision", "live", "replay", "console"]
 _REPLAYS_PER_PROCESS = 16
@@ -49,13 +50,33 @@ def private_link(runtime_dir: Path, name: str) -> Link:
     return Link(f"ipc://{runtime_dir}/{name}")
 
 
-def subscriber_links(config: Config, client: str = SUBSCRIBERS) -> tuple[Link, Link]:
-    """Events and catch-up. Keys guard them only if other hosts can reach them."""
-    endpoints = (config.events.endpoint, config.events.catch_up_endpoint)
-    events, catch_up = (
-        Link(each, None if is_private(each) else config.keys, "identification", client) for each in endpoints
-    )
-    return events, catch_up
+class EventLinks(NamedTuple):
+    events: Link
+    catch_up: Link
+
+
+def private_event_links(config: Config) -> EventLinks:
+    """Beside the store, for the service's own user and group. These are always there."""
+    endpoint = f"ipc://{beside(config.store_path, 'events')}"
+    return EventLinks(Link(endpoint), Link(f"{endpoint}-catch-up"))
+
+
+def named_event_links(config: Config, client: str = SUBSCRIBERS) -> EventLinks:
+    """Those that the config asks for, or else the private ones. History goes on TCP only with keys, or if named."""
+    private, endpoint, catch_up = private_event_links(config), config.events.endpoint, config.events.catch_up
+    if endpoint and not catch_up:
+        address, _, port = endpoint.rpartition(":")
+        if endpoint.startswith("ipc://"):
+            catch_up = f"{endpoint}-catch-up"
+        elif config.keys:
+            catch_up = f"{address}:{int(port) + 1}"
+
+    def link(named: str | None, default: Link) -> Link:
+        if named is None or is_file(named):
+            return Link(named) if named else default
+        return Link(named, config.keys, "identification", client)
+
+    return EventLinks(link(endpoint, private.events), link(catch_up, private.catch_up))
 
 
 def plan_jobs(config: Config, runtime_dir: Path, only: Sequence[str] = ()) -> list[Job]:

@@ -11,16 +11,16 @@ from msgspec.structs import replace
 
 from service.client import reader
 from service.config import load_config
-from workers.bus.messages import CameraMessage, Fault, IdentityEvent, Input, SourceEnd
+from workers.bus.events import IdentityEvent
+from workers.bus.messages import CameraMessage, Fault, Input, SourceEnd
 from workers.bus.requests import Walk
 from workers.capture.recordings import SITE_FILE
 from workers.capture.replay import replay
 from workers.capture.settings import CameraSettings
-from workers.errors import InputError
+from workers.common.errors import InputError
 from workers.identification.collector import WalkCollector
 from workers.identification.gallery import Gallery
 from workers.identification.identifier import Identifier
-from workers.identification.roster import Roster
 from workers.identification.templates import Templater, Templates, stored_templates
 from workers.scene.stage import VisionStage
 from workers.stages import stage_for
@@ -47,8 +47,8 @@ def cameras_of(path: Path, given: dict[str, Any]) -> dict[str, CameraSettings]:
 
 
 def stored_gallery(store_path: Path, templater: Templater) -> Gallery:
-    with reader(store_path) as connection:
-        return Gallery(templater, Templates.of(stored_templates(Roster(connection), templater)))
+    with reader(store_path) as tables:
+        return Gallery(templater, Templates.of(stored_templates(tables.walks, templater)))
 
 
 class Analysis:

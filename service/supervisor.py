@@ -17,14 +17,19 @@ import structlog
 from service.child import Child
 from service.config import Config
 from service.layout import Job, plan_jobs
+from service.log_names import change_name_in_logs
 from service.logs import expire_logs
 from service.systemd import notify
-from workers.errors import InputError
-from workers.identification.store import try_lock
+from workers.common.errors import InputError
+from workers.store.files import try_lock
+from workers.store.writer import create_if_new
 
 HUNG_AFTER_S = 8.0
 MAX_RESTART_DELAY_S = 10.0
 STOP_TIMEOUT_S = 3.0
+_FIRST_DELAY_S, _MAX_DOUBLINGS = 0.1, 20
+_QUICK_FAILURE_S = 30.0
+_TIDY_INTERVAL_S = 600.0
 
 log = structlog.get_logger()
 
@@ -43,7 +48,16 @@ def run_service(config: Config, only: Sequence[str] = ()) -> bool:
             if lock is None:
                 raise InputError(f"{config.store}: another gaitid is already running on this store")
             locks.enter_context(lock)
+        if holds_store:
+            create_if_new(
+                config.store_path
+            )  # never by a worker, which may be a replacement for one that had it
         return _Supervisor(config, jobs).run()
+
+
+def restart_delay_s(quick_failures: int) -> float:
+    """None after a kill or a long run, and doubling while a worker keeps failing by itself."""
+    return min(_FIRST_DELAY_S * (2.0 ** min(quick_failures, _MAX_DOUBLINGS) - 1), MAX_RESTART_DELAY_S)
 
 
 class _Supervisor:
@@ -55,6 +69,7 @@ class _Supervisor:
         self._selector = selectors.DefaultSelector()
         self._unfinished = set(config.cameras)
         self._started = self._stopping = self._failed = False
+        self._trusted_s: float | None = None
         self._pinged_s = self._tidied_s = -math.inf
 
     def run(self) -> bool:
@@ -115,9 +130,12 @@ class _Supervisor:
                 if now_s - child.heard_s > HUNG_AFTER_S:
                     log.error("worker hung", worker=child.job.name)
                     self._bury(child)
-        if now_s - self._tidied_s > 600:
+        if now_s - self._tidied_s > _TIDY_INTERVAL_S:
             self._tidied_s = now_s
-            expire_logs(self._config.log)
+            # Logs that hold names are aged by the store's clock, which cannot step.
+            expire_logs(
+                self._config.log, self._trusted_s if self._jobs[0].role == "identification" else time.time()
+            )
         for name, (due_s, job) in list(self._restarts.items()):
             if time.monotonic() > due_s and not self._stopping:
                 del self._restarts[name]
@@ -130,11 +148,21 @@ class _Supervisor:
             log.info("worker ready", worker=child.job.name, pid=child.process.pid)
         elif event == "cannot start" and not self._started and not self._stopping:
             raise InputError(report["cause"])
+        elif event == "trusted time":
+            self._trusted_s = report["time_s"]
+        elif event == "name changed":
+            self._change_name(report["name"], report["new_name"])
         elif event != "beat":
             getattr(log, level)(event, **report)
         if event == "recording finished":
             self._unfinished.discard(report["camera"])
         self._failed |= event == "recording failed"
+
+    def _change_name(self, name: str, new_name: str | None) -> None:
+        try:
+            change_name_in_logs(self._config.log.file, name, new_name)
+        except InputError as error:
+            log.error("cannot rewrite the log files", cause=str(error))
 
     def _bury(self, child: Child) -> None:
         self._selector.unregister(child)
@@ -142,13 +170,7 @@ class _Supervisor:
         status = child.reap()
         if not self._stopping:
             log.error("worker died", worker=child.job.name, status=status)
-            # One that was killed comes straight back; one that keeps failing by itself comes back ever later.
-            name, is_quick = (
-                child.job.name,
-                time.monotonic() - child.started_s < 30 and status != -signal.SIGKILL,
-            )
+            name, has_run_s = child.job.name, time.monotonic() - child.started_s
+            is_quick = has_run_s < _QUICK_FAILURE_S and status != -signal.SIGKILL
             self._failures[name] = self._failures[name] + 1 if is_quick else 0
-            self._restarts[name] = (
-                time.monotonic() + min(0.1 * (2 ** self._failures[name] - 1), MAX_RESTART_DELAY_S),
-                child.job,
-            )
+            self._restarts[name] = time.monotonic() + restart_delay_s(self._failures[name]), child.job

@@ -2,16 +2,16 @@
 
 import gc
 import os
-import sqlite3
 import sys
 
 import msgspec
 
-from service.layout import Job, subscriber_links
+from service.layout import Job, named_event_links, private_event_links
 from workers.bus import loop
 from workers.bus.security import close_context
-from workers.errors import InputError
-from workers.identification.store import beside, trouble_with
+from workers.common.durations import seconds_of
+from workers.common.errors import InputError
+from workers.store.files import beside
 
 
 def build(job: Job) -> loop.Worker:
@@ -19,11 +19,20 @@ def build(job: Job) -> loop.Worker:
     config, first = job.config, job.cameras[0]
     cameras = {name: config.cameras[name] for name in job.cameras}
     if job.role == "identification":
-        from workers.identification.worker import IdentificationWorker, Links
+        from workers.identification.worker import IdentificationWorker, Links, Settings
 
-        events, catch_up = subscriber_links(config)
-        links = Links(job.features(), job.private("requests"), events, catch_up, job.private("questions"))
-        worker = IdentificationWorker(config.store_path, cameras, config.matching, config.events, links)
+        private, named = private_event_links(config), named_event_links(config)
+        links = Links(
+            features=job.features(),
+            requests=job.private("requests"),
+            questions=job.private("questions"),
+            events=list({private.events, named.events}),
+            catch_up=list({private.catch_up, named.catch_up}),
+        )
+        grace_s = seconds_of(config.erasure_grace)
+        worker = IdentificationWorker(
+            Settings(config.store_path, cameras, config.matching, config.events, grace_s), links
+        )
         if config.metrics_port:
             from workers.identification.metrics import serve_metrics
 
@@ -58,8 +67,8 @@ def main() -> None:
     try:
         with loop.beating():
             worker = build(job)
-    except (InputError, sqlite3.Error) as error:
-        loop.report("cannot start", "error", worker=job.name, cause=trouble_with(error))
+    except InputError as error:
+        loop.report("cannot start", "error", worker=job.name, cause=str(error))
         sys.exit(2)
     gc.freeze()  # or each full collection would walk all of numba, for tens of milliseconds
     loop.run(worker)

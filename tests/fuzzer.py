@@ -7,7 +7,7 @@ import numpy as np
 
 from workers.bus import messages as m
 from workers.bus.codec import encode
-from workers.bus.requests import Enroll, Remove, TakeWalks, Walk
+from workers.bus.requests import Enroll, Enrolment, Remove, TakeWalks, Walk
 
 _CYCLE = m.Cycle("a", 1.0, 1, 1.0, np.ones((9, 44), np.uint64), np.arange(-8, 1) / 9, (0.0, 0.0))
 _STRIDE = m.Stride("a", 1.0, 1, np.c_[np.arange(-9, 1) / 9, np.ones((10, 3))])
@@ -19,7 +19,8 @@ _SEEDS = [
     m.TrackEnd("a", 1.0, 1, "lost"),
     _CYCLE,
     _STRIDE,
-    Enroll("fuzzer", "", [Walk("a", [_CYCLE])]),
+    Enroll("fuzzer", [Enrolment("", [Walk("a", [_CYCLE])])]),
+    m.Interruption("a", 1.0, 1, 0.5),
     Remove("fuzzer", "nobody"),
     TakeWalks("default", "s"),
 ]

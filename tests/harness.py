@@ -1,15 +1,24 @@
 """The real service in its own processes, with a plain pyzmq subscriber."""
 
 import json
+import os
 import subprocess
 import time
 
 import msgpack
+import pytest
 import yaml
 import zmq
 
-from benchmarks.common import GAITID, gaitid
-from service.demo import free_port
+from benchmarks.common import GAITID, gaitid, records
+from workers.bus.socket_files import reachable
+
+NOBODY = 65534
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+
+
+def names(*options):
+    return [person["person"] for person in records("people", "list", *options)]
 
 
 def wait_for(condition, timeout_s=90):
@@ -28,19 +37,14 @@ def assert_refused(result, *words):
 
 class Service:
     def __init__(self, folder, cameras, sections, **options):
-        self.endpoint = f"tcp://127.0.0.1:{free_port()}"
-        config = {
-            "cameras": cameras,
-            **sections,
-            "events": {"endpoint": self.endpoint, **sections.get("events", {})},
-        }
-        self.endpoint = config["events"]["endpoint"]
+        config = {"cameras": cameras, **sections}
+        self.endpoint = sections.get("events", {}).get("endpoint", f"ipc://{folder}/gaitid.db.events")
         (folder / "config.yaml").write_text(
             yaml.safe_dump(json.loads(json.dumps(config, default=str)), sort_keys=False)
         )
         self.socket = zmq.Context.instance().socket(zmq.SUB)
         self.socket.reconnect_ivl = 10
-        self.socket.connect(self.endpoint)
+        self.socket.connect(reachable(self.endpoint))
         self.socket.subscribe("identity.")
         self._events = []
         self.log_path = folder / "service.log"

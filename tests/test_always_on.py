@@ -10,7 +10,7 @@ import zmq
 from benchmarks.common import gaitid, records
 from service.config import load_config
 from service.demo import free_port
-from service.subscriber import Subscriber, ask
+from service.subscriber import Subscriber, ask, links_for
 from tests.harness import wait_for
 from workers.bus.endpoints import open_socket
 from workers.bus.security import Link
@@ -33,7 +33,7 @@ def test_crashes_lose_no_event_and_leave_no_orphan(site, store, start_service):
         in urllib.request.urlopen(f"http://127.0.0.1:{port}").read().decode()
     )
 
-    late, heard = Subscriber(load_config(None), since=0), []
+    late, heard = Subscriber(links_for(load_config(None)), since=0), []
     messages = (message for topic, message in late.messages(10) if topic != "health")
     while not heard or not heard[-1].get("change"):
         heard.append(next(messages))
@@ -59,12 +59,12 @@ def test_only_listed_keys_are_admitted(site, store, start_service):
     Path("keys/subscribers/revoked.key").unlink()
     assert not any(path.stat().st_mode & 0o077 for path in Path("keys").rglob("*"))
     hosts = {"identification": f"tcp://127.0.0.1:{free_port()}", "vision": [f"tcp://127.0.0.1:{free_port()}"]}
-    # "lo" is the loopback interface by name, which the config does not know to be private.
-    endpoint, catch_up = f"tcp://127.0.0.1:{free_port()}", free_port()
+    catch_up = free_port() + 1
     camera = {"source": site / "enroll/person-01/walk-1/thermal.mp4", "loop": True, "replay": "fast"}
-    events = {"endpoint": endpoint, "catch_up": f"tcp://lo:{catch_up}"}
+    events = {"endpoint": f"tcp://127.0.0.1:{catch_up - 1}"}
     service = start_service({"a": camera}, keys="keys", hosts=hosts, events=events).ready()
-    wait_for(lambda: service.events(person="person-01"))
+    wait_for(lambda: service.log("walker left"))
+    assert not service.events()
 
     def answer(client):
         link = Link(f"tcp://127.0.0.1:{catch_up}", client and "keys", "identification", client)

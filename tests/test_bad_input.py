@@ -10,7 +10,7 @@ from tests.fuzzer import malformed
 from tests.harness import assert_refused, wait_for
 from workers.bus.endpoints import MAX_PART_BYTES, open_socket
 from workers.bus.security import Link
-from workers.identification.store import running_service
+from workers.store.files import running_service
 
 
 def test_100_000_malformed_messages_crash_nothing(site, store, start_service):

@@ -10,7 +10,7 @@ from service.simulation.optics import Camera
 from service.simulation.sensors import StereoSensor
 from service.simulation.site import THERMAL_CAMERA
 from tests.harness import assert_refused
-from workers import strict_yaml
+from workers.common import strict_yaml
 from workers.head.rig import load_rig
 from workers.scene.floor import FloorMap
 

@@ -12,12 +12,12 @@ from service.simulation.optics import Camera
 from service.simulation.sensors import StereoSensor
 from service.simulation.site import RIG_CAMERA
 from tests.scenes import a_pass, analysed, filmed, of_type
-from workers import strict_yaml
 from workers.bus.messages import Cycle, Frame, SourceEnd, Stride, TrackStart
 from workers.camera_feed import CameraFeed
 from workers.capture.pairs import halves
 from workers.capture.settings import CameraSettings
 from workers.capture.thermal import picture_in
+from workers.common import strict_yaml
 
 COUNTS = np.random.default_rng(0).integers(0, 16000, (512, 256), np.uint16)
 

@@ -72,21 +72,28 @@ def test_a_lone_walker_is_one_track(calibrated):
     assert set(walker) == {"thermal", "rig"}
 
 
-@pytest.mark.parametrize("gap_s", [0.95, 1.6])
 @pytest.mark.parametrize(
-    ("late_s", "stated", "calibrated"),
-    [(0, True, True), (0.5, False, True), (-0.5, False, True), (0.5, False, False)],
+    ("gap_s", "late_s", "stated", "calibrated", "fused"),
+    [
+        (0.95, 0, True, True, 2),
+        (1.6, 0, True, True, 2),
+        (1.6, 0.5, False, True, 2),
+        (1.6, -0.5, False, True, 2),
+        (0.95, 0.5, False, True, 0),  # within the delay that is allowed for, either could be the other
+        (1.6, 0.5, False, False, 0),
+    ],
 )
-def test_walkers_in_file_are_never_mixed_up(gap_s, late_s, stated, calibrated):
+def test_walkers_in_file_are_fused_only_where_they_cannot_be_mixed_up(
+    gap_s, late_s, stated, calibrated, fused
+):
     passes = in_file(2, gap_s)
     walkers = joined_sightings(
         thermal_messages(passes, late_s, calibrated) + rig_messages(passes), 0.5 if stated else None
     )
     joined = [walker for walker in walkers if len(walker) == 2]
+    assert (len(joined), len(walkers)) == (fused, 4 - fused)
     # The thermal camera announces a walker about a second after they set off.
     assert all(abs(walker["thermal"] - late_s - walker["rig"] - 1.0) < 0.45 for walker in joined)
-    assert len(joined) == 2 if stated else len(walkers) + len(joined) >= 4
-    assert calibrated or not joined
 
 
 def test_one_sensor_carries_on_when_the_other_falls_silent():

@@ -1,4 +1,3 @@
-import importlib.util
 from contextlib import suppress
 from dataclasses import replace
 
@@ -156,7 +155,7 @@ def test_training_resumes_where_it_stopped(tmp_path, monkeypatch):
     assert steps == [0, 20, 0, 20, 20] and torch.equal(resumed, whole) and not torch.equal(stopped, whole)
 
 
-def test_training_and_evaluating_on_a_folder(tmp_path):
+def write_data_set(tmp_path):
     examples = simulate_people(range(3), [0, 90] * 3)
     for n, person in enumerate(examples.people):
         folder = tmp_path / f"set/{person}/{('nm-01', 'nm-02', 'nm-05')[n % 6 // 2]}"
@@ -165,15 +164,20 @@ def test_training_and_evaluating_on_a_folder(tmp_path):
             folder / f"{examples.views_deg[n]:03.0f}.npy",
             255 * np.tile(unpack(examples.cycle(n).silhouettes), (3, 1, 1)),
         )
+    return examples
+
+
+def test_evaluating_on_a_folder(tmp_path):
+    write_data_set(tmp_path)
     (result,) = records("evaluate", "cross-view", "set", "--fps", 18, "--report", "report.html")
     assert np.shape(result["matrix"]["nm"]) == (2, 2) and result["failures_to_acquire"]["nm"] < 2
     assert (tmp_path / "report.html").read_text().count("data:image/png") == 2
-    if importlib.util.find_spec("torch") is None:
-        assert_refused(gaitid("train", "set", "-o", "model.npz"), "[train]")
-        return
-    records("train", "set", "--fps", 18, "--steps", 2, "-o", "model.npz")
-    import torch
 
+
+def test_a_short_training_gives_a_model_that_runs_as_it_did_in_pytorch(tmp_path):
+    torch = pytest.importorskip("torch", reason="needs the train extra")
+    examples = write_data_set(tmp_path)
+    records("train", "set", "--fps", 18, "--steps", 2, "-o", "model.npz")
     from service.training.network import Encoder
 
     model, channels = Model(tmp_path / "model.npz"), channels_of(spectrum_of(examples.cycle(0)))

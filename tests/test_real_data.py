@@ -12,8 +12,8 @@ def test_kth_rank_1(data, tmp_path):
 
 
 def test_kth_strangers_stay_unknown(data, tmp_path):
-    counts = same_view.kth_open_set(data, tmp_path, choices=1)
-    assert counts["strangers_named"] <= 0.1 * counts["strangers"]
+    counts = same_view.kth_open_set(data, tmp_path, choices=2)
+    assert counts["strangers"] > 20 and counts["strangers_named"] == 0
     assert counts["named_correctly"] >= 0.7 * counts["enrolled"]
 
 

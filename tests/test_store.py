@@ -1,83 +1,29 @@
-"""Erasure, expiry, backups, formats and a full disk."""
+"""The store's file: formats, a full disk, damage, and other programs and users."""
 
 import csv
 import io
-import shutil
+import os
 import sqlite3
-import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from benchmarks.common import gaitid, records
-from tests.harness import assert_refused
-from workers.bus.messages import IdentityEvent
+from tests.events import an_event
+from tests.harness import NOBODY, assert_refused, names, needs_root
 from workers.bus.requests import Remove, Rename
-from workers.identification import store as storage
-from workers.identification.keeper import Keeper
+from workers.store import database
+from workers.store.errors import StoreError
+from workers.store.writer import Writer, create_if_new
+
+DUMPS = sorted(Path(__file__).parent.glob("stores/*.sql"))
 
 
-def names():
-    return [person["person"] for person in records("people", "list")]
-
-
-def an_event(person=None):
-    fields = {
-        "zone": "z",
-        "track": "t",
-        "cameras": [],
-        "score": 1,
-        "candidates": [],
-        "evidence": {},
-        "reason": None,
-    }
-    return IdentityEvent(
-        time=time.time(),
-        phase="end",
-        verdict="identified",
-        person=person,
-        named=[person] * bool(person),
-        **fields,
-    )
-
-
-def test_export_then_erasure_from_the_bytes_and_across_restores(store):
-    held = records("people", "export", "person-01")[0]
-    assert held["walks"][0]["by"] and held["events"] and held["audit"]
-    with closing(sqlite3.connect(store)) as db:
-        blobs = [row[0][100:132] for row in db.execute("SELECT silhouettes FROM cycles WHERE walk_id = 1")]
-    assert all(blob in store.read_bytes() for blob in blobs)
-    records("backup", "before.bak")
-    epoch = records("events")[0]["epoch"]
-    for remove in (
-        lambda: records("people", "remove", "person-01"),
-        lambda: records("restore", "before.bak"),
-        lambda: shutil.copy("before.bak", store),
-    ):
-        remove()
-        assert names() == ["person-02", "person-03"]
-        data = b"".join(path.read_bytes() for path in Path().glob("gaitid.db*"))
-        assert b"person-01" not in data and not any(blob in data for blob in blobs)
-    with closing(Keeper(store)) as keeper:
-        assert keeper.journal.epoch() != epoch
-    assert "erased" in records("events", "--audit")[-1]["action"]
-
-
-def test_an_enrolment_expires(site):
-    records(
-        "enroll",
-        "guest",
-        site / "enroll/person-01/walk-1/thermal.mp4",
-        "--expires",
-        "1h",
-        "--basis",
-        "form 12",
-    )
-    assert records("people", "show", "guest")[0]["basis"] == "form 12"
-    with closing(sqlite3.connect("gaitid.db")) as db, db:
-        db.execute("UPDATE people SET expires_s = expires_s - 3601")
-    assert names() == [] and b"guest" not in Path("gaitid.db").read_bytes()
+def load_dump(dump, more_sql=""):
+    with closing(sqlite3.connect("gaitid.db")) as db:
+        db.executescript(dump.read_text() + more_sql)
+    return Path("gaitid.db")
 
 
 def test_queries_and_a_name_that_is_a_formula(store):
@@ -93,34 +39,29 @@ def test_queries_and_a_name_that_is_a_formula(store):
         == records("events", "--since", everything[-3]["seq"])
     )
     assert records("events", "--to", "2001-01-01") == []
+    assert [row["action"] for row in records("events", "--audit", "--last", 2)] == ["renamed"] * 2
 
 
-def test_old_events_are_purged_and_the_sequence_goes_on(store):
-    with closing(Keeper(store)) as keeper:
-        latest = keeper.journal.since(0)["latest"]
-        keeper.enforce(retention_s=0)
-        keeper.record([an_event()])
-        assert [event["seq"] for _, event in keeper.journal.since(0)["events"]] == [latest + 1]
-
-
-def test_events_wait_out_a_full_disk(store):
-    with closing(Keeper(store)) as keeper:
-        latest = keeper.journal.since(0)["latest"]
-        keeper._db.execute("PRAGMA max_page_count = 1")
-        keeper.record([an_event("person-02") for _ in range(500)])
-        assert "full" in keeper.trouble and not keeper.journalled
-        keeper._db.execute("PRAGMA max_page_count = 1000000")
-        keeper.record([])
-        assert not keeper.trouble and [each.seq for each in keeper.journalled] == list(
-            range(latest + 1, latest + 501)
-        )
+def test_a_full_disk_takes_all_of_a_batch_or_none(store):
+    with closing(Writer(store)) as writer:
+        with writer.transaction() as tables:
+            latest = tables.journal.position().seq
+        events = [an_event("person-02") for _ in range(500)]
+        tables.connection.execute("PRAGMA max_page_count = 1")
+        with pytest.raises(StoreError, match="full"):
+            writer.record(events)
+        tables.connection.execute("PRAGMA max_page_count = 1000000")
+        writer.record(events)
+    assert [event["seq"] for event in records("events", "--since", latest)] == list(
+        range(latest + 1, latest + 501)
+    )
 
 
 def test_a_late_event_cannot_bring_back_a_name(store):
-    with closing(Keeper(store)) as keeper:
-        keeper.handle(Remove("test", "person-01"))
-        keeper.handle(Rename("test", "person-02", "other"))
-        keeper.record([an_event("person-01")])
+    with closing(Writer(store)) as writer:
+        writer.change(Remove("test", "person-01"))
+        writer.change(Rename("test", "person-02", "other"))
+        writer.record([an_event("person-01")])
     assert b"person-01" not in store.read_bytes()
 
 
@@ -132,25 +73,62 @@ def test_a_damaged_store_is_left_alone(store):
     assert store.read_bytes() == damaged
 
 
-def test_an_older_store_is_backed_up_then_migrated(store, monkeypatch):
-    monkeypatch.setitem(
-        storage.MIGRATIONS, storage.FORMAT_VERSION, "ALTER TABLE people ADD COLUMN added_later TEXT"
-    )
-    monkeypatch.setattr(storage, "FORMAT_VERSION", storage.FORMAT_VERSION + 1)
-    with closing(storage.open_store(store, write=True)) as db:
-        assert db.execute("SELECT count(*) FROM people WHERE added_later IS NULL").fetchone() == (3,)
-    (backup,) = Path().glob("*.backup")
-    assert len(records("people", "list", "--store", backup)) == 3
-
-
-@pytest.mark.parametrize(
-    "dump", sorted(Path(__file__).parent.glob("stores/*.sql")), ids=lambda path: path.stem
-)
-def test_every_released_format_opens_whole(dump):
-    with closing(sqlite3.connect("gaitid.db")) as db:
-        db.executescript(dump.read_text())
+@pytest.mark.parametrize("dump", DUMPS, ids=lambda path: path.stem)
+def test_every_released_format_is_read_untouched_then_migrated_whole(dump):
+    before = (store := load_dump(dump)).read_bytes()
     held = records("people", "export", "simulated")[0]
-    assert [(len(walk["cycles"]) > 0, len(walk["strides"]) > 0) for walk in held["walks"]] == [
+    assert [(bool(walk["cycles"]), bool(walk["strides"])) for walk in held["walks"]] == [
         (True, False),
         (False, True),
     ]
+    assert store.read_bytes() == before
+    Writer(store).close()
+    assert records("people", "export", "simulated")[0] == held
+    (backup,) = Path().glob("*.backup")
+    assert names("--store", backup) == ["simulated"]
+
+    def columns(path):
+        query = "SELECT s.name, c.name, c.type FROM sqlite_master s LEFT JOIN pragma_table_info(s.name) c"
+        with closing(sqlite3.connect(path)) as db:
+            return database.format_of(db), set(db.execute(query))
+
+    create_if_new(Path("fresh.db"))
+    assert columns(store) == columns("fresh.db")
+
+
+def test_migration_mends_the_events_of_people_who_were_removed_before():
+    body = '{"verdict":"unknown","person":null,"score":null,"evidence":{"head":{"score":0.999}}}'
+    row = f"(1, 0, 'identity.z', 0, 'z', 't', 'end', 'identified', NULL, 0.999, '{body}')"
+    load_dump(DUMPS[0], f"INSERT INTO events VALUES {row};")
+    (event,) = records("events", "--verdict", "unknown")
+    assert event["score"] == event["evidence"]["head"]["score"] < 0.5
+
+
+def test_a_removal_while_another_program_reads_takes_effect_and_is_wiped_later(store):
+    Writer(store).close()
+    others = records("people", "show", "person-01")
+    others.remove(first := next(walk for walk in others if walk["cycles"]))
+    with closing(sqlite3.connect(store)) as other:
+        other.execute("BEGIN")
+        (blob,) = other.execute(
+            "SELECT silhouettes FROM cycles WHERE walk_id = ?", (first["walk"],)
+        ).fetchone()
+        (result,) = records("people", "remove", "person-01", "--walk", first["walk"])
+        assert not result["wiped"] and records("people", "show", "person-01") == others
+    records("people", "renew", "person-02", "never")
+    assert not any(blob[100:132] in path.read_bytes() for path in Path().glob("gaitid.db*"))
+
+
+@needs_root
+def test_root_leaves_every_file_to_the_stores_owner(store):
+    for path in Path().glob("gaitid.db*"):
+        os.chown(path, NOBODY, NOBODY)
+    for command in (
+        "backup gaitid.db.bak",
+        "people remove person-01",
+        "people renew person-02 1d",
+        "restore gaitid.db.bak",
+    ):
+        records(*command.split())
+    owners = {path.name: path.stat().st_uid for path in Path().iterdir()}
+    assert "gaitid.db.erased" in owners and set(owners.values()) == {NOBODY}

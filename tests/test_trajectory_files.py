@@ -6,7 +6,7 @@ import pytest
 from benchmarks.common import records
 from tests.test_head_kernels import textbook_walk
 from workers.capture.trajectories import read_trajectory
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 WALK = textbook_walk(np.arange(150) / 30).round(4)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from workers import strict_yaml
 from workers.capture.settings import CameraSettings
+from workers.common import strict_yaml
 from workers.head.rig import load_rig
 from workers.head.stage import HeadStage
 from workers.head.trajectory_stage import TrajectoryStage

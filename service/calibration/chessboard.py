@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from workers.capture.recordings import read_image
+from workers.common.errors import InputError
 from workers.display import displayable
-from workers.errors import InputError
 from workers.head.rig import Lens, Pose, Rig
 
 MIN_PAIRS = 5

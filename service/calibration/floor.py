@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from workers.errors import InputError
+from workers.common.errors import InputError
 from workers.head.rig import Pose
 from workers.scene.floor import FloorMap
 

@@ -6,7 +6,7 @@ import cv2
 import msgspec
 import numpy as np
 
-from workers.errors import InputError
+from workers.common.errors import InputError
 from workers.head.rig import Lens, Pose, Rig
 
 METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from service.cli.common import Options, command, note, progress
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -87,7 +87,7 @@ def floor(
 
     from service.calibration import floor
     from service.calibration.chessboard import board_error_mm, located, measured
-    from workers import strict_yaml
+    from workers.common import strict_yaml
     from workers.head.rig import load_rig
 
     found = load_rig(rig_file)
@@ -137,7 +137,7 @@ def thermal(
     import numpy as np
 
     from service.calibration.floor import floor_map
-    from workers import strict_yaml
+    from workers.common import strict_yaml
 
     for point in points:
         if not re.fullmatch(r"{0},{0}={0},{0}".format(r" *-?\d+(\.\d+)? *"), point):
@@ -183,7 +183,7 @@ def _corners(board: "Board", left: Path, right: Path) -> tuple[tuple[int, int], 
 
 def _save_rig(options: Options, found: "Rig", output: Path, **errors: Any) -> None:
     from service.calibration.chessboard import with_left_first
-    from workers import strict_yaml
+    from workers.common import strict_yaml
 
     ordered = with_left_first(found)
     strict_yaml.save(output, ordered)

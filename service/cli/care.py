@@ -2,15 +2,14 @@
 
 import os
 import re
-import time
-from contextlib import closing
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from service.cli.common import Options, command, moment_of, note
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 app = typer.Typer()
 keys_app = typer.Typer(help="Keys for links that other hosts can reach.")
@@ -37,54 +36,41 @@ def events(
 ) -> None:
     """Query and export the journal."""
     from service.client import reader
-    from service.journal_queries import Query
-    from workers.identification.listings import records
+    from workers.store.queries import Query
 
     from_s, to_s = (moment_of(text, -1) if text else None for text in (start, end))
-    with reader(options.config.store_path) as connection:
+    with reader(options.config.store_path) as tables:
         if audit:
-            query = """SELECT time_s AS time, actor AS "by", action, name AS person, person_uid AS person_id
-                       FROM audit LEFT JOIN people ON uid = person_uid
-                       WHERE time_s >= ? AND time_s < ? ORDER BY audit.rowid"""
-            options.table(records(connection, query, from_s or 0, to_s or 1e12), ["time"])
+            options.table(tables.audit.between(from_s, to_s, last), ["time"])
         else:
             form = "csv" if as_csv else "json" if options.as_json else "text"
-            Query(from_s, to_s, zone, person, verdict, since, last).write(connection, form)
+            sys.stdout.writelines(Query(from_s, to_s, zone, person, verdict, since, last).lines(tables, form))
 
 
 @command(app, "backup monday.db")
 def backup(options: Options, output: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
     """Copy the store, whether or not the service is running."""
     from service.client import reader
-    from workers.identification.store import write_backup
+    from workers.store.backup import write_backup
 
-    with reader(options.config.store_path) as connection:
-        write_backup(connection, output)
+    with reader(options.config.store_path) as tables:
+        write_backup(tables, output)
     options.emit({"backup": str(output)}, f"backed up to {output}")
 
 
 @command(app, "restore monday.db")
 def restore(options: Options, backup_file: Path) -> None:
-    """Put a backup in the store's place. Whoever was removed since stays removed."""
-    from workers.identification import store
-    from workers.identification.keeper import Keeper
+    """Put a backup in the store's place. Whoever was removed stays removed, and the latest expiries hold."""
+    from workers.store import backup
+    from workers.store.files import try_lock
 
-    path, stamp = options.config.store_path.resolve(), time.time_ns()
-    lock = store.try_lock(path)
+    lock = try_lock(options.config.store_path)
     if lock is None:
         raise InputError("stop the service before restoring")
     with lock:
-        with closing(store.open_store(backup_file)) as source:
-            store.write_backup(source, draft := store.beside(path, f"restoring-{stamp}"))
-        aside = store.beside(path, f"replaced-{stamp}.backup")
-        for suffix in ("", "-wal", "-shm"):
-            if Path(f"{path}{suffix}").exists():
-                os.rename(f"{path}{suffix}", f"{aside}{suffix}")
-        draft.rename(path)
-        with closing(Keeper(path)) as keeper:
-            keeper.note("restored from a backup", options.actor)
+        aside = backup.restore(backup_file, options.config.store_path, options.actor)
     options.emit({"restored": str(backup_file)}, f"restored {backup_file}")
-    if aside.exists():
+    if aside:
         note(f"The old store is kept as {aside}. It holds biometric data: delete it once you are sure.")
 
 

@@ -5,7 +5,6 @@ import inspect
 import json
 import os
 import pwd
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +16,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
-from workers.errors import InputError
+from workers.common.durations import DAY_S, is_duration, seconds_of
+from workers.common.errors import InputError
 
 if TYPE_CHECKING:
     from service.config import Config
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from workers.identification.settings import MatchSettings
 
 T = TypeVar("T")
+_MAX_EXPIRY_YEARS = 90
 _COMMON = "Common options"
 
 KindOption = Annotated[
@@ -153,12 +154,19 @@ def local_time(time_s: float) -> str:
 
 def moment_of(text: str, direction: int) -> float:
     """Unix time from an ISO date or time, or from a span like 90d that counts forward (1) or back (-1) from now."""
-    if span := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd])", text.lower()):
-        return time.time() + direction * float(span[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86_400}[span[2]]
+    if is_duration(text):
+        return time.time() + direction * seconds_of(text)
     try:
         return datetime.fromisoformat(text).timestamp()
     except (ValueError, OverflowError):
         raise InputError(f"{text!r} is not a time like 2027-03-31, 2027-03-31T17:00 or 90d") from None
+
+
+def expiry_of(text: str) -> float:
+    expires_s = moment_of(text, 1)
+    if not 0 < expires_s - time.time() < _MAX_EXPIRY_YEARS * 365 * DAY_S:
+        raise InputError(f"an expiry must be in the future, and within {_MAX_EXPIRY_YEARS} years")
+    return expires_s
 
 
 def answer_of(event: dict[str, Any]) -> str:

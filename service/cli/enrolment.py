@@ -19,14 +19,14 @@ from service.cli.common import (
     SwapOption,
     analyses,
     command,
+    expiry_of,
     local_time,
-    moment_of,
     note,
     printable,
     progress,
 )
-from workers.errors import InputError
-from workers.identification.names import checked_name
+from workers.common.errors import InputError
+from workers.store.names import checked_name
 
 if TYPE_CHECKING:
     from workers.bus.requests import Walk
@@ -53,9 +53,7 @@ def enroll(
         str | None, typer.Option(help="On what grounds, as in 'signed consent, form 12'.")
     ] = None,
     by: Annotated[str | None, typer.Option(help="Who enrols them. Default: your user name.")] = None,
-    expires: Annotated[
-        str | None, typer.Option(help="When to erase them: a date, or a span like 90d.")
-    ] = None,
+    expires: Annotated[str | None, typer.Option(help="When they expire: a date, or a span like 90d.")] = None,
     kind: KindOption = None,
     fps: FpsOption = None,
     rig: RigOption = None,
@@ -65,49 +63,39 @@ def enroll(
     """Enrol a person from recordings or live, or many people from folders."""
     if sum(map(bool, (recordings, folders, zone))) != 1 or (name is None) != bool(folders):
         raise InputError("give NAME RECORDING..., or NAME --zone ZONE, or --folders DIR")
-    expires_s = moment_of(expires, 1) if expires else None
-    if expires_s and not 0 < expires_s - time.time() < 3e9:
-        raise InputError("--expires must be in the future, and within 90 years")
+    expires_s = expiry_of(expires) if expires else None
     from concurrent.futures import ThreadPoolExecutor
 
     import msgspec
 
     from service.assessment import assess, gallery_after
     from service.client import writer
-    from workers.bus.requests import Enroll
+    from workers.bus.requests import Enroll, Enrolment
     from workers.identification.templates import Templater
 
     store_path = options.config.store_path
     templater = Templater(msgspec.structs.replace(options.config.matching, matcher="default"))
     if zone:
-        taken = {checked_name(name or ""): _take_live(store_path, zone, walks, timeout)}
+        taken = {checked_name(name or ""): _take_live(options, zone, walks, timeout)}
         _confirm(store_path, templater, *next(iter(taken.items())), yes)
     else:
         sources = _by_folder(folders) if folders else {checked_name(name or ""): recordings or []}
         taken = _take_recorded(sources, options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap))
-    requests = [
-        Enroll(
-            by or options.actor,
-            person,
-            taken[person],
-            templater.key,
-            list(map(templater.template_of, taken[person])),
-            basis,
-            expires_s,
-        )
+    enrolments = [
+        Enrolment(person, taken[person], list(map(templater.template_of, taken[person])))
         for person in progress(list(taken), "Describing")
     ]
-    with ThreadPoolExecutor(1) as pool, writer(store_path) as ask:
+    with ThreadPoolExecutor(1) as pool, writer(options.config) as ask:
         # A running service fits its own gallery before it answers, so the report's is fitted meanwhile.
-        fitting = pool.submit(gallery_after, store_path, templater, requests)
-        replies = [ask(request) for request in requests]
-    for request, reply in zip(requests, replies, strict=True):
+        fitting = pool.submit(gallery_after, store_path, templater, enrolments)
+        changed = ask(Enroll(by or options.actor, enrolments, templater.key, basis, expires_s))
+    for request, reply in zip(enrolments, changed.people, strict=True):
         report = assess(fitting.result(), request.person, request.walks, request.templates)
         again = (
             f", {len(request.walks) - reply.added} there already" if reply.added < len(request.walks) else ""
         )
-        text = f"enrolled {reply.person}: {reply.added} walks added{again}, {reply.total} in all"
-        options.emit(msgspec.structs.asdict(reply) | report, text)
+        text = f"enrolled {reply.name}: {reply.added} walks added{again}, {reply.total} in all"
+        options.emit({"person": reply.name, "added": reply.added, "total": reply.total} | report, text)
         if not options.as_json:
             sys.stdout.writelines(f"  {printable(line)}\n" for line in _report_lines(report))
 
@@ -167,14 +155,14 @@ def _take_recorded(sources: dict[str, list[Path]], settings: dict[str, Any]) -> 
     return taken
 
 
-def _take_live(store_path: Path, zone: str, wanted: int, timeout_s: float) -> list["Walk"]:
+def _take_live(options: Options, zone: str, wanted: int, timeout_s: float) -> list["Walk"]:
     from service.client import writer
     from workers.bus.requests import TakeWalks
 
     request, deadline_s = TakeWalks(zone, uuid.uuid4().hex), time.monotonic() + timeout_s
     walks: list[Walk] = []
     counts = Counter[str]()
-    with writer(store_path, needs_service=True) as ask:
+    with writer(options.config, needs_service=True) as ask:
         ask(request)
         note(f"Walk through {zone} alone, {wanted} times, leaving the picture each time.")
         while time.monotonic() < deadline_s:

@@ -18,7 +18,7 @@ from service.cli.common import (
     note,
     progress,
 )
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 app = typer.Typer(help="Measure accuracy on a folder of people.")
 

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import sqlite3
 import sys
 
 import typer
@@ -19,8 +18,7 @@ from service.cli import (
     training,
 )
 from service.cli.common import note
-from workers.errors import InputError
-from workers.identification.store import trouble_with
+from workers.common.errors import InputError
 
 app = typer.Typer(help="Recognises enrolled people by their walk.", pretty_exceptions_enable=False)
 for module in (running, enrolment, recordings, care, simulation, training):
@@ -42,9 +40,6 @@ def main() -> None:
         sys.stdout.flush()
     except (InputError, typer.TyperException) as error:
         note(f"gaitid: {error.format_message() if isinstance(error, typer.TyperException) else error}")
-        status = 2
-    except sqlite3.Error as error:
-        note(f"gaitid: {trouble_with(error)}")
         status = 2
     except UnicodeEncodeError:
         note("gaitid: an argument is not valid text in this locale")

@@ -18,7 +18,7 @@ from service.cli.common import (
     command,
     note,
 )
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 app = typer.Typer()
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from service.cli.common import MatcherOption, Options, answer_of, command, local_time, note, progress
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 app = typer.Typer()
 
@@ -44,22 +44,24 @@ def watch(
     key: Annotated[str, typer.Option(help="The subscriber's key to use, where events need one.")] = "",
 ) -> None:
     """Print a running service's events as they happen."""
-    from service.subscriber import Subscriber
-    from workers.bus.security import is_private
+    from service.subscriber import NEW_EPOCH, Subscriber, links_for
 
-    if not key and not is_private(options.config.events.endpoint):
-        raise InputError("these events need a key; make one with `gaitid keys add NAME`, and give --key NAME")
-    subscriber = Subscriber(options.config, since, key)
+    links = links_for(options.config, key)
+    subscriber = Subscriber(links, since)
     while True:
         for topic, message in subscriber.messages(5.0):
-            if topic == "gallery":
+            if topic == NEW_EPOCH:
+                note(
+                    f"the journal was restored: new epoch {message['epoch']}, going on after {message['seq']}"
+                )
+            elif topic == "gallery":
                 options.emit(
                     message,
                     f"{local_time(message['time'])}  {message['change']} {message['person'] or message['person_id']}",
                 )
             elif topic != "health" and zone in (None, message["zone"]):
                 options.emit(message, event_line(message))
-        note(f"no heartbeat from {options.config.events.endpoint}; still listening")
+        note(f"no heartbeat from {links.events.endpoint}; still listening")
 
 
 @command(app, "status")
@@ -67,7 +69,7 @@ def status(options: Options) -> None:
     """Show the service's health. Exits 0 if all is well, 1 if there is a problem, 3 if it is not running."""
     from service.layout import private_link
     from service.subscriber import ask
-    from workers.identification.store import running_service
+    from workers.store.files import running_service
 
     runtime_dir = running_service(options.config.store_path)
     health = ask(private_link(runtime_dir, "questions"), {}) if runtime_dir else None
@@ -79,6 +81,7 @@ def status(options: Options) -> None:
     if not options.as_json:
         options.table([{"camera": name, **camera} for name, camera in health["cameras"].items()])
         options.table([{"part": part, "problem": problem} for part, problem in health["problems"].items()])
+        options.table([{"part": part, "notice": notice} for part, notice in health["notices"].items()])
     raise typer.Exit(0 if health["state"] == "ok" else 1)
 
 

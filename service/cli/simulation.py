@@ -8,7 +8,7 @@ import typer
 
 from service.cli.common import Options, command, note, progress
 from service.cli.running import event_line
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 app = typer.Typer()
 
@@ -52,7 +52,7 @@ def demo(
     _require_empty(folder)
     note(f"Filming a simulated lobby in {folder}")
     with demo.compile_meanwhile():
-        truth = Site(folder, events_port=demo.free_port()).write(lambda takes: progress(takes, "Filming"))
+        truth = Site(folder).write(lambda takes: progress(takes, "Filming"))
     demo.enrol(folder)
     note("Running the service: one walker, a stranger, then two who cross")
     console_port = demo.free_port() if console else None

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from service.cli.common import FpsOption, KindOption, Options, PeopleOption, command, progress, progress_bar
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 app = typer.Typer()
 

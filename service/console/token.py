@@ -4,12 +4,12 @@ import os
 import secrets
 
 from service.config import Config
-from workers.identification.store import beside
+from workers.store.files import beside, open_owned
 
 
 def console_token(config: Config) -> str:
     with os.fdopen(
-        os.open(beside(config.store_path, "console-token"), os.O_CREAT | os.O_RDWR, 0o600), "r+"
+        open_owned(config.store_path, beside(config.store_path, "console-token"), os.O_RDWR), "r+"
     ) as file:
         if not (token := file.read().strip()):
             file.write(token := secrets.token_urlsafe(24))

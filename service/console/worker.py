@@ -13,7 +13,7 @@ from service.subscriber import ask
 from workers.bus import loop
 from workers.bus.endpoints import open_socket
 from workers.bus.messages import view_topic
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 _WATCHED_S = 3.0
 

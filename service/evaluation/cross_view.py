@@ -9,7 +9,7 @@ import numpy as np
 from service.evaluation.dataset import Sample
 from service.evaluation.statistics import curves, rate
 from service.evaluation.trials import Enroller, Trials
-from workers.errors import InputError
+from workers.common.errors import InputError
 from workers.silhouette.view import folded
 
 GALLERY_WALKS = ("nm-01", "nm-02", "nm-03", "nm-04")

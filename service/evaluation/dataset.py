@@ -17,7 +17,7 @@ from service.offline import Analysis
 from workers.bus.messages import Cycle
 from workers.bus.requests import Walk
 from workers.capture.recordings import find_recordings, open_recording
-from workers.errors import AmbiguousWalker, InputError
+from workers.common.errors import AmbiguousWalker, InputError
 
 DATA_SET_FPS = 25.0  # where the files have none: the rate of the public gait data sets
 _FILES_PER_PROCESS = 200

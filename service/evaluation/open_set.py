@@ -11,10 +11,11 @@ import numpy as np
 from service.evaluation.dataset import Sample
 from service.evaluation.statistics import curves, rate
 from service.evaluation.trials import Enroller, Trials
-from workers.bus.messages import IdentityEvent, TrackEnd, TrackStart
+from workers.bus.events import IdentityEvent
+from workers.bus.messages import TrackEnd, TrackStart
 from workers.bus.requests import Walk
 from workers.capture.settings import CameraSettings
-from workers.errors import InputError
+from workers.common.errors import InputError
 from workers.identification.gallery import Gallery
 from workers.identification.identifier import Identifier
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 
 def people_in(folder: Path, selection: str | None = None) -> list[Path]:

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
-from workers.errors import InputError
+from workers.common.errors import InputError
 from workers.head.features import HeadFeatures
 from workers.identification.head_gallery import HeadGallery, describe
 

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from numba import njit
+
+from workers.common.kernels import kernel
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ def _from(camera: Camera, parts: np.ndarray) -> np.ndarray:
     return parts - np.array([*camera.position_m, *camera.position_m] + [0] * 7, np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _meet(
     part: np.ndarray, rays: np.ndarray, y: int, left: int, right: int, focal_px: np.float32, hits: np.ndarray
 ) -> None:
@@ -143,7 +144,7 @@ def _meet(
         ranges_m[i] = range_m
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _cover(
     rays: np.ndarray, focal_px: np.float32, parts: np.ndarray, boxes: np.ndarray, out: np.ndarray
 ) -> None:
@@ -159,7 +160,7 @@ def _cover(
                     row[i] = max(row[i], np.uint8(np.float32(255) * covers[i]))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _whole_vectors(left: int, right: int, width: int) -> tuple[int, int]:
     """A run widened to a multiple of 16 pixels, as a remainder would be done one pixel at a time."""
     count = min((right - left + 15) // 16 * 16, width)
@@ -167,14 +168,14 @@ def _whole_vectors(left: int, right: int, width: int) -> tuple[int, int]:
     return left, left + count
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _wave(turns: np.float32) -> np.float32:
     """Close to a sine, and much cheaper."""
     offset = turns - np.floor(turns + _HALF)
     return np.float32(16) * offset * (_HALF - abs(offset))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _draw(
     rays: np.ndarray, focal_px: np.float32, parts: np.ndarray, boxes: np.ndarray, shades: np.ndarray,
     image: np.ndarray, coverage: np.ndarray, rows: slice,

@@ -15,8 +15,8 @@ from service.simulation.optics import Camera
 from service.simulation.people import Person, random_person
 from service.simulation.sensors import StereoSensor, ThermalSensor
 from service.video import VideoFile
-from workers import strict_yaml
 from workers.capture.recordings import SITE_FILE
+from workers.common import strict_yaml
 from workers.scene.floor import FloorMap
 
 # The walkway runs toward the rig along its y axis, and the thermal camera sees it from the side.
@@ -50,7 +50,6 @@ class Site:
     walks: int = 2
     strangers: int = 1
     bits: int = 8
-    events_port: int = 5556
     with_rig: bool = True
 
     def write(self, progress: Callable[[Sequence[Any]], Iterator[Any]] = iter) -> list[dict[str, Any]]:
@@ -85,7 +84,6 @@ class Site:
         (self.folder / "config.yaml").write_text(
             "# A simulated site. Play it with: gaitid run -c config.yaml\nstore: gaitid.db\n"
             + cameras.format(take="lobby/", suffix=suffix, site="")
-            + f"events:\n  endpoint: tcp://127.0.0.1:{self.events_port}\n"
         )
         return truth
 

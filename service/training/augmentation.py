@@ -1,9 +1,9 @@
 """Changes to a cycle that must not change whose it is. They work on packed columns, so they cost little."""
 
 import numpy as np
-from numba import njit
 
 from service.training.examples import Examples
+from workers.common.kernels import kernel
 from workers.silhouette.channels import CHANNELS, _channels
 from workers.silhouette.spectrum import HARMONICS, _read_out, _slide
 from workers.silhouette.volume import HEIGHT, WIDTH
@@ -27,14 +27,14 @@ def augmented(
     return inputs, np.where(mirrored, -1, 1) * examples.views_deg[chosen] % 360
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _rows(top: float, bottom: float) -> np.uint64:
     """A column with the rows from `top` to just above `bottom` set."""
     first, count = int(min(max(top, 0), 63)), int(min(bottom, 64)) - int(min(max(top, 0), 63))
     return (~np.uint64(0) >> np.uint64(64 - count)) << np.uint64(first) if count > 0 else np.uint64(0)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _oval(volume: np.ndarray, x: float, y: float, across: float, down: float, fill: bool) -> None:
     for column in range(max(int(x - across), 0), min(int(x + across) + 1, WIDTH)):
         reach = down * max(1 - abs((column - x) / across) ** 3, 0.0) ** 0.4
@@ -43,7 +43,7 @@ def _oval(volume: np.ndarray, x: float, y: float, across: float, down: float, fi
             frame[column] = frame[column] | bits if fill else frame[column] & ~bits
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _widen(volume: np.ndarray, rows: np.uint64, side: int, grow: bool) -> None:
     for frame in volume:
         for step in range(WIDTH - 1):
@@ -51,7 +51,7 @@ def _widen(volume: np.ndarray, rows: np.uint64, side: int, grow: bool) -> None:
             frame[x] = frame[x] | (frame[x + side] & rows) if grow else frame[x] & (frame[x + side] | ~rows)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _coat(volume: np.ndarray) -> None:
     collar, hem = np.random.uniform(8, 14), np.random.uniform(33, 40) + 9 * np.random.random() ** 3
     for side in (-1, 1):
@@ -72,7 +72,7 @@ def _coat(volume: np.ndarray) -> None:
         )
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _coarsen(volume: np.ndarray) -> None:
     """Repeat some rows and columns, as scaling up a small figure does."""
     share = np.random.uniform(0.15, 0.45)
@@ -86,7 +86,7 @@ def _coarsen(volume: np.ndarray) -> None:
             frame[x] = frame[x - 1] if repeats else (frame[x] & ~rows) | ((frame[x] << _ONE) & rows)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _warp(volume: np.ndarray) -> None:
     """Shear and stretch, by whole pixels in each frame but by fractions over the cycle."""
     slant, stretch, shift = np.random.normal(0, 0.04), np.random.normal(1, 0.025), np.random.normal(0, 0.3)
@@ -99,7 +99,7 @@ def _warp(volume: np.ndarray) -> None:
                 frame[x] |= source[min(max(int(start + stretch * x), 0), WIDTH - 1)] & band
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _spoil(volume: np.ndarray, chances: np.ndarray) -> None:
     coat, bag, holes, outline, coarse, warp = np.random.random(6) < chances[:6]
     if coat:
@@ -127,7 +127,7 @@ def _spoil(volume: np.ndarray, chances: np.ndarray) -> None:
         _coarsen(volume)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _augmented(
     silhouettes: np.ndarray, offsets_s: np.ndarray, starts: np.ndarray, counts: np.ndarray, periods_s: np.ndarray,
     seed: int, chances: np.ndarray,

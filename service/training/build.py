@@ -16,7 +16,7 @@ from service.training.network import Encoder, exported, load_trunk
 from service.training.simulated import simulate_people, traits_of
 from service.training.trainer import Recipe, train
 from service.training.view_network import fit_view_network
-from workers.errors import InputError
+from workers.common.errors import InputError
 from workers.identification.model import MODEL_FORMAT, facing_left
 from workers.identification.vtm import Vtm
 from workers.silhouette.spectrum import PAPER_LENGTH, spectrum_of

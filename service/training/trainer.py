@@ -19,7 +19,7 @@ from service.training.losses import TraitLoss, identity_loss
 from service.training.network import Encoder
 from service.training.optimiser import Optimiser
 from service.training.reshaping import reshape_people
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 _CHECKPOINT_S = 60.0
 

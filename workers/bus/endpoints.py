@@ -4,8 +4,9 @@ from typing import Any
 
 import zmq
 
-from workers.bus.security import Link, secure
-from workers.errors import InputError
+from workers.bus import socket_files
+from workers.bus.security import Link, is_file, secure
+from workers.common.errors import InputError
 
 MAX_PART_BYTES = 64 << 20
 _LINGER_MS = 1500
@@ -17,27 +18,28 @@ def open_socket(
     socket: zmq.Socket = zmq.Context.instance().socket(kind)
     socket.linger, socket.hwm = _LINGER_MS, queue_length
     # TCP's own probes find a dead peer; ZMTP heartbeats can abort libzmq when a queue is full.
-    socket.tcp_keepalive, socket.tcp_keepalive_idle, socket.tcp_keepalive_intvl, socket.tcp_keepalive_cnt = (
-        1,
-        4,
-        2,
-        3,
-    )
+    socket.tcp_keepalive, socket.tcp_keepalive_idle = 1, 4
+    socket.tcp_keepalive_intvl, socket.tcp_keepalive_cnt = 2, 3
+    socket.ipv6 = "[" in link.endpoint
     if kind == zmq.PUSH:
         socket.sndbuf = 1 << 19  # the kernel doubles it, and then takes a stereo pair in one write
         socket.tcp_maxrt = 10_000  # probes stop while data is unacknowledged
     secure(socket, link, bind)
     try:
+        endpoint = socket_files.reachable(link.endpoint)
         if bind:
             socket.maxmsgsize = (
                 max_part_bytes  # only here: a connecting socket would never reconnect after one
             )
-        (socket.bind if bind else socket.connect)(link.endpoint)
-    except zmq.ZMQError as error:
+            if is_file(endpoint):
+                socket.use_fd = socket_files.listen_on(endpoint)
+            socket.bind(endpoint)
+        else:
+            socket.connect(endpoint)
+    except (zmq.ZMQError, OSError) as error:
         socket.close(0)
-        raise InputError(
-            f"cannot {'listen on' if bind else 'connect to'} {link.endpoint}: {error.strerror}"
-        ) from error
+        action = "listen on" if bind else "connect to"
+        raise InputError(f"cannot {action} {link.endpoint}: {error.strerror}") from error
     return socket
 
 

@@ -1,13 +1,11 @@
 """What travels along the data path. Times are capture times in seconds."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from msgspec import Struct
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom in pixels; right and bottom are exclusive
-Verdict = Literal["identified", "unknown", "insufficient"]
-Phase = Literal["new", "update", "end"]
 
 
 class Message(Struct, tag=True):
@@ -106,54 +104,22 @@ class CameraHealth(CameraMessage):
     dropped: int = 0  # since its vision worker started
 
 
+class Interruption(CameraMessage):
+    """A track shows clearly again after it was hidden, merged or cut off, so it may now be somebody else."""
+
+    track: int
+    since_s: float  # when it last showed clearly before
+
+
 class TrackEnd(CameraMessage):
     track: int
     reason: str  # why the track would be of no use, if it gave no features
 
 
 Input = Frame | HeadPoint | SourceEnd
-Observation = TrackStart | TimeMark | Cycle | Stride | TrackEnd | SourceEnd | Fault | CameraHealth
-
-
-class Candidate(Struct):
-    person: str
-    score: float
-
-
-class IdentityEvent(Struct, kw_only=True):
-    """The public event; docs/events.md describes the fields."""
-
-    schema: int = 1
-    epoch: str = ""
-    seq: int = 0
-    prev: int = 0
-    time: float
-    zone: str
-    track: str
-    cameras: list[str]
-    phase: Phase
-    verdict: Verdict
-    person: str | None
-    person_id: str | None = None
-    named: list[str]
-    score: float | None
-    candidates: list[Candidate]
-    evidence: dict[str, dict[str, Any]]
-    reason: str | None
-
-
-class GalleryNotice(Struct, kw_only=True):
-    schema: int = 1
-    epoch: str = ""
-    seq: int = 0
-    prev: int = 0
-    time: float
-    change: Literal["removed", "renamed"]
-    person_id: str
-    person: str | None  # published, but never journalled
-
-
-Published = IdentityEvent | GalleryNotice
+Observation = (
+    TrackStart | TimeMark | Cycle | Stride | Interruption | TrackEnd | SourceEnd | Fault | CameraHealth
+)
 
 
 def view_topic(camera: str) -> bytes:

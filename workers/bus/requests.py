@@ -19,24 +19,35 @@ class Walk(Struct):
         return self.cycles[-1].time_s if self.cycles else self.strides[-1].time_s
 
 
+class Enrolment(Struct):
+    person: str
+    walks: list[Walk]
+    templates: list[bytes] = []  # one for each walk, which saves the service the work
+
+
 class Change(Message):
     actor: str  # who asks, for the audit trail
-    person: str
 
 
 class Enroll(Change):
-    walks: list[Walk]
+    enrolments: list[Enrolment]  # all of them are stored, or none
     template_key: str = ""
-    templates: list[bytes] = []  # one for each walk, which saves the service the work
     basis: str | None = None
     expires_s: float | None = None
 
 
 class Rename(Change):
+    person: str
     new_name: str
 
 
+class Renew(Change):
+    person: str
+    expires_s: float | None  # None for never
+
+
 class Remove(Change):
+    person: str
     walk: int | None = None
 
 
@@ -45,6 +56,10 @@ class Question(Struct, forbid_unknown_fields=True):
 
     since: Annotated[int, Meta(ge=0, le=2**62)] | None = None
     console: Literal["live", "gallery"] | None = None  # answered only on the private socket
+
+
+class CheckStore(Message):
+    """A command has met damage in the store."""
 
 
 class TakeWalks(Message):
@@ -62,15 +77,26 @@ class Refused(Message):
     cause: str
 
 
-class Enrolled(Message):
-    person: str
-    added: int  # fewer than were sent, if some were there already
-    total: int
+class PersonChange(Struct):
+    person_id: str
+    name: str | None  # None once they are erased
+    former_name: str | None = None  # if they were renamed or erased
+    added: int = 0  # walks; fewer than were sent, if some were there already
+    total: int = 0
+
+
+class Changed(Message):
+    """All that one change to the store did."""
+
+    people: list[PersonChange]
+    erased_ids: list[str] = []  # of people and of walks
+    is_wiped: bool = True  # or else their bytes stay in the file for now
 
 
 class Taken(Message):
     walks: list[Walk]  # finished since the last reply
 
 
-Request = Enroll | Rename | Remove | TakeWalks
-Reply = Done | Refused | Enrolled | Taken
+StoreChange = Enroll | Rename | Renew | Remove
+Request = StoreChange | TakeWalks | CheckStore
+Reply = Done | Refused | Changed | Taken

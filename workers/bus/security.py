@@ -1,11 +1,11 @@
-"""CURVE for every link that another host can reach, and the key folder that says who may use which."""
+"""CURVE for every link that no file permissions guard, and the key folder that says who may use which."""
 
 import functools
 import ipaddress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 if TYPE_CHECKING:  # the config needs this module, and most commands never open a socket
     import zmq
@@ -16,11 +16,16 @@ ROLES: tuple[Role, ...] = ("capture", "vision", "identification")
 SUBSCRIBERS = "subscribers"
 
 
-def is_private(endpoint: str) -> bool:
-    """Whether only this machine can reach it."""
-    scheme, _, address = endpoint.partition("://")
+def is_file(endpoint: str) -> bool:
+    """Whether it is a socket in the file system, which its permissions guard. `ipc://@name` has none."""
+    return endpoint.startswith("ipc://") and not endpoint.startswith("ipc://@")
+
+
+def is_loopback(endpoint: str) -> bool:
+    """Whether only this machine can reach it, though any of its users."""
     try:
-        return scheme == "ipc" or ipaddress.ip_address(address.rpartition(":")[0]).is_loopback
+        host = endpoint.removeprefix("tcp://").rpartition(":")[0]
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return False
 

@@ -15,6 +15,7 @@ from workers.bus.security import Link
 
 # At each end. Short, so that slow identification soon holds up vision, which then sheds cameras.
 QUEUE_FEATURES = 100
+_QUEUE_EVENTS = 10_000
 _BATCH = 64
 _MAX_QUESTION_BYTES = 1024
 _DONTWAIT, _MORE = int(zmq.DONTWAIT), int(zmq.SNDMORE)  # enum arithmetic costs more than the send
@@ -67,12 +68,15 @@ class Inbox:
             parts = [self.socket.recv(0 if wait else _DONTWAIT, copy=False)]
             while parts[-1].more:
                 parts.append(self.socket.recv(0, copy=False))
-            return self._decoder.decode([part.buffer for part in parts])
+            return self._decode(parts)
         except zmq.Again:
             pass
         except MalformedMessage as error:
             self._refuse(str(error))
         return None
+
+    def _decode(self, parts: list[zmq.Frame]) -> Any:
+        return self._decoder.decode([part.buffer for part in parts])
 
     def _refuse(self, cause: str) -> None:
         self.malformed += 1
@@ -81,21 +85,26 @@ class Inbox:
 
 
 class RequestInbox(Inbox):
-    """Every request that `waiting` yields needs a `reply` before the next."""
+    """Requests may be answered in any order, so that a slow one holds up no other."""
 
     def __init__(self, link: Link) -> None:
-        super().__init__(link, Request, kind=zmq.REP)
+        super().__init__(link, Request, kind=zmq.ROUTER)
+        self.sender = b""  # of the request taken last
 
-    def reply(self, reply: Reply) -> None:
-        self.socket.send_multipart(encode(reply))
+    def reply(self, sender: bytes, reply: Reply) -> None:
+        self.socket.send_multipart([sender, b"", *encode(reply)])
+
+    def _decode(self, parts: list[zmq.Frame]) -> Any:
+        self.sender = parts[0].bytes
+        return super()._decode(parts[2:])
 
     def _refuse(self, cause: str) -> None:
         super()._refuse(cause)
-        self.reply(Refused(f"malformed request: {cause}"))
+        self.reply(self.sender, Refused(f"malformed request: {cause}"))
 
 
 class QuestionInbox(Inbox):
-    """The same for subscribers, who can only read."""
+    """For subscribers, who can only read. Each question needs a `reply` before the next is taken."""
 
     def __init__(self, link: Link) -> None:
         super().__init__(link, Question, 16, zmq.REP, max_part_bytes=_MAX_QUESTION_BYTES)
@@ -109,8 +118,12 @@ class QuestionInbox(Inbox):
 
 
 class Publisher:
-    def __init__(self, link: Link) -> None:
-        self.socket = open_socket(zmq.PUB, link, True, 10_000, _MAX_QUESTION_BYTES)
+    def __init__(self, links: list[Link]) -> None:
+        self._sockets = [
+            open_socket(zmq.PUB, link, True, _QUEUE_EVENTS, _MAX_QUESTION_BYTES) for link in links
+        ]
 
     def publish(self, topic: str, body: Any) -> None:
-        self.socket.send_multipart([topic.encode(), msgspec.msgpack.encode(body)])
+        parts = [topic.encode(), msgspec.msgpack.encode(body)]
+        for socket in self._sockets:
+            socket.send_multipart(parts)

@@ -2,8 +2,17 @@
 
 import numpy as np
 
-from workers.bus.messages import CameraMessage, Cycle, Frame, HeadPoint, Message, Stride, TimeMark
-from workers.bus.requests import Enroll, Taken
+from workers.bus.messages import (
+    CameraMessage,
+    Cycle,
+    Frame,
+    HeadPoint,
+    Interruption,
+    Message,
+    Stride,
+    TimeMark,
+)
+from workers.bus.requests import Enroll, Taken, Walk
 
 MAX_TIME_S = 1e11
 MIN_SIDE_PX, MAX_SIDE_PX = 16, 4096
@@ -44,10 +53,18 @@ def validate(message: Message) -> None:
             _require(samples.ndim == 2 and samples.shape[1] == 4, "samples")
             _times(samples[:, 0])
             _require(np.abs(samples).max() < _MAX_PLACE_M, "samples")
-        case Enroll(walks=walks) | Taken(walks=walks):
-            for walk in walks:
-                for feature in (*walk.cycles, *walk.strides):
-                    validate(feature)
+        case Enroll(enrolments=enrolments):
+            _walks([walk for each in enrolments for walk in each.walks])
+        case Taken(walks=walks):
+            _walks(walks)
+        case Interruption():
+            _require(abs(message.since_s) < MAX_TIME_S, "time")
+
+
+def _walks(walks: list[Walk]) -> None:
+    for walk in walks:
+        for feature in (*walk.cycles, *walk.strides):
+            validate(feature)
 
 
 def _times(offsets_s: np.ndarray) -> None:

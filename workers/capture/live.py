@@ -10,7 +10,7 @@ from workers.capture.pairs import Stamped, halves, paired
 from workers.capture.recordings import DEFAULT_FPS, to_grey
 from workers.capture.settings import CameraSettings, is_stream
 from workers.capture.thermal import picture_in
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 TIMEOUT_MS = 3500
 

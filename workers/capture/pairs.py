@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 Stamped = tuple[float, np.ndarray]
 

@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 
 from workers.bus.validation import MAX_SIDE_PX, MIN_SIDE_PX
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 # FFmpeg and OpenCV would print their own lines beside our one-line errors, stream passwords included.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")

@@ -12,7 +12,7 @@ from workers.capture.recordings import exact_time, open_recording
 from workers.capture.settings import CameraSettings
 from workers.capture.thermal import picture_in
 from workers.capture.trajectories import read_trajectory
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 _LOOP_PAUSE_S = 1 / 32
 

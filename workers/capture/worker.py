@@ -13,7 +13,7 @@ from workers.capture.live import CameraLost, LiveSource
 from workers.capture.recordings import exact_time
 from workers.capture.replay import check_readable, replay
 from workers.capture.settings import CameraSettings, redacted
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 QUEUE_FRAMES = 16
 MAX_RETRY_S = 4.0

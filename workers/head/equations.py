@@ -1,10 +1,11 @@
 """Small least-squares systems inside kernels, where numba's own solver would load all of LAPACK."""
 
 import numpy as np
-from numba import njit
+
+from workers.common.kernels import kernel
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def solve(equations: np.ndarray) -> np.ndarray:
     """Gauss-Jordan, in place, on normal equations whose last column is the right-hand side."""
     for i in range(len(equations)):

@@ -25,6 +25,7 @@ class HeadFollower:
     def __init__(self, eyes: tuple[Eye, Eye], head: Head, time_s: float) -> None:
         self._eyes, self._head = eyes, head
         self.seen_s = self._outlined_s = self._started_s = time_s
+        self.is_current = True  # it found the head in the last pair
         self._velocity_m_s = np.zeros(3)
         self._templates: list[Template] = []
         self._point_offset_m = np.zeros(3)  # from the head's centre to the textured point
@@ -37,6 +38,7 @@ class HeadFollower:
 
     def follow(self, pair: Pair, time_s: float, skew_s: float) -> np.ndarray | None:
         """The vertex in metres, or None if this pair does not show it."""
+        self.is_current = False
         elapsed_s, lead_m = max(time_s - self.seen_s, 1e-3), self._velocity_m_s * skew_s
         expected_m = self.centre_at(time_s)
         windows = [self._eyes[0].window(expected_m), self._eyes[1].window(expected_m + lead_m)]
@@ -75,6 +77,7 @@ class HeadFollower:
         share = min(1.0, elapsed_s / min(0.08, max(time_s - self._started_s, 1e-3)))
         self._velocity_m_s += share * ((centre_m - self._head.centre_m) / elapsed_s - self._velocity_m_s)
         self._head, self.seen_s = head._replace(centre_m=centre_m), time_s
+        self.is_current = True
         return centre_m + np.array([0, 0, HEAD_RADIUS_M])
 
     def _find_point(

@@ -2,8 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
 
+from workers.common.kernels import kernel
 from workers.head.rig import Lens, Pose
 
 
@@ -51,7 +51,7 @@ def triangulate(
     return _triangulate(origin_a, through_a, origin_b, through_b)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _project(eye: np.ndarray, point: np.ndarray) -> tuple[float, float]:
     px, py, pz = point[0] - eye[0], point[1] - eye[1], point[2] - eye[2]
     depth = max(eye[9] * px + eye[10] * py + eye[11] * pz, 1e-3)
@@ -67,7 +67,7 @@ def _project(eye: np.ndarray, point: np.ndarray) -> tuple[float, float]:
     return eye[12] * bent_x + eye[14], eye[13] * bent_y + eye[15]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _window(eye: np.ndarray, centre: np.ndarray) -> np.ndarray:
     window = np.zeros((3, 5))
     x, y, z = centre[0] - eye[0], centre[1] - eye[1], centre[2] - eye[2]
@@ -87,7 +87,7 @@ def _window(eye: np.ndarray, centre: np.ndarray) -> np.ndarray:
     return window
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _triangulate(
     origin_a: np.ndarray, through_a: np.ndarray, origin_b: np.ndarray, through_b: np.ndarray
 ) -> tuple[np.ndarray, float]:

@@ -2,7 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
+
+from workers.common.kernels import kernel
 
 Point = tuple[float, float]
 
@@ -48,7 +49,7 @@ class Template:
         return corrected
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _cut(image: np.ndarray, x: float, y: float, out: np.ndarray) -> None:
     """The square round a point between pixels. Beyond the border, the edge pixels repeat."""
     size, last_y, last_x = len(out), image.shape[0] - 1, image.shape[1] - 1
@@ -65,7 +66,7 @@ def _cut(image: np.ndarray, x: float, y: float, out: np.ndarray) -> None:
             out[j, i] = above + down * (below - above)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def _refine(
     before: np.ndarray, after: np.ndarray, x0: float, y0: float, x: float, y: float, size: int
 ) -> tuple[float, float, float]:

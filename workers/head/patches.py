@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 
+from workers.common.kernels import kernel
 from workers.head.equations import solve
 
 HEAD_RADIUS_M = 0.087
@@ -61,7 +61,7 @@ def _check(image: np.ndarray, window: np.ndarray) -> None:
         raise ValueError("expected one image and one window")
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _level_at(image: np.ndarray, window: np.ndarray, right_m: float, up_m: float) -> float:
     x = window[0, 0] + right_m * window[1, 0] + up_m * window[2, 0]
     y = window[0, 1] + right_m * window[1, 1] + up_m * window[2, 1]
@@ -73,7 +73,7 @@ def _level_at(image: np.ndarray, window: np.ndarray, right_m: float, up_m: float
     return above + (y - j) * (below - above)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _sample(image: np.ndarray, window: np.ndarray, size: int, step_m: float) -> np.ndarray:
     patch, middle = np.empty((size, size), np.float32), (size - 1) / 2
     for j in range(size):
@@ -82,7 +82,7 @@ def _sample(image: np.ndarray, window: np.ndarray, size: int, step_m: float) -> 
     return patch
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _fit_outline(
     image: np.ndarray,
     backdrop: np.ndarray,

@@ -6,8 +6,8 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
-from workers import strict_yaml
-from workers.errors import InputError
+from workers.common import strict_yaml
+from workers.common.errors import InputError
 
 Number = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Triple = Annotated[list[Number], Meta(min_length=3, max_length=3)]

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from workers.bus.messages import CameraMessage, Stride
-from workers.errors import InputError
+from workers.common.errors import InputError
 from workers.head.backdrop import Backdrop
 from workers.head.follower import HeadFollower
 from workers.head.geometry import Eye
@@ -72,6 +73,13 @@ class HeadStage(VisionStage[_HeadAnalyst]):
 
     def spoilt_by(self, track: Track) -> str:
         return ""  # only the head matters, wherever the feet are
+
+    def clear_area_px(self, track: Track) -> int:
+        follower = self.analyst_of(track).follower
+        return 1 if follower and follower.is_current else 0
+
+    def is_obscured(self, followed: Any) -> bool:
+        return False  # the follower must go on looking
 
     def trusted(self, features: Sequence[CameraMessage], analyst: _HeadAnalyst) -> Sequence[CameraMessage]:
         """A knocked rig measures everybody as somebody else, so each stride is checked before it goes out."""

@@ -1,8 +1,8 @@
 """Finds the steps in a head trajectory: the troughs of its height."""
 
 import numpy as np
-from numba import njit
 
+from workers.common.kernels import kernel
 from workers.head.equations import solve
 
 RATE_HZ = 60.0
@@ -38,7 +38,7 @@ def find_troughs(path: np.ndarray) -> np.ndarray:
     return max(np.split(troughs, np.flatnonzero(~walked) + 1), key=len)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _inliers(samples: np.ndarray) -> np.ndarray:
     """Hampel's filter, on what is left once the local speed is taken off."""
     count = len(samples)
@@ -62,7 +62,7 @@ def _inliers(samples: np.ndarray) -> np.ndarray:
     return keep if keep.sum() >= 2 else np.ones(count, np.bool_)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _local_wave(heights: np.ndarray, centre_s: float, step_hz: float) -> complex:
     """Amplitude and phase of the bob round one moment, fitted over a sloping floor."""
     equations, terms = np.zeros((4, 5)), np.ones(5)
@@ -81,7 +81,7 @@ def _local_wave(heights: np.ndarray, centre_s: float, step_hz: float) -> complex
     return complex(solution[2], solution[3])
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _step_hz(heights: np.ndarray) -> float:
     # The change over 0.1 s holds the bob, without the slow rise and fall of an uneven floor.
     rises = heights[6:] - heights[:-6]
@@ -96,7 +96,7 @@ def _step_hz(heights: np.ndarray) -> float:
     return best_hz
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _trough_times(heights: np.ndarray) -> np.ndarray:
     span_s = (len(heights) - 1) / RATE_HZ
     times_s, count = np.empty(int(3 * MAX_STEP_HZ * span_s) + 2), 0

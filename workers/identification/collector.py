@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from workers.bus.messages import CameraMessage, Cycle, Stride, TimeMark, TrackEnd, TrackStart
 from workers.bus.requests import Walk
-from workers.errors import AmbiguousWalker
+from workers.common.errors import AmbiguousWalker
 
 MAX_CYCLES_PER_WALK = MAX_STRIDES_PER_WALK = 10
 _MARKS_TOGETHER = 6  # about 0.7 s; less is one walker's track being handed over

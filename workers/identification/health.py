@@ -4,17 +4,26 @@ import math
 import time
 from collections import Counter, deque
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from workers.bus import loop
-from workers.bus.messages import CameraHealth, IdentityEvent
+from workers.bus.events import IdentityEvent
+from workers.bus.messages import CameraHealth
 from workers.capture.settings import CameraSettings
+from workers.store.errors import StoreError
 
 SILENT_S = 4.0
 GOOD_STATES = ("ok", "starting", "finished")
 _STARTING_S = 15.0
 _CLOCK_STEP_S, _CLOCK_DOUBT_S = 1.0, 600.0
 _RECENT_WALKS, _EARLIER_WALKS = 30, 300
+
+
+@dataclass
+class Attempt:
+    has_failed: bool = False
 
 
 class Health:
@@ -29,10 +38,25 @@ class Health:
         self._started_s, self._clock_offset_s = time.monotonic(), time.time() - time.monotonic()
         self._clock_step: tuple[float, float] | None = None  # how far, and when
         self._logged: dict[str, str] = {}
+        self._troubles: dict[str, str] = {}  # by task on the store: why it last failed
+        self._notices: dict[str, dict[str, str]] = {}  # by source
 
-    @property
-    def doubts_clock(self) -> bool:
-        return self._clock_step is not None
+    @contextmanager
+    def attempting(self, task: str) -> Iterator[Attempt]:
+        """If the store fails the task, that is a problem until the task next succeeds."""
+        attempt = Attempt()
+        try:
+            yield attempt
+            self._troubles.pop(task, None)
+        except StoreError as error:
+            attempt.has_failed, self._troubles[task] = True, str(error)
+
+    def fails(self, task: str) -> bool:
+        return task in self._troubles
+
+    def set_notices(self, source: str, notices: dict[str, str]) -> None:
+        """Things that an operator should know, though nothing is wrong."""
+        self._notices[source] = notices
 
     def hear(self, report: CameraHealth) -> None:
         self._reports[report.camera] = report, time.monotonic()
@@ -43,7 +67,7 @@ class Health:
             if event.verdict != "insufficient" and event.zone in self._unknowns:
                 self._unknowns[event.zone].append(event.verdict == "unknown")
 
-    def update(self, store_trouble: str, **facts: Any) -> dict[str, Any]:
+    def update(self, **facts: Any) -> dict[str, Any]:
         """The message for the health topic. Each change of state is also logged."""
         self._watch_clock()
         cameras = {name: self._camera(name) for name in self._cameras}
@@ -52,8 +76,8 @@ class Health:
             for name, camera in cameras.items()
             if camera["state"] not in GOOD_STATES
         } | dict(self._rising_unknowns())
-        if store_trouble:
-            problems["store"] = store_trouble
+        if self._troubles:
+            problems["store"] = "; ".join(dict.fromkeys(self._troubles.values()))
         if self._clock_step:
             problems["clock"] = (
                 f"stepped {'back' if self._clock_step[0] < 0 else 'forward'} by {abs(self._clock_step[0]):.0f} s"
@@ -64,12 +88,16 @@ class Health:
             elif problems[part] != self._logged.get(part):
                 loop.report("health problem", "warning", part=part, problem=problems[part])
         self._logged = problems
+        notices = {part: text for own in self._notices.values() for part, text in own.items()}
+        for part in notices.keys() - self.snapshot.get("notices", {}).keys():
+            loop.report("notice", part=part, notice=notices[part])
         state = "degraded" if problems else "ok"
         self.snapshot = {
             "schema": 1,
             "time": time.time(),
             "state": state,
             "problems": problems,
+            "notices": notices,
             "cameras": cameras,
             **facts,
         }

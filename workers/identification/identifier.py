@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from workers.bus.messages import CameraMessage, IdentityEvent
+from workers.bus.events import IdentityEvent
+from workers.bus.messages import CameraMessage
 from workers.capture.settings import CameraSettings
 from workers.identification.gallery import Gallery
 from workers.identification.ordering import CaptureOrder
@@ -30,22 +31,20 @@ class Identifier:
         return [event for each in due for event in self._zones[name].process(each)]
 
     def walkers(self) -> Iterator[tuple[str, int, Walker]]:
-        """Each open track's camera, number and walker."""
+        """Each open track's camera, number and walker, but for those that may have passed to somebody else."""
         for zone in self._zones.values():
             for camera, tracks in zone.tracks.items():
-                yield from ((camera, number, zone.walkers[sighting]) for number, sighting in tracks.items())
+                for number, sighting in tracks.items():
+                    if sighting.is_trusted:
+                        yield camera, number, zone.walkers[sighting]
 
     def use(self, gallery: Gallery) -> None:
         self.gallery = gallery
         for zone in self._zones.values():
             zone.gallery = gallery
 
-    def withdraw(self, person: str) -> None:
-        """Never say this name again, not even of a walker who has been given it."""
-        self.gallery.withdrawn.add(person)
-        for zone in self._zones.values():
-            for walker in zone.walkers.values():
-                walker.named = [name for name in walker.named if name != person]
-                walker.match.candidates = [each for each in walker.match.candidates if each.person != person]
-                if walker.person == person:
-                    walker.verdict, walker.person = "unknown", None
+    def rename(self, name: str, new_name: str | None) -> list[IdentityEvent]:
+        """With no new name, the name is withdrawn, also from any walker who has it."""
+        self.gallery.rename(name, new_name)
+        walkers = dict.fromkeys(walker for zone in self._zones.values() for walker in zone.walkers.values())
+        return [event for walker in walkers for event in walker.rename(name, new_name)]

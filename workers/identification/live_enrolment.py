@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from workers.bus.messages import CameraMessage
 from workers.bus.requests import Refused, Reply, Taken, TakeWalks, Walk
-from workers.errors import InputError
+from workers.common.errors import InputError
 from workers.identification.collector import WalkCollector
 
 _LAPSE_S = 10.0

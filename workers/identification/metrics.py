@@ -8,7 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from workers.bus.messages import CameraState
-from workers.errors import InputError
+from workers.common.errors import InputError
 from workers.identification.health import Health
 
 

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from workers.bus.messages import Cycle
-from workers.errors import InputError
+from workers.common.errors import InputError
 from workers.identification.vtm import Vtm
 from workers.silhouette.channels import channels_of
 from workers.silhouette.spectrum import paper_amplitudes, spectrum_of

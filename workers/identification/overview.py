@@ -4,8 +4,8 @@ from typing import Any
 
 from workers.identification.gallery import Gallery
 from workers.identification.identifier import Identifier
-from workers.identification.journal import Journal
 from workers.silhouette.view import directions_of
+from workers.store.journal import Journal
 
 _RECENT_EVENTS, _MAX_PEOPLE = 40, 200
 
@@ -16,7 +16,7 @@ def live_overview(identifier: Identifier, journal: Journal, health: dict[str, An
         event = walker.event("update", 0.0)
         answer = {field: getattr(event, field) for field in ("verdict", "person", "score", "evidence")}
         walkers.append({"camera": camera, "track": track, "event": answer})
-    latest = max(journal.last_seqs().values(), default=0)
+    latest = journal.position().seq
     return {
         "health": health,
         "walkers": walkers,
@@ -25,7 +25,7 @@ def live_overview(identifier: Identifier, journal: Journal, health: dict[str, An
 
 
 def gallery_overview(gallery: Gallery) -> dict[str, Any]:
-    names = sorted(set(gallery.names) - gallery.withdrawn)
+    names = sorted(gallery.current_names())
     people = [
         {"person": name, "directions": directions_of(gallery.views_of(name))} for name in names[:_MAX_PEOPLE]
     ]

@@ -11,18 +11,10 @@ Endpoint = Annotated[
 
 
 class EventSettings(Struct, kw_only=True):
-    endpoint: Endpoint = "tcp://127.0.0.1:5556"
+    endpoint: Endpoint | None = None  # as well as the private socket beside the store
     catch_up: Endpoint | None = None
     candidates: bool = False
     retention_days: Annotated[float, Meta(gt=0, le=36_500)] = 30
-
-    @property
-    def catch_up_endpoint(self) -> str:
-        """By default the next port up."""
-        address, _, port = self.endpoint.rpartition(":")
-        return self.catch_up or (
-            f"{address}:{int(port) + 1}" if port.isdecimal() else f"{self.endpoint}-catch-up"
-        )
 
 
 class MatchSettings(Struct, kw_only=True):

@@ -7,6 +7,9 @@ import numpy as np
 
 from workers.bus.messages import Stride
 from workers.capture.settings import CameraSettings
+from workers.head.features import features_of
+from workers.head.strides import joined
+from workers.identification import head_gallery
 from workers.identification.model import Description
 
 MAX_CYCLES = 24
@@ -19,6 +22,50 @@ KNOWN_DELAY_SLACK_S, UNKNOWN_DELAY_SLACK_S = 0.1, 0.7
 _SAME_PERIOD = 0.07
 
 
+@dataclass
+class Evidence:
+    """The latest features of one track."""
+
+    count: int = 0  # of cycles or strides, in all
+    cycles: deque[Description] = field(default_factory=lambda: deque(maxlen=MAX_CYCLES))
+    strides: deque[Stride] = field(default_factory=lambda: deque(maxlen=MAX_STRIDES))
+    head: np.ndarray | None = None
+    period_s: float | None = None
+
+    def add(self, feature: Description | Stride) -> None:
+        self.count += 1
+        if isinstance(feature, Description):
+            self.cycles.append(feature)
+            self.period_s = feature.period_s
+            return
+        self.strides.append(feature)
+        if found := features_of(joined(self.strides)):
+            self.head, self.period_s = head_gallery.describe(found), 1 / found.cadence_hz
+
+    def extend(self, later: "Evidence") -> None:
+        for cycle in later.cycles:
+            self.add(cycle)
+        for stride in later.strides:
+            self.add(stride)
+
+    def split_off(self, cycles: int) -> "Evidence":
+        """The latest so many cycles. The one before them is dropped, as it may hold both people."""
+        latest = Evidence()
+        for cycle in reversed([self.cycles.pop() for _ in range(cycles + 1)][:cycles]):
+            latest.add(cycle)
+        self.count -= cycles + 1
+        return latest
+
+
+@dataclass
+class Trial:
+    """What a track has shown since it may have passed to somebody else. It counts for nobody until that is settled."""
+
+    since_s: float  # when the track last surely showed its walker
+    resumed_s: float
+    evidence: Evidence = field(default_factory=Evidence)
+
+
 @dataclass(eq=False)
 class Sighting:
     camera: str
@@ -27,11 +74,17 @@ class Sighting:
     seen_s: float
     end_reason: str | None = None
     places: deque[tuple[float, float, float]] = field(default_factory=lambda: deque(maxlen=60))  # t, x, y
-    period_s: float | None = None
-    features: int = 0  # cycles or strides, in all
-    cycles: deque[Description] = field(default_factory=lambda: deque(maxlen=MAX_CYCLES))
-    strides: deque[Stride] = field(default_factory=lambda: deque(maxlen=MAX_STRIDES))
-    head: np.ndarray | None = None
+    evidence: Evidence = field(default_factory=Evidence)
+    trial: Trial | None = None
+
+    @property
+    def period_s(self) -> float | None:
+        return self.evidence.period_s
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether it still follows its walker, beyond doubt."""
+        return self.end_reason is None and self.trial is None
 
     def overlap_s(self, other: "Sighting") -> float:
         """Negative for the gap between them."""

@@ -11,9 +11,9 @@ from workers.head.strides import joined
 from workers.identification import head_gallery
 from workers.identification.encoder_matcher import EncoderMatcher
 from workers.identification.model import Description, Model
-from workers.identification.roster import Roster
 from workers.identification.settings import MatchSettings
 from workers.identification.vtm_matcher import VtmMatcher
+from workers.store.walks import Walks
 
 _VERSION = 2  # of the code that makes templates; a change makes every cached one stale
 
@@ -59,10 +59,10 @@ class Templates:
 
 
 def stored_templates(
-    roster: Roster, templater: Templater, keep: Callable[[int, bytes], None] = lambda *_: None
+    walks: Walks, templater: Templater, keep: Callable[[int, bytes], None] = lambda *_: None
 ) -> Iterator[tuple[str, bytes]]:
     """With their people's names. Those that the cache lacks are made from their walks, and offered to `keep`."""
-    for name, number, data in roster.templates(templater.key):
+    for _, name, number, data in walks.templates(templater.key):
         if data is None:
-            keep(number, data := templater.template_of(roster.walk(number)))
+            keep(number, data := templater.template_of(walks.load(number)))
         yield name, data

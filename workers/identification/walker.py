@@ -4,11 +4,14 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
-from workers.bus.messages import IdentityEvent, Phase, Verdict
+from workers.bus.events import IdentityEvent, Phase, Verdict
 from workers.identification.gallery import Gallery, Match
 from workers.identification.sightings import Sighting
 
 MAX_SIGHTINGS = 8
+# An unknown walker gets an update when their score moves so far. Strangers' tracks then have as many events as
+# others, which is what lets an erased person's pass for theirs.
+_NOTABLE_SCORE_CHANGE = 0.25
 
 
 @dataclass(eq=False)
@@ -22,10 +25,16 @@ class Walker:
     named: list[str] = field(default_factory=list)
     company: set["Walker"] = field(default_factory=set)  # seen in one frame with this one
     barred: set[str] = field(default_factory=set)  # names that went to its company
+    told_score: float = 0.0  # in its last update
+    decided_s: float = 0.0
 
     @property
     def has_left(self) -> bool:
         return all(sighting.end_reason is not None for sighting in self.sightings)
+
+    @property
+    def has_evidence(self) -> bool:
+        return any(sighting.evidence.count for sighting in self.sightings)
 
     def meet(self, other: "Walker") -> None:
         for one, another in ((self, other), (other, self)):
@@ -46,30 +55,48 @@ class Walker:
             other.company.discard(self)
 
     def decide(self, gallery: Gallery, time_s: float) -> list[IdentityEvent]:
-        cycles = [cycle for sighting in self.sightings for cycle in sighting.cycles]
-        heads = [(len(each.strides), each.head) for each in self.sightings if each.head is not None]
-        if not self.announced or not (cycles or heads):
+        if not self.announced:
             return []
+        self.decided_s, evidence = time_s, [sighting.evidence for sighting in self.sightings]
+        cycles = [cycle for each in evidence for cycle in each.cycles]
+        heads = [each for each in evidence if each.head is not None]
+        if not (cycles or heads):
+            self.match = Match([])
+            return self._answer("insufficient", None, time_s)
         # Within the window, evidence is one growing mean. Each further window is a fresh chance of a false name.
-        looks = max(each.features / max(len(each.cycles), len(each.strides), 1) for each in self.sightings)
-        self.match = gallery.match(cycles, max(heads, key=lambda each: each[0])[1] if heads else None, looks)
+        looks = max(each.count / max(len(each.cycles), len(each.strides), 1) for each in evidence)
+        head = max(heads, key=lambda each: len(each.strides)).head if heads else None
+        self.match = gallery.match(cycles, head, looks)
         events, best = [], self.match.person
         for other in self.company:
-            # The name is spent, so the better match cannot have it; but the worse must not keep it.
+            # Two people seen together cannot share a name: withdraw it from the weaker match.
             if best and other.person == best and other.match.evidence < self.match.evidence:
                 other.barred.add(best)
-                events += other._answer(None, time_s)
-        return events + self._answer(None if best in self.barred else best, time_s)
+                events += other._answer("unknown", None, time_s)
+        person = None if best in self.barred else best
+        return events + self._answer("identified" if person else "unknown", person, time_s)
+
+    def rename(self, name: str, new_name: str | None) -> list[IdentityEvent]:
+        """With no new name, that person is gone: nothing more says that this walker was taken for them."""
+        self.named = [kept for each in self.named if (kept := new_name if each == name else each)]
+        self.barred = {kept for each in self.barred if (kept := new_name if each == name else each)}
+        self.match = self.match.renamed(name, new_name)
+        if self.person != name:
+            return []
+        last_seen_s = max(sighting.seen_s for sighting in self.sightings)
+        return self._answer(
+            "identified" if new_name else "unknown", new_name, max(last_seen_s, self.decided_s)
+        )
 
     def event(self, phase: Phase, time_s: float) -> IdentityEvent:
         evidence: dict[str, dict[str, Any]] = {}
         for sighting in self.sightings:
-            if sighting.features:
+            if sighting.evidence.count:
                 own = evidence.setdefault(sighting.settings.sensor, {})
                 unit = "cycles" if sighting.settings.sensor == "silhouette" else "strides"
-                own[unit] = own.get(unit, 0) + sighting.features
-            if sighting.cycles:
-                evidence["silhouette"]["view_deg"] = round(sighting.cycles[-1].view_deg) % 360
+                own[unit] = own.get(unit, 0) + sighting.evidence.count
+            if sighting.evidence.cycles:
+                evidence["silhouette"]["view_deg"] = round(sighting.evidence.cycles[-1].view_deg) % 360
         for sensor, score in self.match.sensor_scores.items():
             evidence.get(sensor, {})["score"] = score
         return IdentityEvent(
@@ -81,17 +108,18 @@ class Walker:
             verdict=self.verdict,
             person=self.person,
             named=list(self.named),
-            score=self.match.candidates[0].score if self.match.candidates else None,
+            score=self.match.score,
             candidates=self.match.candidates,
             evidence=evidence,
             reason=(self.sightings[0].end_reason or "too short") if self.verdict == "insufficient" else None,
         )
 
-    def _answer(self, person: str | None, time_s: float) -> list[IdentityEvent]:
-        verdict: Verdict = "identified" if person else "unknown"
-        if (verdict, person) == (self.verdict, self.person):
+    def _answer(self, verdict: Verdict, person: str | None, time_s: float) -> list[IdentityEvent]:
+        score = self.match.score or 0.0
+        has_moved = verdict == "unknown" and abs(score - self.told_score) > _NOTABLE_SCORE_CHANGE
+        if (verdict, person) == (self.verdict, self.person) and not has_moved:
             return []
-        self.verdict, self.person = verdict, person
+        self.verdict, self.person, self.told_score = verdict, person, score
         if person and person not in self.named:
             self.named.append(person)
             for other in self.company:

@@ -3,27 +3,27 @@
 import itertools
 from collections import deque
 
+from workers.bus.events import IdentityEvent
 from workers.bus.messages import (
     CameraMessage,
     Cycle,
-    IdentityEvent,
+    Interruption,
     SourceEnd,
     Stride,
     TimeMark,
     TrackEnd,
     TrackStart,
-)  # fmt: skip
+)
 from workers.capture.settings import CameraSettings
-from workers.head.features import features_of
-from workers.head.strides import joined
-from workers.identification import head_gallery
+from workers.identification import continuity
 from workers.identification.gallery import Gallery
-from workers.identification.sightings import NEARBY_S, Sighting, partners_of
+from workers.identification.sightings import NEARBY_S, Sighting, Trial, partners_of
 from workers.identification.walker import Walker
 
 FORGOTTEN_AFTER_S = 3.0  # a track that its camera's marks no longer mention
 MAX_HOLD_S = 2.6  # a second sensor's track waits so long for a partner, then stands alone
 MAX_TRACKS_PER_CAMERA = 128
+_MIN_REMAINDER_S = 1.0  # what shows for less after an interruption, and gives nothing, is no new walker
 
 
 class Zone:
@@ -45,7 +45,9 @@ class Zone:
                 tracks[number] = Sighting(message.camera, self._cameras[message.camera], time_s, time_s)
                 return events + self._open(tracks[number], time_s)
             case Cycle(track=number) | Stride(track=number) if number in tracks:
-                return self._weigh(tracks[number], message)
+                return self._weigh(tracks, number, message)
+            case Interruption(track=number) if number in tracks:
+                return self._doubt(tracks, number, message)
             case TrackEnd(track=number, reason=reason):
                 return self._end(tracks, number, time_s, reason)
             case TimeMark():
@@ -68,26 +70,64 @@ class Zone:
         walker.announced = True
         return [walker.event("new", time_s), *walker.decide(self.gallery, time_s)]
 
-    def _weigh(self, sighting: Sighting, feature: Cycle | Stride) -> list[IdentityEvent]:
-        time_s = max(feature.time_s, self._marked_s.get(feature.camera, 0.0))
-        sighting.features += 1
-        if isinstance(feature, Cycle):
-            sighting.cycles.append(self.gallery.describe(feature))
-            sighting.period_s = feature.period_s
-        else:
-            sighting.strides.append(feature)
-            if found := features_of(joined(sighting.strides)):
-                sighting.head, sighting.period_s = head_gallery.describe(found), 1 / found.cadence_hz
-        walker, events = self.walkers[sighting], []
-        others = [each for each in walker.sightings if each.end_reason is None and each is not sighting]
-        if not all(
-            sighting.might_be(other, NEARBY_S) for other in others
-        ):  # they have parted, so they were two people
-            newer = max(sighting, *others, key=walker.sightings.index)
-            walker.sightings.remove(newer)
-            self.walkers[newer] = Walker([newer], barred=set(walker.barred))
-            events = self._announce(self.walkers[newer], time_s)
-        return events + walker.decide(self.gallery, time_s)
+    def _weigh(
+        self, tracks: dict[int, Sighting], number: int, feature: Cycle | Stride
+    ) -> list[IdentityEvent]:
+        sighting, time_s = tracks[number], max(feature.time_s, self._marked_s.get(feature.camera, 0.0))
+        walker, trial = self.walkers[sighting], sighting.trial
+        evidence = trial.evidence if trial and feature.time_s > trial.resumed_s else sighting.evidence
+        evidence.add(self.gallery.describe(feature) if isinstance(feature, Cycle) else feature)
+        if trial and evidence is trial.evidence:
+            if not continuity.confirms(sighting, walker, self.gallery):
+                is_settled = evidence.count >= continuity.MAX_TRIAL_FEATURES
+                return self._hand_over(tracks, number, time_s) if is_settled else []
+            sighting.evidence.extend(evidence)
+            sighting.trial = None
+        elif not trial and continuity.has_changed(evidence):
+            latest = evidence.split_off(continuity.RECENT_CYCLES)
+            changed_s = feature.time_s - 2 * (latest.period_s or 0)
+            sighting.trial = Trial(max(changed_s, sighting.started_s), changed_s, latest)
+            return self._hand_over(tracks, number, time_s)
+        return walker.decide(self.gallery, time_s)
+
+    def _doubt(
+        self, tracks: dict[int, Sighting], number: int, interruption: Interruption
+    ) -> list[IdentityEvent]:
+        sighting, events = tracks[number], []
+        if sighting.trial and sighting.trial.evidence.count:  # it cannot be pooled with what comes now
+            events = self._hand_over(tracks, number, interruption.since_s)
+            sighting = tracks[number]
+        if self.walkers[sighting].has_evidence:
+            since_s = sighting.trial.since_s if sighting.trial else interruption.since_s
+            sighting.trial = Trial(since_s, interruption.time_s)
+        return events
+
+    def _hand_over(self, tracks: dict[int, Sighting], number: int, time_s: float) -> list[IdentityEvent]:
+        """End a sighting where it was last sure, and begin another with what it has shown since."""
+        old = tracks[number]
+        trial, seen_s = old.trial, old.seen_s
+        assert trial
+        new = tracks[number] = Sighting(
+            old.camera, old.settings, trial.resumed_s, seen_s, evidence=trial.evidence
+        )
+        new.places.extend(place for place in old.places if place[0] >= trial.resumed_s)
+        while old.places and old.places[-1][0] > trial.since_s:
+            old.places.pop()
+        old.seen_s = trial.since_s
+        return self._close(old, trial.since_s, "occluded") + self._open(new, time_s)
+
+    def _part_if_apart(self, sighting: Sighting, time_s: float) -> list[IdentityEvent]:
+        """Two sensors' tracks that have drifted apart were two people. Each keeps only its own evidence."""
+        walker = self.walkers[sighting]
+        present = [each for each in walker.sightings if each.end_reason is None]
+        if sighting is present[0] or sighting.might_be(present[0], NEARBY_S):
+            return []
+        walker.sightings = [each for each in present if each is not sighting]
+        events = walker.decide(self.gallery, time_s)
+        other = self.walkers[sighting] = Walker([sighting], barred=set(walker.barred))
+        if walker.person or not walker.named:
+            other.meet(walker)
+        return events + self._announce(other, time_s)
 
     def _mark(self, tracks: dict[int, Sighting], mark: TimeMark) -> list[IdentityEvent]:
         together, events, self._marked_s[mark.camera] = set(), [], mark.time_s
@@ -98,7 +138,7 @@ class Zone:
                 sighting.seen_s = mark.time_s
                 if place.floor_m:
                     sighting.places.append((mark.time_s, *place.floor_m))
-                if place.alone:
+                if place.alone and sighting.is_trusted:
                     together.add(self.walkers[sighting])
         for one, other in itertools.combinations(together, 2):
             one.meet(other)
@@ -111,6 +151,10 @@ class Zone:
         for number, sighting in list(tracks.items()):
             if abs(mark.time_s - sighting.seen_s) > FORGOTTEN_AFTER_S:
                 events += self._end(tracks, number, mark.time_s, "lost")
+            elif sighting.trial and mark.time_s - sighting.trial.resumed_s > continuity.MAX_TRIAL_S:
+                events += self._hand_over(tracks, number, mark.time_s)
+            elif self.fuses:
+                events += self._part_if_apart(sighting, mark.time_s)
         for walker, since_s in list(self._held.items()):
             events += self._place(walker, mark.time_s, is_last_chance=abs(mark.time_s - since_s) > MAX_HOLD_S)
         return events
@@ -140,9 +184,15 @@ class Zone:
     def _end(
         self, tracks: dict[int, Sighting], number: int, time_s: float, reason: str
     ) -> list[IdentityEvent]:
-        sighting = tracks.pop(number, None)
-        if sighting is None:
+        if number not in tracks:
             return []
+        if trial := tracks[number].trial:
+            if not trial.evidence.count and time_s - trial.resumed_s < _MIN_REMAINDER_S:
+                return self._close(tracks.pop(number), trial.since_s, reason)
+            return self._hand_over(tracks, number, time_s) + self._close(tracks.pop(number), time_s, reason)
+        return self._close(tracks.pop(number), time_s, reason)
+
+    def _close(self, sighting: Sighting, time_s: float, reason: str) -> list[IdentityEvent]:
         events = []
         for held in list(self._held):
             events += self._place(held, time_s, held is self.walkers[sighting], leaving=sighting)

@@ -1,6 +1,7 @@
 """What the empty scene looks like, and how far each pixel strays from it by chance."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -57,9 +58,10 @@ class Background:
             return None
         if active < MIN_ACTIVE_CELLS:
             return []
-        frames = pixels, pixels if earlier is None else earlier, earlier is not None
-        model = self.level, self.deviation, self._gain, self._offset, self._floor
-        return blobs_from(*segment(*frames, *model, self._cells, self._cell_px, watched, min_area_px))
+        frames: Any = pixels, pixels if earlier is None else earlier, earlier is not None
+        model: Any = self.level, self.deviation, self._gain, self._offset, self._floor
+        grid: Any = self._cells, self._cell_px, watched, min_area_px
+        return blobs_from(*segment(*frames, *model, *grid))
 
     def fits(self, pixels: np.ndarray, watched: np.ndarray) -> bool:
         """Whether a frame differs by no more than a walker or two would explain."""

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from workers.bus.messages import Frame
+from workers.common.kernels import kernel
 
 _MIN_RANGE_COUNTS = 4
 _CLIPPED_SHARE = 0.9
@@ -34,7 +34,7 @@ class Sight:
         return self.is_saturated and time_s - self._lit_s > _BLINK_S
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _are_equal(now: np.ndarray, before: np.ndarray) -> bool:
     if len(now) != len(before):
         return False
@@ -47,7 +47,7 @@ def _are_equal(now: np.ndarray, before: np.ndarray) -> bool:
     return True
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _is_saturated(image: np.ndarray) -> bool:
     """Blank, or nearly all at the top or the bottom of its range: lights off, a lens cap, the sun."""
     top, least, most = 256**image.itemsize - 1, 1 << 16, 0

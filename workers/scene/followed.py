@@ -12,6 +12,9 @@ from workers.scene.tracker import Track
 MIN_HEIGHT_PX = 32
 CUT = "cut by the border"
 _LEAVING_S = 0.81
+_BRIEF_S = 0.27  # nobody can take a walker's place in less
+_PARTIAL_SHARE = 0.65  # of its usual area
+_AREA_TIME_S = 0.7
 _CONFIRM_S = 0.31
 _CONFIRM_TRAVEL = 0.2  # body heights
 
@@ -38,6 +41,23 @@ class Followed(Generic[A]):
     has_features: bool = False
     is_remainder: bool = False  # of a walker who left; only features announce it
     frames: Counter[str] = field(default_factory=Counter)  # by what spoilt them; "" for usable ones
+    clear_s: float | None = None  # when it last showed clearly
+    is_obscured: bool = False
+    usual_area_px: float = 0.0
+
+    def interrupted_since_s(self, area_px: int, time_s: float) -> float | None:
+        """When it last showed clearly, if it does so again only now. An area of zero is not clear at all."""
+        since_s, was_obscured = self.clear_s, self.is_obscured
+        is_whole = _PARTIAL_SHARE * self.usual_area_px < area_px
+        if area_px:
+            share = 1.0 if since_s is None else min((time_s - since_s) / _AREA_TIME_S, 1.0)
+            if is_whole or share == 1:
+                self.usual_area_px += share * (area_px - self.usual_area_px)
+        self.is_obscured = not is_whole
+        if self.is_obscured:
+            return None
+        self.clear_s = time_s
+        return since_s if was_obscured and since_s is not None and time_s - since_s > _BRIEF_S else None
 
     def has_left(self, spoilt: str, time_s: float) -> bool:
         """Whether a walker has by now been at the border for so long that what shows may be somebody else."""

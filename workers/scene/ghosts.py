@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
-from numba import njit
 
+from workers.common.kernels import kernel
 from workers.scene.blobs import Blob
 from workers.scene.pieces import AREA, BOTTOM, GHOSTLY, TOP
 
@@ -26,7 +26,7 @@ def attached_ghosts(
             yield (parts == part).view(np.uint8)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def forget_ghosts(
     pixels: np.ndarray, earlier: np.ndarray, level: np.ndarray, gain: float, offset: float, floor: float,
     table: np.ndarray, runs: np.ndarray,
@@ -53,7 +53,7 @@ def forget_ghosts(
                     level[y, x] = (pixels[y, x] - offset) / gain
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def outline_is_ghost(
     pixels: np.ndarray, earlier: np.ndarray, level: np.ndarray, gain: float, outline: np.ndarray
 ) -> bool:
@@ -68,7 +68,7 @@ def outline_is_ghost(
     return _is_ghost(in_frame, in_background, change, 0.8)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _edges_at(
     pixels: np.ndarray, earlier: np.ndarray, level: np.ndarray, gain: float, points: np.ndarray, step: int
 ) -> np.ndarray:
@@ -85,6 +85,6 @@ def _edges_at(
     return edges
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _is_ghost(in_frame: float, in_background: float, change: float, edge_ratio: float) -> bool:
     return in_frame < edge_ratio * in_background and change < 0.6 * in_background

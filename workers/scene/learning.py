@@ -1,7 +1,8 @@
 """Kernels that keep the background up to date: its gain and offset, its levels and its noise."""
 
 import numpy as np
-from numba import njit
+
+from workers.common.kernels import kernel
 
 _SLOWED, FROZEN = 100, 255
 
@@ -15,7 +16,7 @@ def median_of(images: list[np.ndarray]) -> np.ndarray:
     return images[(len(images) - 1) // 2]
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def fit_levels(pixels: np.ndarray, level: np.ndarray, held: np.ndarray) -> tuple[float, float]:
     """Robust line from background to frame, on a sparse grid: gain control and shutter jumps."""
     height, width = level.shape
@@ -61,7 +62,7 @@ def fit_levels(pixels: np.ndarray, level: np.ndarray, held: np.ndarray) -> tuple
     return gain, float(shift - (gain - 1.0) * centre)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def learn(
     pixels: np.ndarray, level: np.ndarray, deviation: np.ndarray, held: np.ndarray, gain: float, offset: float,
     floor: float, level_rate: float, noise_rate: float,
@@ -78,7 +79,7 @@ def learn(
         stray[i] += np.float32(frozen[i] == 0) * np.float32(noise_rate) * (surprise - stray[i])
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def hold(
     held: np.ndarray, box: tuple[int, int, int, int], mask: np.ndarray, mask_left: int, mask_top: int
 ) -> None:

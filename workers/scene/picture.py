@@ -1,9 +1,9 @@
 """The one picture of a frame in which figures are sought."""
 
 import numpy as np
-from numba import njit
 
 from workers.bus.messages import Frame
+from workers.common.kernels import kernel
 
 
 def shrink_of(frame: Frame) -> int:
@@ -15,7 +15,7 @@ def picture_of(frame: Frame) -> np.ndarray:
     return frame.pixels if frame.pixels.ndim == 2 else _thinned(frame.pixels[0], shrink_of(frame))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _thinned(image: np.ndarray, step: int) -> np.ndarray:
     out = np.empty((image.shape[0] // step, image.shape[1] // step), image.dtype)
     for y in range(len(out)):

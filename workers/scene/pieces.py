@@ -1,17 +1,17 @@
 """Kernels that clean a mask and split it into connected pieces. They work on runs, not pixels, where they can."""
 
 import numpy as np
-from numba import njit
 
-from workers.bits import lowest_bit
 from workers.bus.messages import Box
+from workers.common.bits import lowest_bit
+from workers.common.kernels import kernel
 
 LEFT, TOP, RIGHT, BOTTOM, AREA, GHOSTLY = range(6)  # columns of a table of pieces
 MIN_ACTIVE_CELLS = 3
 _ONE = np.uint64(1)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def cleaned(mask: np.ndarray) -> np.ndarray:
     """Drop speckle by a 3x3 majority, then close the thin bands where clothes happen to match the background."""
     height, width = mask.shape
@@ -53,7 +53,7 @@ def cleaned(mask: np.ndarray) -> np.ndarray:
     return image.reshape(-1, stride)[rim : rim + height, across : across + width]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def pieces_of(mask: np.ndarray, fill_holes: bool) -> tuple[np.ndarray, np.ndarray]:
     """A table of 8-connected pieces, and their runs as rows of y, first x, end x and piece."""
     height, width = mask.shape
@@ -128,7 +128,7 @@ def pieces_of(mask: np.ndarray, fill_holes: bool) -> tuple[np.ndarray, np.ndarra
     return table[:pieces].copy(), runs[:kept, :4].copy()
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def active_regions(cells: np.ndarray, cell_px: int, height: int, width: int) -> np.ndarray:
     """Boxes in pixels, none overlapping another, round the groups of active cells."""
     groups, _ = pieces_of(cells, False)
@@ -153,7 +153,7 @@ def active_regions(cells: np.ndarray, cell_px: int, height: int, width: int) -> 
     return regions[:count]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def bodies_of(
     table: np.ndarray, runs: np.ndarray, min_area_px: int, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -209,13 +209,13 @@ def bodies_of(
     return bodies[:count], masks
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _box(table: np.ndarray, row: int) -> Box:
     """Passing the row itself would count references to the table, which costs more than the work on it."""
     return int(table[row, LEFT]), int(table[row, TOP]), int(table[row, RIGHT]), int(table[row, BOTTOM])
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _is_reflection(lower: Box, upper: Box) -> bool:
     """It lies within another figure's mirror image, which somebody nearer the camera would overfill."""
     height = upper[BOTTOM] - upper[TOP]
@@ -225,7 +225,7 @@ def _is_reflection(lower: Box, upper: Box) -> bool:
     return bool(is_below and is_upright and shared_width > 0.7 * (lower[RIGHT] - lower[LEFT]))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _same_body(body: Box, piece: Box, area_share: float) -> bool:
     body_width, piece_width = body[RIGHT] - body[LEFT], piece[RIGHT] - piece[LEFT]
     shared_width = min(body[RIGHT], piece[RIGHT]) - max(body[LEFT], piece[LEFT])

@@ -1,8 +1,8 @@
 """Kernels that find the figures in a frame: first on a coarse grid, then pixel by pixel where that stirs."""
 
 import numpy as np
-from numba import njit
 
+from workers.common.kernels import kernel
 from workers.scene.blobs import MAX_BLOBS
 from workers.scene.ghosts import forget_ghosts
 from workers.scene.pieces import active_regions, bodies_of, cleaned, pieces_of
@@ -11,7 +11,7 @@ THRESHOLD_DEVIATIONS = 3.5  # in mean absolute deviations
 UPPER_CONTRAST_SHARE, LOWER_CONTRAST_SHARE = 0.2, 0.42
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def mark_cells(
     pixels: np.ndarray, level: np.ndarray, deviation: np.ndarray, gain: float, offset: float, floor: float,
     cell_px: int, watched: np.ndarray, cells: np.ndarray,
@@ -43,7 +43,7 @@ def mark_cells(
     return active
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def subtract(
     pixels: np.ndarray, level: np.ndarray, deviation: np.ndarray, gain: float, offset: float, floor: float,
     left: int, top: int, right: int, bottom: int,
@@ -74,7 +74,7 @@ def subtract(
     return mask
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def segment(
     pixels: np.ndarray, earlier: np.ndarray, seek_ghosts: bool, level: np.ndarray, deviation: np.ndarray, gain: float,
     offset: float, floor: float, cells: np.ndarray, cell_px: int, watched: np.ndarray, min_area_px: int,

@@ -14,6 +14,7 @@ from workers.bus.messages import (
     Frame,
     HeadPoint,
     Input,
+    Interruption,
     Position,
     SourceEnd,
     TimeMark,
@@ -75,6 +76,13 @@ class VisionStage(ABC, Generic[A]):
         if self._scene and self._scene.is_cut(track.blob):
             return CUT
         return "too small" if track.box[3] - track.box[1] < MIN_HEIGHT_PX else ""
+
+    def clear_area_px(self, track: Track) -> int:
+        """How much shows of whoever a track follows. Zero if that is in doubt."""
+        return track.blob.area_px if track.blob and self.spoilt_by(track) not in ("occluded", CUT) else 0
+
+    def is_obscured(self, followed: Followed[A]) -> bool:
+        return followed.is_obscured
 
     def calibrated_size_px(self) -> tuple[int, int] | None:
         return None
@@ -217,9 +225,12 @@ class VisionStage(ABC, Generic[A]):
             return ending
         if track.blob is not None or track.merged_with:
             followed.frames[spoilt] += 1
-        features = () if spoilt else analyst.look(view, track)
+        since_s = followed.interrupted_since_s(self.clear_area_px(track), time_s)
+        features = () if spoilt or self.is_obscured(followed) else analyst.look(view, track)
         if features := features and self.trusted(features, analyst):
             followed.has_features = True
+        if followed.announced and since_s is not None:
+            return [*features, Interruption(self.camera, time_s, track.number, since_s)]
         if followed.announced or not (
             features or (not followed.is_remainder and self.looks_like_walker(track, view))
         ):

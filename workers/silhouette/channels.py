@@ -1,8 +1,8 @@
 """The encoder's input: a spectrum's amplitudes, and its phases measured from the walker's own legs."""
 
 import numpy as np
-from numba import njit
 
+from workers.common.kernels import kernel
 from workers.silhouette.spectrum import HARMONICS
 from workers.silhouette.volume import HEIGHT, WIDTH
 
@@ -17,7 +17,7 @@ def channels_of(spectrum: np.ndarray) -> np.ndarray:
     return _channels(spectrum)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _channels(spectrum: np.ndarray) -> np.ndarray:
     spread, squared = 1e-6 + 0j, 1e-6 + 0j
     for y in range(_SHINS_ROW, HEIGHT):

@@ -1,9 +1,9 @@
 """The length of a stride, from the volume's autocorrelation."""
 
 import numpy as np
-from numba import njit
 
-from workers.bits import bit_count
+from workers.common.bits import bit_count
+from workers.common.kernels import kernel
 
 MIN_STRIDE_S, MAX_STRIDE_S = 0.7, 1.8
 MIN_OVERLAP_S = 0.4  # a lag with less than this in common is mostly noise
@@ -55,7 +55,7 @@ def find_period(
     return float(period_s) if 0.88 * MIN_STRIDE_S < period_s < 1.06 * MAX_STRIDE_S else None
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _autocorrelation(volume: np.ndarray, offsets_s: np.ndarray, frame_s: float, max_lag: int) -> np.ndarray:
     shared, earlier, later = np.zeros((3, max_lag + 1))
     areas = np.empty(len(volume))
@@ -75,7 +75,7 @@ def _autocorrelation(volume: np.ndarray, offsets_s: np.ndarray, frame_s: float, 
     return shared / np.sqrt(earlier * later)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _peaks(curve: np.ndarray) -> np.ndarray:
     """Rows of (lag between frames, rise): each local maximum, and how much of the dip before it regains."""
     peaks = np.empty((len(curve), 2))
@@ -93,7 +93,7 @@ def _peaks(curve: np.ndarray) -> np.ndarray:
     return peaks[:count]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _is_one_step(volume: np.ndarray, repeats: np.ndarray, min_swing_px: float) -> bool:
     """Whether the legs open wide once in each repeat. In a whole stride they open twice, or hardly."""
     spreads = np.zeros(len(volume))

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from numba import njit
 
-from workers.bits import lowest_bit
 from workers.bus.messages import Cycle
+from workers.common.bits import lowest_bit
+from workers.common.kernels import kernel
 from workers.silhouette.volume import HEIGHT, WIDTH
 
 HARMONICS = 5
@@ -73,7 +73,7 @@ def paper_distance(amplitudes: np.ndarray, others: Sequence[np.ndarray]) -> floa
     return max(float(squared), 0.0) ** 0.5
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _slide(
     sums: np.ndarray, volume: np.ndarray, times_s: np.ndarray, then_s: float, origin_s: float, period_s: float
 ) -> float:
@@ -88,7 +88,7 @@ def _slide(
     return now_s
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _add_change(sums: np.ndarray, before: np.ndarray, after: np.ndarray, turns: float, sign: int) -> None:
     """Each harmonic's antiderivative, added where a pixel goes off and taken away where one comes on."""
     terms = np.zeros((2, 2 * HARMONICS), np.float32)
@@ -108,7 +108,7 @@ def _add_change(sums: np.ndarray, before: np.ndarray, after: np.ndarray, turns: 
             changed &= changed - _ONE
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _read_out(
     sums: np.ndarray, volume: np.ndarray, times_s: np.ndarray, origin_s: float, period_s: float, frame_s: float
 ) -> np.ndarray:  # fmt: skip

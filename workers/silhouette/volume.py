@@ -1,7 +1,8 @@
 """The gait silhouette volume: outlines scaled to one height, centred, and packed a column to a word."""
 
 import numpy as np
-from numba import njit
+
+from workers.common.kernels import kernel
 
 HEIGHT, WIDTH = 64, 44
 
@@ -25,7 +26,7 @@ def pack(images: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(as_bytes).view("<u8")[..., 0]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _align(mask: np.ndarray) -> np.ndarray:
     height, width = mask.shape
     # Arms and legs swing, so the centre comes from the rows above the knees.

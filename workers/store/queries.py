@@ -1,10 +1,11 @@
 """Questions to the journal, answered a few rows at a time so that a long answer needs no memory."""
 
 import sqlite3
-import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from workers.identification.names import folded
+from workers.store.names import folded
+from workers.store.tables import Tables
 
 _CSV_HEADER = "seq,time,zone,track,phase,verdict,person,score\r\n"
 # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. Only a name can.
@@ -29,7 +30,7 @@ class Query:
     since: int | None = None
     last: int | None = None
 
-    def rows(self, connection: sqlite3.Connection, columns: str) -> sqlite3.Cursor:
+    def _rows(self, connection: sqlite3.Connection, columns: str) -> sqlite3.Cursor:
         mentioned = "SELECT seq FROM mentions JOIN people ON id = person_id WHERE folded_name = ?"
         by_person = f"seq IN ({mentioned} AND name = events.person)"
         tests = {
@@ -51,8 +52,10 @@ class Query:
         order = "seq" if self.from_s is None and self.to_s is None else "time, seq"
         return connection.execute(f"SELECT {columns} FROM {source} ORDER BY {order}", list(chosen.values()))
 
-    def write(self, connection: sqlite3.Connection, form: str) -> None:
-        sys.stdout.write(_CSV_HEADER if form == "csv" else "")
-        cursor = self.rows(connection, _LINES[form])
+    def lines(self, tables: Tables, form: str) -> Iterator[str]:
+        """As text, JSON or CSV, a thousand lines at a time."""
+        if form == "csv":
+            yield _CSV_HEADER
+        cursor = self._rows(tables.connection, _LINES[form])
         while rows := cursor.fetchmany(1000):
-            sys.stdout.write("".join([line for (line,) in rows]))
+            yield "".join([line for (line,) in rows])

@@ -6,7 +6,8 @@ CREATE TABLE people (
     name TEXT NOT NULL,
     folded_name TEXT NOT NULL UNIQUE,
     enrolled_s REAL NOT NULL,
-    expires_s REAL
+    expires_s REAL,
+    expiry_revision INTEGER NOT NULL DEFAULT 0 -- rises with each change of the expiry
 );
 CREATE INDEX people_by_expiry ON people (expires_s) WHERE expires_s IS NOT NULL;
 
@@ -79,3 +80,6 @@ CREATE TABLE audit (
     action TEXT NOT NULL,
     person_uid TEXT -- never the name, which must be erasable
 );
+
+-- What the wall clock read, by how long the service had run in all.
+CREATE TABLE clock_marks (running_s REAL PRIMARY KEY, wall_s REAL NOT NULL);

@@ -1,10 +1,11 @@
 """Counting bits in 64-bit words, for kernels."""
 
 import numpy as np
-from numba import njit
+
+from workers.common.kernels import kernel
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def bit_count(word: np.uint64) -> np.uint64:
     # LLVM recognises this as one population-count instruction.
     word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
@@ -13,7 +14,7 @@ def bit_count(word: np.uint64) -> np.uint64:
     return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def lowest_bit(word: np.uint64) -> np.uint64:
     """The place of the lowest bit that is set."""
     return bit_count(~word & (word - np.uint64(1)))

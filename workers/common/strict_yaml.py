@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar
 import msgspec
 import yaml
 
-from workers.errors import InputError
+from workers.common.errors import InputError
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 16

@@ -1,0 +1,24 @@
+"""Events made by hand, for tests of the journal and of what reads it."""
+
+import time
+import uuid
+
+from workers.bus.events import IdentityEvent
+
+
+def an_event(person=None, **changes):
+    fields = {
+        "time": time.time(),
+        "zone": "z",
+        "track": uuid.uuid4().hex[:16],
+        "cameras": [],
+        "phase": "end",
+        "verdict": "identified" if person else "unknown",
+        "person": person,
+        "named": [person] if person else [],
+        "score": 0.999 if person else 0.3,
+        "candidates": [],
+        "evidence": {},
+        "reason": None,
+    }
+    return IdentityEvent(**fields | changes)

@@ -1,0 +1,68 @@
+"""What subscribers are told. docs/events.md describes the fields."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Verdict = Literal["identified", "unknown", "insufficient"]
+Phase = Literal["new", "update", "end"]
+
+
+class Numbered(Struct, kw_only=True):
+    """The journal fills these in."""
+
+    schema: int = 1
+    epoch: str = ""
+    seq: int = 0
+    prev: int = 0
+
+
+class Candidate(Struct):
+    person: str
+    score: float
+
+
+class IdentityEvent(Numbered, kw_only=True):
+    time: float
+    zone: str
+    track: str
+    cameras: list[str]
+    phase: Phase
+    verdict: Verdict
+    person: str | None
+    person_id: str | None = None
+    named: list[str]
+    score: float | None
+    candidates: list[Candidate]
+    evidence: dict[str, dict[str, Any]]
+    reason: str | None
+
+    def names(self) -> set[str]:
+        return {*self.named, *(each.person for each in self.candidates)}
+
+    def rename(self, name: str, new_name: str | None) -> None:
+        """With no new name, the event no longer mentions that person."""
+        self.named = [kept for each in self.named if (kept := new_name if each == name else each)]
+        self.candidates = [
+            Candidate(kept, each.score)
+            for each in self.candidates
+            if (kept := new_name if each.person == name else each.person)
+        ]
+        if self.person == name:
+            self.person = new_name
+            if new_name is None:
+                self.verdict, self.person_id, self.score = "unknown", None, None
+
+
+class GalleryNotice(Numbered, kw_only=True):
+    time: float
+    change: Literal["removed", "renamed"]
+    person_id: str
+    person: str | None  # published, but never journalled
+
+
+Published = IdentityEvent | GalleryNotice
+
+
+def topic_of(message: Published) -> str:
+    return f"identity.{message.zone}" if isinstance(message, IdentityEvent) else "gallery"

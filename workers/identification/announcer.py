@@ -1,0 +1,67 @@
+"""Journals events, then publishes and logs them. Those that the store cannot take wait in memory, in order."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from workers.bus import loop
+from workers.bus.events import IdentityEvent, Published, topic_of
+from workers.bus.sockets import Publisher
+from workers.identification.health import Health
+from workers.store.writer import Writer
+
+MAX_WAITING_EVENTS = 200_000
+_BATCH = 2000  # so that a long backlog does not hold up the cameras, nor cost much each time that it fails
+
+
+class Announcer:
+    def __init__(self, store: Writer, publisher: Publisher, health: Health, with_candidates: bool) -> None:
+        self._store, self._publisher, self._health = store, publisher, health
+        self._with_candidates = with_candidates
+        self.waiting: deque[IdentityEvent] = deque(maxlen=MAX_WAITING_EVENTS)
+
+    def announce(self, events: Iterable[IdentityEvent]) -> None:
+        """While there is a backlog, only `flush` tries the store."""
+        has_backlog = bool(self.waiting)
+        for event in events:
+            event.candidates = event.candidates if self._with_candidates else []
+            self.waiting.append(event)
+        if not has_backlog:
+            self.flush()
+
+    def flush(self) -> None:
+        while self.waiting:
+            batch = [self.waiting[index] for index in range(min(len(self.waiting), _BATCH))]
+            with self._health.attempting("journal") as attempt:
+                self._store.record(batch)
+            if attempt.has_failed:
+                return
+            self.publish(self.waiting.popleft() for _ in batch)
+            loop.beat()
+
+    def publish(self, messages: Iterable[Published]) -> None:
+        """Those that are in the journal already."""
+        for message in messages:
+            self._publisher.publish(topic_of(message), message)
+            if isinstance(message, IdentityEvent):
+                self._health.count(message)
+                _log(message)
+
+    def rename(self, name: str, new_name: str | None) -> None:
+        """In the events that are waiting."""
+        for event in self.waiting:
+            event.rename(name, new_name)
+
+
+def _log(event: IdentityEvent) -> None:
+    if event.phase != "new":
+        loop.report(
+            "walker left" if event.phase == "end" else "walker",
+            verdict=event.verdict,
+            person=event.person,
+            score=event.score
+            if event.person
+            else None,  # or an erased person's lines would lack a stranger's
+            reason=event.reason,
+            zone=event.zone,
+            track=event.track,
+        )

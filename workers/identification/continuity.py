@@ -1,0 +1,57 @@
+"""Whether a track still follows the person whom it followed before."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from workers.identification.gallery import Gallery
+from workers.identification.model import Description
+from workers.identification.sightings import Evidence, Sighting
+from workers.identification.walker import Walker
+from workers.silhouette.view import off_axis
+
+MAX_TRIAL_FEATURES = 4  # so many cycles or strides after an interruption must settle it
+MAX_TRIAL_S = 6.0
+RECENT_CYCLES = 2
+_SAME_COSINE, _OTHER_COSINE = 0.72, 0.55  # between two parts of one walk, from one view
+_SAME_VIEW_DEG = 25.0
+_SAME_HEIGHT_MM = 25.0
+
+
+def confirms(sighting: Sighting, walker: Walker, gallery: Gallery) -> bool:
+    """Whether what a sighting has shown since its interruption is of the same walker.
+
+    It must resemble what came before. To keep a name it must also earn that name by itself, unless another
+    sensor has followed the walker throughout.
+    """
+    assert sighting.trial
+    fresh = sighting.trial.evidence
+    resembles = _resembles(sighting.evidence, fresh)
+    is_vouched_for = any(each.is_trusted for each in walker.sightings)
+    if walker.person is None or is_vouched_for or resembles is False:
+        return bool(resembles)
+    return gallery.match(fresh.cycles, fresh.head).person == walker.person
+
+
+def has_changed(evidence: Evidence) -> bool:
+    """Whether the latest cycles of an unbroken track are somebody else's. The one before them is a mixture."""
+    cycles = list(evidence.cycles)
+    earlier, latest = cycles[: -RECENT_CYCLES - 1], cycles[-RECENT_CYCLES:]
+    if len(earlier) < RECENT_CYCLES:
+        return False
+    turn_deg = abs(off_axis(earlier[-1].view_deg) - off_axis(latest[-1].view_deg))
+    return bool(turn_deg < _SAME_VIEW_DEG and _cosine(earlier, latest) < _OTHER_COSINE)
+
+
+def _resembles(earlier: Evidence, fresh: Evidence) -> bool | None:
+    """None if there is nothing to compare."""
+    if earlier.cycles and fresh.cycles:
+        return _cosine(earlier.cycles, fresh.cycles) > _SAME_COSINE
+    if earlier.head is not None and fresh.head is not None:
+        return bool(abs(earlier.head[0] - fresh.head[0]) < _SAME_HEIGHT_MM)
+    return None
+
+
+def _cosine(some: Sequence[Description], others: Sequence[Description]) -> float:
+    one, other = (np.sum([cycle.embedding for cycle in cycles], axis=0) for cycles in (some, others))
+    return float(one @ other / np.sqrt((one @ one) * (other @ other)))

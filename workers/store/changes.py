@@ -1,0 +1,102 @@
+"""What each request does to the store, inside the writer's transaction. Each returns what it changed."""
+
+import time
+from dataclasses import dataclass, field
+
+from workers.bus.events import GalleryNotice, Published
+from workers.bus.requests import Changed, Enroll, Enrolment, PersonChange, Remove, Rename, Renew, StoreChange
+from workers.common.errors import InputError
+from workers.store.ledger import Ledger
+from workers.store.names import checked_name
+from workers.store.people import Person
+from workers.store.tables import Tables
+from workers.store.walks import Provenance
+
+MAX_WALKS_PER_PERSON = 200
+
+
+@dataclass
+class Outcome:
+    changed: Changed
+    notices: list[Published] = field(default_factory=list)  # journalled, and to be published
+
+    @staticmethod
+    def of_erasures(notices: list[GalleryNotice]) -> "Outcome":
+        people = [PersonChange(notice.person_id, None, notice.person) for notice in notices]
+        return Outcome(Changed(people, [notice.person_id for notice in notices]), [*notices])
+
+
+def apply(request: StoreChange, tables: Tables, ledger: Ledger) -> Outcome:
+    match request:
+        case Enroll():
+            return Outcome(Changed([_enrol(each, request, tables) for each in request.enrolments]))
+        case Rename():
+            return _rename(request, tables)
+        case Renew():
+            return _renew(request, tables)
+        case Remove():
+            return _remove(request, tables, ledger)
+
+
+def _enrol(enrolment: Enrolment, request: Enroll, tables: Tables) -> PersonChange:
+    """A walk that is there already is passed over."""
+    name, walks = checked_name(enrolment.person), enrolment.walks
+    if not walks or not all(bool(walk.cycles) != bool(walk.strides) for walk in walks):
+        raise InputError(f"no usable walk to enrol for {name}")
+    person = tables.people.find(name) or tables.people.add(name)
+    if person.name != name:
+        raise InputError(
+            f"{person.name} is already enrolled; spell it so to add walks, or choose another name"
+        )
+    if request.expires_s is not None:
+        tables.people.set_expiry(person, request.expires_s)
+    elif person.has_expired:
+        raise InputError(f"{name}'s enrolment has expired; give --expires, or first renew or remove them")
+    numbers = [tables.walks.add(person, walk, Provenance(request.actor, request.basis)) for walk in walks]
+    total = len(tables.walks.uids_of(person))
+    if total > MAX_WALKS_PER_PERSON:
+        raise InputError(f"{name} would have {total} walks; the limit is {MAX_WALKS_PER_PERSON}")
+    templates = zip(numbers, enrolment.templates, strict=False)
+    tables.walks.cache(request.template_key, {number: data for number, data in templates if number})
+    added = len(numbers) - numbers.count(None)
+    tables.audit.note(request.actor, f"enrolled {added} walks", person)
+    return PersonChange(person.uid, name, added=added, total=total)
+
+
+def _rename(request: Rename, tables: Tables) -> Outcome:
+    person, new_name = tables.people.named(request.person), checked_name(request.new_name)
+    notice = GalleryNotice(time=time.time(), change="renamed", person_id=person.uid, person=new_name)
+    tables.people.rename(person, new_name)
+    tables.journal.rename(person, new_name)
+    tables.journal.append([notice])
+    tables.audit.note(request.actor, "renamed", person)
+    return Outcome(Changed([PersonChange(person.uid, new_name, person.name)]), [notice])
+
+
+def _renew(request: Renew, tables: Tables) -> Outcome:
+    person = tables.people.named(request.person)
+    tables.people.set_expiry(person, request.expires_s)
+    tables.audit.note(request.actor, "changed the expiry", person)
+    return Outcome(Changed([PersonChange(person.uid, person.name)]))
+
+
+def _remove(request: Remove, tables: Tables, ledger: Ledger) -> Outcome:
+    """The ledger is written first, so after a crash the next writer finishes the removal."""
+    person = tables.people.named(request.person)
+    walk_uids = tables.walks.uids_of(person)
+    if request.walk is None or list(walk_uids) == [request.walk]:
+        notice = tables.erase(person, request.actor, "removed")
+        ledger.record_removal(person.uid)
+        return Outcome.of_erasures([notice])
+    return _remove_walk(person, request.walk, request.actor, tables, ledger)
+
+
+def _remove_walk(person: Person, number: int, actor: str, tables: Tables, ledger: Ledger) -> Outcome:
+    walk_uids = tables.walks.uids_of(person)
+    if number not in walk_uids:
+        raise InputError(f"{person.name} has no walk {number}")
+    tables.erase_walk(number, actor, person)
+    ledger.record_removal(walk_uids[number])
+    return Outcome(
+        Changed([PersonChange(person.uid, person.name, total=len(walk_uids) - 1)], [walk_uids[number]])
+    )

@@ -1,0 +1,90 @@
+"""The files beside the store, and the lock that makes one process its writer."""
+
+import fcntl
+import mmap
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+from workers.common.errors import InputError
+
+APPLICATION_ID = 0x47414954  # "GAIT"
+SQLITE_SUFFIXES = ("-wal", "-shm", "-journal")
+_APPLICATION_ID_BYTES = slice(68, 72)  # in SQLite's file header
+_LOCK_NOTE_BYTES = 256
+
+
+def beside(store_path: Path, suffix: str) -> Path:
+    real = store_path.resolve()
+    return real.with_name(f"{real.name}.{suffix}")
+
+
+def open_owned(store_path: Path, path: Path, flags: int) -> int:
+    """Opens a file for the store's owner alone, making it if need be. Root leaves it theirs, not root's."""
+    descriptor = os.open(path, flags | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    if os.geteuid() == 0 and os.fstat(descriptor).st_nlink == 1:
+        real = store_path.resolve()
+        owner = (real if real.exists() else real.parent).stat()
+        os.fchown(descriptor, owner.st_uid, owner.st_gid)
+    return descriptor
+
+
+def sync_folder(folder: Path) -> None:
+    """So that a new name in it outlasts a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def try_lock(store_path: Path, note: str = "", name: str = "lock") -> IO[str] | None:
+    """Become the store's writer until the result is closed, or get None. Others can read the note."""
+    try:
+        store_path.resolve().parent.mkdir(parents=True, exist_ok=True, mode=0o750)
+        file = os.fdopen(open_owned(store_path, beside(store_path, name), os.O_RDWR), "r+")
+    except OSError as error:
+        raise InputError(f"{error.filename}: cannot write there: {error.strerror}") from error
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        return None
+    os.write(
+        file.fileno(), note.encode().ljust(_LOCK_NOTE_BYTES)
+    )  # in place, so that it works on a full disk
+    return file
+
+
+def running_service(store_path: Path) -> Path | None:
+    """The folder of the sockets of the service that last held the lock, if it is still there."""
+    lock = beside(store_path, "lock")
+    note = lock.read_text().strip() if lock.exists() else ""
+    return Path(note) if note and Path(note).is_dir() else None
+
+
+def copies_holding(store_path: Path, ids: list[str], folders: Iterable[Path] = ()) -> Iterator[Path]:
+    """The copies of a store, beside it or in these folders, that hold any of these people or walks.
+
+    They are found by their bytes, whatever they are called and however damaged they are.
+    """
+    real = store_path.resolve()
+    for folder in dict.fromkeys([real.parent, *(each.resolve() for each in folders)]):
+        for path in sorted(folder.glob("*")):
+            if path.is_file() and not path.samefile(real) and _holds(path, ids):
+                yield path
+
+
+def _holds(path: Path, ids: list[str]) -> bool:
+    if not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        if int.from_bytes(file.read(_APPLICATION_ID_BYTES.stop)[_APPLICATION_ID_BYTES]) != APPLICATION_ID:
+            return False
+    for part in (path, Path(f"{path}-wal")):
+        if part.exists() and part.stat().st_size:
+            with part.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                if any(data.find(each.encode()) >= 0 for each in ids):
+                    return True
+    return False

@@ -1,0 +1,14 @@
+ALTER TABLE people ADD COLUMN expiry_revision INTEGER NOT NULL DEFAULT 0;
+-- Only an enrolment could set an expiry, so of two copies of a store, the one with more has the later expiry.
+UPDATE people SET expiry_revision = enrolments.count
+FROM (SELECT person_uid, count(*) AS count FROM audit WHERE action LIKE 'enrolled%' GROUP BY 1) AS enrolments
+WHERE uid = enrolments.person_uid AND expires_s IS NOT NULL;
+
+CREATE TABLE clock_marks (running_s REAL PRIMARY KEY, wall_s REAL NOT NULL);
+
+-- Format 1 left an erased person's events marked as identified, with their scores.
+UPDATE events SET verdict = 'unknown', score = (abs(random()) % 50000) / 1e5
+WHERE verdict = 'identified' AND person IS NULL;
+UPDATE events
+SET body = json_replace(body, '$.score', score, '$.evidence.silhouette.score', score, '$.evidence.head.score', score)
+WHERE verdict = 'unknown' AND score IS NOT NULL AND json_extract(body, '$.score') IS NULL;

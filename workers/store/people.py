@@ -1,0 +1,82 @@
+"""The enrolled people. This loads no numpy, which would take longer than listing them."""
+
+import json
+import sqlite3
+import time
+import uuid
+from typing import NamedTuple
+
+from workers.common.errors import InputError
+from workers.store.database import Record, records
+from workers.store.ledger import Expiry
+from workers.store.names import folded
+
+
+class Person(NamedTuple):
+    id: int
+    uid: str  # random, and all that subscribers, the audit trail and the ledger know them by
+    name: str
+    expires_s: float | None
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_s is not None and self.expires_s <= time.time()
+
+
+class People:
+    """Its methods write inside the caller's transaction."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+
+    def find(self, name: str) -> Person | None:
+        """Whatever the letter case."""
+        return next(iter(self._where("folded_name = ?", folded(name))), None)
+
+    def named(self, name: str) -> Person:
+        if person := self.find(name):
+            return person
+        raise InputError(f"nobody called {name} is enrolled")
+
+    def with_uids(self, uids: list[str]) -> list[Person]:
+        return self._where("uid IN (SELECT value FROM json_each(?))", json.dumps(uids))
+
+    def expired_by(self, time_s: float) -> list[Person]:
+        return self._where("expires_s <= ?", time_s)
+
+    def listing(self) -> list[Record]:
+        query = """
+            SELECT name AS person, (SELECT count(*) FROM walks WHERE person_id = people.id) AS walks,
+                   enrolled_s AS enrolled, expires_s AS expires, iif(expires_s <= ?, 'expired', NULL) AS note
+            FROM people ORDER BY folded_name"""
+        return records(self._db, query, time.time())
+
+    def expiries(self) -> dict[str, Expiry]:
+        """Of everybody who has ever been given one."""
+        rows = self._db.execute("SELECT uid, expiry_revision, expires_s FROM people WHERE expiry_revision")
+        return {uid: Expiry(revision, expires_s) for uid, revision, expires_s in rows}
+
+    def add(self, name: str) -> Person:
+        query = "INSERT INTO people (uid, name, folded_name, enrolled_s) VALUES (?, ?, ?, ?)"
+        self._db.execute(query, (uuid.uuid4().hex, name, folded(name), time.time()))
+        return self.named(name)
+
+    def rename(self, person: Person, new_name: str) -> None:
+        if self.find(new_name) not in (None, person):
+            raise InputError(f"somebody else is already called {new_name}")
+        query = "UPDATE people SET name = ?, folded_name = ? WHERE id = ?"
+        self._db.execute(query, (new_name, folded(new_name), person.id))
+
+    def set_expiry(self, person: Person, expires_s: float | None, revision: int | None = None) -> None:
+        """By default as the next revision."""
+        query = (
+            "UPDATE people SET expires_s = ?, expiry_revision = ifnull(?, expiry_revision + 1) WHERE id = ?"
+        )
+        self._db.execute(query, (expires_s, revision, person.id))
+
+    def delete(self, person: Person) -> None:
+        self._db.execute("DELETE FROM people WHERE id = ?", (person.id,))
+
+    def _where(self, condition: str, value: object) -> list[Person]:
+        rows = self._db.execute(f"SELECT id, uid, name, expires_s FROM people WHERE {condition}", (value,))
+        return [Person(*row) for row in rows]

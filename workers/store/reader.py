@@ -1,0 +1,41 @@
+"""Reading the store. It never changes anything, whatever the clock says."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from workers.store import database
+from workers.store.errors import store_errors
+from workers.store.ledger import Ledger
+from workers.store.tables import Tables
+
+
+@contextmanager
+def read_store(path: Path) -> Iterator[Tables]:
+    """The store as its next writer will leave it: in today's format, and without whoever was removed.
+
+    Where the file is not yet so, a temporary copy is brought up to date and read instead.
+    """
+    ledger = Ledger(path)
+    with read_file(path) as tables:
+        if database.format_of(tables.connection) == database.FORMAT_VERSION and not tables.lags_behind(
+            ledger
+        ):
+            yield tables
+            return
+        with closing(sqlite3.connect("")) as copy:  # in a private file that has no name
+            tables.connection.backup(copy)
+            copy.execute("PRAGMA foreign_keys = ON")
+            database.migrate(copy)
+            current = Tables(copy, path)
+            current.catch_up_with(ledger)
+            yield current
+
+
+@contextmanager
+def read_file(path: Path) -> Iterator[Tables]:
+    """The file just as it is. That is enough where a writer holds it."""
+    with store_errors(path), closing(database.connect(path)) as connection:
+        connection.execute("PRAGMA query_only = ON")
+        yield Tables(connection, path)

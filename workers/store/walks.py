@@ -1,0 +1,92 @@
+"""The enrolled walks, and the cache of their templates."""
+
+import json
+import sqlite3
+import time
+import uuid
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from workers.common.errors import InputError
+from workers.store.database import Record, records, value_of
+from workers.store.people import Person
+
+if TYPE_CHECKING:
+    from workers.bus.requests import Walk
+
+
+class Provenance(NamedTuple):
+    actor: str
+    basis: str | None
+
+
+class CachedTemplate(NamedTuple):
+    person_id: str
+    name: str
+    walk: int
+    data: bytes | None  # None if the cache lacks it
+
+
+class Walks:
+    """Its methods write inside the caller's transaction."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+
+    def listing(self, person: Person) -> list[Record]:
+        query = """
+            SELECT id AS walk, camera, added_s AS added, added_by AS "by", basis,
+                   (SELECT count(*) FROM cycles WHERE walk_id = id) AS cycles,
+                   (SELECT count(*) FROM strides WHERE walk_id = id) AS strides
+            FROM walks WHERE person_id = ?"""
+        return records(self._db, query, person.id)
+
+    def uids_of(self, person: Person) -> dict[int, str]:
+        """By each walk's number."""
+        return dict(self._db.execute("SELECT id, uid FROM walks WHERE person_id = ?", (person.id,)))
+
+    def with_uids(self, uids: list[str]) -> list[int]:
+        query = "SELECT id FROM walks WHERE uid IN (SELECT value FROM json_each(?))"
+        return [number for (number,) in self._db.execute(query, (json.dumps(uids),))]
+
+    def load(self, number: int) -> "Walk":
+        from workers.store.features import read_walk  # it needs numpy, and most commands do not
+
+        return read_walk(self._db, number)
+
+    def templates(self, key: str) -> Iterator[CachedTemplate]:
+        """Of everybody who has not expired, all from one moment of the store."""
+        query = """
+            SELECT people.uid, name, walks.id, data FROM walks JOIN people ON people.id = person_id
+            LEFT JOIN templates ON walk_id = walks.id AND key = ?
+            WHERE expires_s IS NULL OR expires_s > ? ORDER BY walks.id"""
+        return map(CachedTemplate._make, self._db.execute(query, (key, time.time())))
+
+    def cache(self, key: str, templates: dict[int, bytes]) -> None:
+        query = "INSERT OR REPLACE INTO templates SELECT id, ?, ? FROM walks WHERE id = ?"
+        self._db.executemany(query, ((key, data, number) for number, data in templates.items()))
+
+    def add(self, person: Person, walk: "Walk", provenance: Provenance) -> int | None:
+        """Its number, or None if the person has this walk already."""
+        from workers.store.features import digest_of, write_features
+
+        digest = digest_of(walk)
+        owner = value_of(
+            self._db, "SELECT name FROM walks JOIN people ON people.id = person_id WHERE digest = ?", digest
+        )
+        if owner == person.name:
+            return None
+        if owner:
+            raise InputError(f"{walk.camera}: this walk is already enrolled as {owner}")
+        query = """INSERT INTO walks (uid, person_id, camera, added_s, added_by, basis, digest)
+                   VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id"""
+        number = int(
+            value_of(
+                self._db, query, uuid.uuid4().hex, person.id, walk.camera, time.time(), *provenance, digest
+            )
+        )
+        write_features(self._db, number, walk)
+        return number
+
+    def delete(self, number: int) -> None:
+        self._db.execute("DELETE FROM walks WHERE id = ?", (number,))
