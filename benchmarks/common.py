@@ -4,12 +4,19 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from workers.capture.recordings import open_recording
+from workers.capture.settings import CameraSettings
+from workers.common import strict_yaml
+from workers.vision.head.rig import Rig
+from workers.vision.silhouette.floor import FloorMap
+from workers.vision.stage import Stage
+from workers.vision.stages import stage_for
 
 GAITID = [sys.executable, "-P", "-m", "service.cli.main"]
 
@@ -46,3 +53,13 @@ def enrol(store: Path, recordings: dict[str, list[Path]], *options: Any) -> None
         for index, path in enumerate(paths):
             (folder / person / f"{index:03}-{path.name}").symlink_to(path)
     records("enroll", "--folders", folder, "--store", store, *options)
+
+
+def a_stage(name: str = "a", rig: Rig | None = None, floor: FloorMap | None = None, **settings: Any) -> Stage:
+    """A camera's stage, from a calibration that is not in a file."""
+    with tempfile.TemporaryDirectory() as folder:
+        for key, calibration in (("rig", rig), ("floor", floor)):
+            if calibration:
+                strict_yaml.save(Path(folder, key), calibration)
+                settings[key] = f"{folder}/{key}"
+        return stage_for(name, CameraSettings(source=name, **settings))

@@ -7,20 +7,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from service.simulation.footage import Pass, film
-from service.simulation.gait import Path
-from service.simulation.optics import Camera
-from service.simulation.people import Person, random_person
-from service.simulation.sensors import ThermalSensor
+from benchmarks.common import a_stage
+from service.lab.simulation.footage import Pass, film
+from service.lab.simulation.gait import Path
+from service.lab.simulation.optics import Camera
+from service.lab.simulation.people import Person, random_person
+from service.lab.simulation.sensors import ThermalSensor
 from workers.bus.messages import CameraMessage, Frame, SourceEnd, TimeMark
 from workers.capture.settings import CameraSettings
+from workers.common.boxes import area_px, overlap_px
 from workers.identification.collector import WalkCollector
-from workers.identification.gallery import Gallery
 from workers.identification.identifier import Identifier
-from workers.identification.settings import MatchSettings
-from workers.identification.templates import Templater, Templates
-from workers.scene.boxes import area_px, overlap_px
-from workers.silhouette.stage import SilhouetteStage
+from workers.matching.gallery import Gallery
+from workers.matching.settings import MatchSettings
+from workers.matching.templater import Templater
 
 CAMERA, FPS = Camera((320, 240), 400, (0, 0, 2.4), tilt_deg=10), 20
 ENROLLED, STRANGERS = 60, 15
@@ -46,7 +46,7 @@ def with_trolley(each: Pass) -> Pass:
 
 
 def messages_of(sensor: ThermalSensor, passes: list[Pass]) -> list[CameraMessage]:
-    stage = SilhouetteStage("a", [], False)
+    stage = a_stage()
     frames = (Frame("a", n / FPS, n, pixels) for n, (pixels, _) in enumerate(film(sensor, passes, FPS)))
     return [
         message for each in itertools.chain(frames, [SourceEnd("a", 0)]) for message in stage.process(each)
@@ -71,7 +71,7 @@ def shift_change() -> Gallery:
             named += [
                 (name, templater.template_of(walk)) for each in messages for walk in collector.process(each)
             ]
-    gallery, passes, start_s = Gallery(templater, Templates.of(named)), [], 2.0
+    gallery, passes, start_s = Gallery(templater, named), [], 2.0
     for index, name in enumerate(np.concatenate([rng.permutation(list(people)) for _ in range(2)])):
         each = a_pass(name, people[name], start_s, (-1) ** index * rng.uniform(0.1, 0.6), rng)
         passes.append(with_trolley(each) if index % 10 == 5 else each)
@@ -105,7 +105,7 @@ def standing(gallery: Gallery, hours: int = 12, fps: int = 2) -> None:
     each = Pass.along(Path((0, 9), 270, 5, pause=(2, 60)), "", random_person(rng), 2, rng)
     frames = [pixels for pixels, _ in film(ThermalSensor(CAMERA), [each], fps, 60)]
     stage, identifier = (
-        SilhouetteStage("a", [], False),
+        a_stage(),
         Identifier(gallery, {"a": CameraSettings(source="a")}),
     )
     tracemalloc.start()

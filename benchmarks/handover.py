@@ -9,20 +9,20 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from service.simulation.footage import Pass, film
-from service.simulation.gait import Path
-from service.simulation.optics import Camera
-from service.simulation.people import Person, random_person
-from service.simulation.sensors import ThermalSensor
-from workers.bus.messages import Box, CameraMessage, Frame, SourceEnd, TimeMark
+from service.lab.simulation.footage import Pass, film
+from service.lab.simulation.gait import Path
+from service.lab.simulation.optics import Camera
+from service.lab.simulation.people import Person, random_person
+from service.lab.simulation.sensors import ThermalSensor
+from workers.bus.messages import CameraMessage, Frame, SourceEnd, TimeMark
 from workers.capture.settings import CameraSettings
+from workers.common.boxes import Box, area_px, overlap_px
 from workers.identification.collector import WalkCollector
-from workers.identification.gallery import Gallery
 from workers.identification.identifier import Identifier
-from workers.identification.settings import MatchSettings
-from workers.identification.templates import Templater, Templates
-from workers.scene.boxes import area_px, overlap_px
-from workers.stages import stage_for
+from workers.matching.gallery import Gallery
+from workers.matching.settings import MatchSettings
+from workers.matching.templater import Templater
+from workers.vision.stages import stage_for
 
 CAMERA = Camera((320, 240), 330, (0, -7.5, 2.0), tilt_deg=8)
 CAMERAS = {"a": CameraSettings(source="a")}
@@ -62,7 +62,7 @@ def people_and_gallery(enrolled: int, strangers: int) -> tuple[dict[str, Person]
         )
         walks = [walk for message in scene.messages(15) for walk in collector.process(message)]
         named += [(name, templater.template_of(walk)) for walk in walks]
-    return people, Gallery(templater, Templates.of(named))
+    return people, Gallery(templater, named)
 
 
 def composed(kind: str, names: tuple[str, str], people: dict[str, Person], rng: np.random.Generator) -> Scene:

@@ -14,9 +14,9 @@ import numpy as np
 from benchmarks.common import records
 from benchmarks.site import RunningSite, enrolled_traffic
 from benchmarks.speed import LEAD_IN_S, stereo_frames, thermal_frames
-from service.demo import free_port
-from service.simulation.sensors import StereoSensor
-from service.simulation.site import RIG_CAMERA
+from service.lab.demo import free_port
+from service.lab.simulation.sensors import StereoSensor
+from service.lab.simulation.site import RIG_CAMERA
 from workers.common import strict_yaml
 
 _SETTLE_S = 5.0

@@ -14,14 +14,16 @@ import psutil
 from benchmarks.common import GAITID, records
 from benchmarks.load import copies
 from benchmarks.site import CAMERA, RunningSite, enrolled_traffic
-from service.offline import Analysis, stored_gallery
-from service.simulation.footage import film
-from service.simulation.sensors import ThermalSensor
-from service.video import VideoFile
+from service.analysis.offline import Analysis, stored_gallery
+from service.analysis.video import VideoFile
+from service.lab.simulation.footage import film
+from service.lab.simulation.sensors import ThermalSensor
 from workers.capture.recordings import open_recording
-from workers.identification.head_gallery import HeadGallery
-from workers.identification.settings import MatchSettings
-from workers.identification.templates import Templater
+from workers.matching.head_matcher import HeadMatcher
+from workers.matching.matcher import Probe
+from workers.matching.settings import MatchSettings
+from workers.matching.templater import Templater
+from workers.matching.templates import EncoderTemplate, HeadTemplate, encoded
 from workers.store.database import connect
 from workers.store.writer import create_if_new
 
@@ -50,12 +52,14 @@ def grow_gallery(store: Path, first: int, last: int) -> None:
                 walk_id = db.execute(
                     "INSERT INTO walks VALUES (NULL, ?, ?, '', 0, '', NULL, ?)", row
                 ).lastrowid
-                numbers = np.r_[
-                    own + rng.normal(size=512) / 60, rng.random(1800), 45 * walk, rng.normal(1.1, 0.06)
-                ]
+                numbers = own + rng.normal(size=512) / 60, rng.random(1800), 45 * walk, rng.normal(1.1, 0.06)
                 db.execute(
                     "INSERT INTO templates VALUES (?, ?, ?)",
-                    (walk_id, key, b"s   " + numbers.astype("<f2").tobytes()),
+                    (
+                        walk_id,
+                        key,
+                        encoded(EncoderTemplate(*(np.array([each], np.float16) for each in numbers))),
+                    ),
                 )
 
 
@@ -77,12 +81,12 @@ def galleries(folder: Path, traffic: Path) -> None:
         walks = np.repeat(rng.normal(size=(last, 20)), WALKS_EACH, axis=0) * 3 + rng.normal(
             size=(WALKS_EACH * last, 20)
         )
-        walks[:, -2:] = 2, 0
-        heads = HeadGallery(walks, np.repeat(np.arange(last), WALKS_EACH))
+        owned = [(n // WALKS_EACH, HeadTemplate(walk[:-2], 2, 0)) for n, walk in enumerate(walks)]
+        heads = HeadMatcher(owned)
         print(
             f"{last} people: encoding a stored cycle {median_ms(lambda: gallery.describe(cycles[0]))} ms,",  # noqa: B023
-            f"a decision {median_ms(lambda: gallery.match(described, None))} ms,",  # noqa: B023
-            f"by head {median_ms(lambda: heads.evidence(walks[0]))} ms",  # noqa: B023
+            f"a decision {median_ms(lambda: gallery.match(Probe(described)))} ms,",  # noqa: B023
+            f"by head {median_ms(lambda: heads.evidence(Probe(head=owned[0][1])))} ms",  # noqa: B023
         )
         np.save(folder / "new.npy", np.load(traffic)[:170, :, :: 1 if first == 2 else -1])
         with RunningSite(folder, copies(1, source=traffic)) as site:

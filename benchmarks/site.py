@@ -12,12 +12,12 @@ import psutil
 
 from benchmarks.common import GAITID, records
 from service.config import load_config
-from service.simulation.footage import Pass, film
-from service.simulation.gait import Path as Route
-from service.simulation.optics import Camera
-from service.simulation.people import random_person
-from service.simulation.sensors import ThermalSensor
-from service.subscriber import NEW_EPOCH, Subscriber, links_for
+from service.lab.simulation.footage import Pass, film
+from service.lab.simulation.gait import Path as Route
+from service.lab.simulation.optics import Camera
+from service.lab.simulation.people import random_person
+from service.lab.simulation.sensors import ThermalSensor
+from service.runtime.subscriber import NEW_EPOCH, Subscriber, links_for
 
 CAMERA = Camera((320, 240), 380, (0, -7.5, 2.0), tilt_deg=8)
 

@@ -10,19 +10,17 @@ import numpy as np
 import zmq
 
 from benchmarks.baseline import StereoBaseline, ThermalBaseline
-from benchmarks.common import data_dir, frames_of
-from service.simulation.footage import Pass, film
-from service.simulation.gait import Path
-from service.simulation.optics import Camera
-from service.simulation.people import random_person
-from service.simulation.sensors import StereoSensor, ThermalSensor
-from service.simulation.site import RIG_CAMERA
+from benchmarks.common import a_stage, data_dir, frames_of
+from service.lab.simulation.footage import Pass, film
+from service.lab.simulation.gait import Path
+from service.lab.simulation.optics import Camera
+from service.lab.simulation.people import random_person
+from service.lab.simulation.sensors import StereoSensor, ThermalSensor
+from service.lab.simulation.site import RIG_CAMERA
 from workers.bus.messages import Frame
 from workers.bus.security import Link
 from workers.bus.sockets import Inbox, Outbox
 from workers.capture.pairs import halves
-from workers.head.stage import HeadStage
-from workers.silhouette.stage import SilhouetteStage
 
 LEAD_IN_S = 2  # of empty scene, untimed: walkers who are learnt as background are followed only in pieces
 
@@ -90,7 +88,7 @@ def compare(name: str, frames: list[np.ndarray], fps: float) -> None:
     rig = StereoSensor(RIG_CAMERA).rig() if frames[0].ndim == 3 else None
 
     def ours() -> Callable[[int, np.ndarray], Any]:
-        stage = HeadStage("a", [], rig) if rig else SilhouetteStage("a", [], False)
+        stage = a_stage(rig=rig)
         return lambda index, pixels: stage.process(Frame("a", index / fps, index, pixels))
 
     def baseline() -> Callable[[int, np.ndarray], Any]:

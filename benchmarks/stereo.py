@@ -5,16 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import require_data
-from service.simulation.body import cranium_radius_m, dress
-from service.simulation.footage import MOTION_FPS, Pass, film
-from service.simulation.people import random_person
-from service.simulation.sensors import StereoSensor
-from service.simulation.site import RIG_CAMERA, RIG_FPS
+from benchmarks.common import a_stage, require_data
+from service.lab.simulation.body import cranium_radius_m, dress
+from service.lab.simulation.footage import MOTION_FPS, Pass, film
+from service.lab.simulation.people import random_person
+from service.lab.simulation.sensors import StereoSensor
+from service.lab.simulation.site import RIG_CAMERA, RIG_FPS
 from workers.bus.messages import Frame, SourceEnd, Stride
-from workers.head.features import features_of
-from workers.head.stage import HeadStage
-from workers.head.strides import joined
+from workers.vision.head.features import features_of
+from workers.vision.head.strides import joined
 
 _SPINE = {"pelvis": "root", "waist": "lowerback", "chest": "upperback", "neck": "thorax", "head": "head"}
 _LIMBS = {"hip": "hipjoint", "knee": "femur", "ankle": "tibia", "toe": "toes"}
@@ -42,7 +41,7 @@ def captured_pass(path: Path, heading_deg: float, seed: int) -> tuple[Pass, np.n
 
 def tracked(sensor: StereoSensor, passes: list[Pass]) -> list[np.ndarray]:
     """Each track's trajectory."""
-    stage, tracks = HeadStage("rig", [], sensor.rig()), {}
+    stage, tracks = a_stage("rig", sensor.rig()), {}
     frames = enumerate(film(sensor, passes, RIG_FPS))
     messages = [
         m

@@ -9,7 +9,8 @@ from workers.bus.security import is_file, is_loopback
 from workers.capture.settings import CameraSettings, Label
 from workers.common import strict_yaml
 from workers.common.durations import Duration
-from workers.identification.settings import Endpoint, EventSettings, MatchSettings
+from workers.identification.settings import Endpoint, EventSettings
+from workers.matching.settings import MatchSettings
 
 DEFAULT_PATH = Path("config.yaml")
 

@@ -6,7 +6,7 @@ import sys
 
 import msgspec
 
-from service.layout import Job, named_event_links, private_event_links
+from service.runtime.layout import Job, named_event_links, private_event_links
 from workers.bus import loop
 from workers.bus.security import close_context
 from workers.common.durations import seconds_of
@@ -39,7 +39,7 @@ def build(job: Job) -> loop.Worker:
             serve_metrics(worker.health, config.metrics_port)
         return worker
     if job.role == "vision":
-        from workers.vision import VisionWorker
+        from workers.vision.worker import VisionWorker
 
         views = job.private(f"views-{job.shares[first]}") if config.console_port else None
         return VisionWorker(

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from service.simulation.footage import Pass, film
-from service.simulation.gait import Path
-from service.simulation.optics import Camera
-from service.simulation.people import random_person
-from service.simulation.sensors import ThermalSensor
+from benchmarks.common import a_stage
+from service.lab.simulation.footage import Pass, film
+from service.lab.simulation.gait import Path
+from service.lab.simulation.optics import Camera
+from service.lab.simulation.people import random_person
+from service.lab.simulation.sensors import ThermalSensor
 from workers.bus.messages import Frame, SourceEnd
-from workers.silhouette.stage import SilhouetteStage
 
 SIDE_CAMERA = Camera((320, 240), 380, (0, -7.5, 2.0), tilt_deg=8, distortion=(-0.08, 0.01))
 RIGHTWARD = Path((-3.8, 0), 0, 7.6)
@@ -29,8 +29,8 @@ def filmed(passes, fps=30, duration_s=None, camera=SIDE_CAMERA, **sensor):
 
 def analysed(frames, fps=30, ignore=(), segmented=False):
     """Messages and foreground masks."""
-    stage, masks = SilhouetteStage("camera", ignore, segmented), []
-    stage.view_sinks.append(lambda view: masks.append(view.foreground() > 0))
+    stage, masks = a_stage("camera", ignore=ignore, kind="silhouettes" if segmented else "thermal"), []
+    stage.watchers.append(lambda view: masks.append(view.foreground() > 0))
     inputs = [
         *(Frame("camera", n / fps, n, pixels) for n, pixels in enumerate(frames)),
         SourceEnd("camera", 0),

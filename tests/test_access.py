@@ -9,7 +9,7 @@ import pytest
 import zmq
 
 from service.config import Config
-from service.layout import named_event_links
+from service.runtime.layout import named_event_links
 from tests.harness import NOBODY, needs_root
 from workers.bus.endpoints import open_socket
 from workers.bus.security import Link

@@ -9,8 +9,8 @@ import zmq
 
 from benchmarks.common import gaitid, records
 from service.config import load_config
-from service.demo import free_port
-from service.subscriber import Subscriber, ask, links_for
+from service.lab.demo import free_port
+from service.runtime.subscriber import Subscriber, ask, links_for
 from tests.harness import wait_for
 from workers.bus.endpoints import open_socket
 from workers.bus.security import Link

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from benchmarks.common import gaitid, records
-from service.simulation.optics import Camera
-from service.simulation.sensors import StereoSensor
-from service.simulation.site import THERMAL_CAMERA
+from service.lab.simulation.optics import Camera
+from service.lab.simulation.sensors import StereoSensor
+from service.lab.simulation.site import THERMAL_CAMERA
 from tests.harness import assert_refused
 from workers.common import strict_yaml
-from workers.head.rig import load_rig
-from workers.scene.floor import FloorMap
+from workers.vision.head.rig import load_rig
+from workers.vision.silhouette.floor import FloorMap
 
 SENSOR = StereoSensor(Camera((752, 480), 700, (0, 0, 3.0), tilt_deg=35, roll_deg=2, distortion=(-0.1, 0)))
 

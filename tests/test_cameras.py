@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 
 from benchmarks.common import frames_of, gaitid, records
-from service.simulation.footage import film
-from service.simulation.gait import Path
-from service.simulation.optics import Camera
-from service.simulation.sensors import StereoSensor
-from service.simulation.site import RIG_CAMERA
+from service.lab.simulation.footage import film
+from service.lab.simulation.gait import Path
+from service.lab.simulation.optics import Camera
+from service.lab.simulation.sensors import StereoSensor
+from service.lab.simulation.site import RIG_CAMERA
 from tests.scenes import a_pass, analysed, filmed, of_type
 from workers.bus.messages import Cycle, Frame, SourceEnd, Stride, TrackStart
-from workers.camera_feed import CameraFeed
 from workers.capture.pairs import halves
 from workers.capture.settings import CameraSettings
 from workers.capture.thermal import picture_in
 from workers.common import strict_yaml
+from workers.vision.feed import CameraFeed
 
 COUNTS = np.random.default_rng(0).integers(0, 16000, (512, 256), np.uint16)
 

@@ -8,7 +8,7 @@ import pytest
 from selenium import webdriver
 
 from benchmarks.common import records
-from service.demo import free_port
+from service.lab.demo import free_port
 from tests.harness import wait_for
 
 HOSTILE = "<script>document.title='x'</script> O'Brien 李雷"

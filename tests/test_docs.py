@@ -10,7 +10,7 @@ import msgspec
 
 from benchmarks.common import gaitid
 from service.config import Config
-from service.demo import free_port
+from service.lab.demo import free_port
 from tests.harness import wait_for
 
 ROOT = Path(__file__).parents[1]

@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.common import GAITID, gaitid, records
-from service.log_names import change_name_in_logs
-from service.logs import text_line
+from service.runtime.log_names import change_name_in_logs
+from service.runtime.logs import text_line
 from tests.events import an_event
 from tests.harness import assert_refused, names, wait_for
 from workers.bus.requests import Remove, Renew

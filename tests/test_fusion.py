@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from service.simulation.footage import Pass
-from service.simulation.gait import Path
-from service.simulation.site import THERMAL_CAMERA, true_floor
+from benchmarks.common import a_stage
+from service.lab.simulation.footage import Pass
+from service.lab.simulation.gait import Path
+from service.lab.simulation.site import THERMAL_CAMERA, true_floor
 from tests.scenes import filmed, person
 from workers.bus.messages import Frame, HeadPoint, SourceEnd, TimeMark
 from workers.capture.settings import CameraSettings
-from workers.head.trajectory_stage import TrajectoryStage
-from workers.identification.gallery import Gallery
 from workers.identification.identifier import Identifier
-from workers.identification.settings import MatchSettings
-from workers.identification.templates import Templater, Templates
-from workers.silhouette.stage import SilhouetteStage
+from workers.matching.gallery import Gallery
+from workers.matching.settings import MatchSettings
+from workers.matching.templater import Templater
+from workers.vision.trajectory_stage import TrajectoryStage
 
 
 def in_file(count, gap_s):
@@ -27,7 +27,7 @@ def in_file(count, gap_s):
 
 
 def thermal_messages(passes, late_s, calibrated):
-    stage = SilhouetteStage("thermal", [], False, true_floor(THERMAL_CAMERA) if calibrated else None)
+    stage = a_stage("thermal", floor=true_floor(THERMAL_CAMERA) if calibrated else None)
     frames = [
         Frame("thermal", n / 30 + late_s, n, pixels)
         for n, pixels in enumerate(filmed(passes, camera=THERMAL_CAMERA)[0])
@@ -57,7 +57,7 @@ def rig_messages(passes):
 def joined_sightings(timed, delay_s=None):
     """For each walker that ended, when each of its sightings began."""
     cameras = {"thermal": CameraSettings(source="a", delay_s=delay_s), "rig": CameraSettings(source="a.csv")}
-    identifier, walkers, ended = Identifier(Gallery(Templater(MatchSettings()), Templates()), cameras), {}, []
+    identifier, walkers, ended = Identifier(Gallery(Templater(MatchSettings()), []), cameras), {}, []
     for _, messages in sorted(timed, key=lambda each: each[0]):
         for message in messages:
             ended += [event.track for event in identifier.process(message) if event.phase == "end"]

@@ -6,20 +6,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.common import frames_of, gaitid, records
-from service.training.simulated import simulate_people, traits_of
-from tests.harness import assert_refused
-from workers.identification.calibration import Calibration
-from workers.identification.encoder_matcher import EncoderMatcher
-from workers.identification.gallery import Gallery
-from workers.identification.model import DEFAULT_MODEL, Description, Model
-from workers.identification.settings import MatchSettings
-from workers.identification.templates import Templater, Templates
-from workers.identification.vtm import Vtm
-from workers.silhouette.channels import channels_of
-from workers.silhouette.spectrum import spectrum_of
-from workers.silhouette.view import folded
-from workers.silhouette.volume import unpack
+from benchmarks.common import frames_of, records
+from service.lab.training.simulated import simulate_people, traits_of
+from workers.matching.calibration import Calibration
+from workers.matching.encoder_matcher import template_of
+from workers.matching.gallery import Gallery
+from workers.matching.matcher import Probe
+from workers.matching.model import DEFAULT_MODEL, Description, Model
+from workers.matching.settings import MatchSettings
+from workers.matching.templater import Templater
+from workers.matching.vtm import Vtm
+from workers.vision.silhouette.channels import channels_of
+from workers.vision.silhouette.spectrum import spectrum_of
+from workers.vision.silhouette.view import folded
+from workers.vision.silhouette.volume import unpack
 
 
 @given(st.floats(0, 2 * np.pi))
@@ -59,10 +59,7 @@ def walk_of(*parts, view_deg=90.0, period_s=1.1):
 
 def gallery_of(*named_walks):
     templater = Templater(MatchSettings(adapt=False))
-    rows = ((name, EncoderMatcher.template(templater.model, walk)) for name, walk in named_walks)
-    return Gallery(
-        templater, Templates.of((name, b"s   " + row.astype("<f2").tobytes()) for name, row in rows)
-    )
+    return Gallery(templater, [(name, template_of(walk)) for name, walk in named_walks])
 
 
 def test_the_cleaner_the_camera_the_closer_a_match_must_be():
@@ -70,16 +67,16 @@ def test_the_cleaner_the_camera_the_closer_a_match_must_be():
     noisy, clean = (
         gallery_of(*(("a", walk_of((0, 1), (n, noise))) for n in (1, 2, 3, 4))) for noise in (0.6, 0.15)
     )
-    assert noisy.match(lookalike, None).person == "a" and clean.match(lookalike, None).person is None
-    assert clean.match(walk_of((0, 1), (9, 0.15)), None).person == "a"
+    assert noisy.match(Probe(lookalike)).person == "a" and clean.match(Probe(lookalike)).person is None
+    assert clean.match(Probe(walk_of((0, 1), (9, 0.15)))).person == "a"
 
 
 def test_cadence_ranks_people_from_another_view_but_never_costs_a_name_from_their_own():
     gallery = gallery_of(*((f"{s}", walk_of((0, 1), (n, 1), period_s=s)) for n, s in ((1, 1.0), (2, 1.2))))
     for period_s in (1.0, 1.2):
         frontal = walk_of((0, 1), (9, 1), view_deg=0.0, period_s=period_s)
-        assert gallery.match(frontal, None).candidates[0].person == f"{period_s}"
-    assert gallery.match(walk_of((0, 1), (1, 1), period_s=1.5), None).person == "1.0"
+        assert gallery.match(Probe(frontal)).candidates[0].person == f"{period_s}"
+    assert gallery.match(Probe(walk_of((0, 1), (1, 1), period_s=1.5))).person == "1.0"
 
 
 def test_from_another_view_a_common_walk_must_match_better_than_a_rare_one():
@@ -89,12 +86,12 @@ def test_from_another_view_a_common_walk_must_match_better_than_a_rare_one():
     gallery = gallery_of(*zip(("common", "rare"), walks, strict=True))
     for lead, first in ((1.1, "rare"), (3, "common")):
         probe = walk_of((9, 1), view_deg=0.0)[0]._replace(embedding=lead * common + rare)
-        assert gallery.match([probe], None).candidates[0].person == first
+        assert gallery.match(Probe([probe])).candidates[0].person == first
 
 
 def test_a_weak_match_from_an_enrolled_view_ranks_below_a_weaker_one_from_afar():
     gallery = gallery_of(("near", walk_of((0, 1), (1, 0.8))), ("far", walk_of((0, 1), (2, 1), view_deg=0.0)))
-    match = gallery.match(walk_of((0, 1), (9, 0.8)), None)
+    match = gallery.match(Probe(walk_of((0, 1), (9, 0.8))))
     assert [each.person for each in match.candidates] == ["far", "near"] and match.person is None
 
 
@@ -103,7 +100,7 @@ def test_people_enrolled_from_one_view_are_not_ranked_by_the_error_in_it(views_d
     gallery = gallery_of(
         *((f"{n}", walk_of((0, 1), (n, 0.8 + n / 5), view_deg=views_deg[n])) for n in (1, 2, 3))
     )
-    match = gallery.match(walk_of((0, 1), (9, 1.5), view_deg=views_deg[0]), None)
+    match = gallery.match(Probe(walk_of((0, 1), (9, 1.5), view_deg=views_deg[0])))
     assert [each.person for each in match.candidates] == ["1", "2", "3"]
 
 
@@ -111,15 +108,6 @@ def test_views_round_the_circle_from_silhouettes_alone():
     examples, model = simulate_people(range(10**7, 10**7 + 10)), Model()
     misses_deg = folded([model.describe(examples.cycle(n)).view_deg for n in range(120)] - examples.views_deg)
     assert np.median(misses_deg) < 10 and DEFAULT_MODEL.stat().st_size < 5e6
-
-
-def test_the_papers_matcher_and_another_model_need_no_new_enrolment(site, store):
-    arrays = dict(np.load(DEFAULT_MODEL))
-    np.savez("other.npz", **arrays | {"strips": arrays["strips"][..., ::-1]})
-    walk = site / "enroll/person-02/walk-1/thermal.mp4"
-    for option in (["--matcher", "vtm"], ["--model", "other.npz"]):
-        assert [event["person"] for event in records("identify", walk, *option)] == ["person-02"]
-    assert_refused(gaitid("identify", walk, "--model", walk), "not a model")
 
 
 def test_enroll_reports_directions_and_a_likely_duplicate(site, store):
@@ -133,7 +121,7 @@ def test_enroll_reports_directions_and_a_likely_duplicate(site, store):
 
 def test_training_resumes_where_it_stopped(tmp_path, monkeypatch):
     torch = pytest.importorskip("torch", reason="needs the train extra")
-    from service.training import build, trainer
+    from service.lab.training import build, trainer
 
     examples, recipe = simulate_people(range(3)), replace(build.FROM_SIMULATION, steps=23)
     monkeypatch.setattr(trainer, "_CHECKPOINT_S", 0)
@@ -178,7 +166,7 @@ def test_a_short_training_gives_a_model_that_runs_as_it_did_in_pytorch(tmp_path)
     torch = pytest.importorskip("torch", reason="needs the train extra")
     examples = write_data_set(tmp_path)
     records("train", "set", "--fps", 18, "--steps", 2, "-o", "model.npz")
-    from service.training.network import Encoder
+    from service.lab.training.network import Encoder
 
     model, channels = Model(tmp_path / "model.npz"), channels_of(spectrum_of(examples.cycle(0)))
     encoder = Encoder(model.embedding_size // 16).eval()
@@ -186,4 +174,4 @@ def test_a_short_training_gives_a_model_that_runs_as_it_did_in_pytorch(tmp_path)
         {name: torch.from_numpy(value) for name, value in model.arrays.items()}, strict=False
     )
     strips = torch.nn.functional.normalize(encoder(torch.from_numpy(channels)[None]), dim=2)
-    assert model.encode(channels) @ strips.detach().numpy().ravel() / 4 > 0.999
+    assert model.describe(examples.cycle(0)).embedding @ strips.detach().numpy().ravel() / 4 > 0.999

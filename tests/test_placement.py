@@ -3,9 +3,9 @@ from pathlib import Path as FilePath
 import numpy as np
 import pytest
 
-from service.camera_check import check_camera
-from service.simulation.gait import Path
-from service.simulation.optics import Camera
+from service.analysis.camera_check import check_camera
+from service.lab.simulation.gait import Path
+from service.lab.simulation.optics import Camera
 from tests.scenes import SIDE_CAMERA, a_pass, filmed
 from workers.capture.settings import CameraSettings
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks.common import frames_of, gaitid, records
-from service.video import VideoFile
+from service.analysis.video import VideoFile
 from tests.harness import assert_refused
 from workers.capture.clock import CaptureClock
 from workers.capture.settings import redacted

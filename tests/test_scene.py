@@ -6,15 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.simulation.footage import Pass
-from service.simulation.gait import Path
+from benchmarks.common import a_stage
+from service.lab.simulation.footage import Pass
+from service.lab.simulation.gait import Path
 from tests.scenes import RIGHTWARD, a_pass, analysed, filmed, of_type, overlap, person
 from workers.bus.messages import Cycle, Frame, SourceEnd, TrackEnd, TrackStart
-from workers.scene import segmentation
-from workers.scene.pieces import cleaned, pieces_of
-from workers.silhouette.spectrum import spectrum_of
-from workers.silhouette.stage import SilhouetteStage
-from workers.silhouette.volume import unpack
+from workers.vision.segmentation import foreground
+from workers.vision.segmentation.learning import Levels
+from workers.vision.segmentation.pieces import cleaned, pieces_of
+from workers.vision.silhouette.spectrum import spectrum_of
+from workers.vision.silhouette.volume import unpack
 
 
 @given(st.integers(0, 1000), st.integers(16, 70), st.integers(16, 70), st.sampled_from([np.uint8, np.uint16]))
@@ -23,9 +24,9 @@ def test_subtraction_agrees_with_numpy(seed, height, width, dtype):
     empty = rng.integers(90, 110, (height, width)).astype(dtype)
     change = rng.choice([0, -80, 80, 25], (height, width), p=[0.85, 0.05, 0.05, 0.05])
     model = empty.astype(np.float32), np.ones(empty.shape, np.float32), 1.0, 0.0, 6.0
-    mask = segmentation.subtract((empty + change).astype(dtype), *model, 0, 0, width, height)
+    mask = foreground.subtract((empty + change).astype(dtype), Levels(*model), (0, 0, width, height))
     lowness = np.clip((np.arange(height) / height - 0.55) / 0.2, 0, 1)[:, None]
-    share = (1 - lowness) * segmentation.UPPER_CONTRAST_SHARE + lowness * segmentation.LOWER_CONTRAST_SHARE
+    share = (1 - lowness) * foreground.UPPER_CONTRAST_SHARE + lowness * foreground.LOWER_CONTRAST_SHARE
     assert np.array_equal(mask, np.abs(change) > share * (change**2).sum() / np.abs(change).sum())
 
 
@@ -72,13 +73,13 @@ def test_someone_standing_in_the_first_frame_leaves_no_ghost():
 
 @pytest.mark.parametrize(("break_s", "roll_px", "is_kept"), [(0.5, 0, True), (3, 0, False), (0.5, 90, False)])
 def test_the_background_outlasts_only_a_short_break_in_the_same_scene(break_s, roll_px, is_kept):
-    frames, stage, views = filmed([a_pass()], duration_s=3)[0], SilhouetteStage("a", [], False), []
+    frames, stage, views = filmed([a_pass()], duration_s=3)[0], a_stage(), []
     for n, pixels in enumerate(frames):
         stage.process(Frame("a", n / 30, n, pixels))
     assert of_type(stage.process(SourceEnd("a", 3, final=False)), TrackEnd)
-    stage.view_sinks.append(views.append)
+    stage.watchers.append(views.append)
     stage.process(Frame("a", 3 + break_s, 90, np.roll(frames[40], roll_px, axis=0)))
-    assert [len(view.blobs) for view in views] == [1] * is_kept
+    assert [len(view.outlines) for view in views] == [1] * is_kept
 
 
 def test_someone_who_pauses_is_not_absorbed():

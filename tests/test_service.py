@@ -61,10 +61,12 @@ def test_enrolling_while_the_service_runs(site, start_service):
 def test_live_enrolment_shows_asks_and_refuses(site, start_service):
     np.save("crossing.npy", frames_of(site / "lobby/thermal.mp4")[-220:])
     looped = {"replay": "fast", "loop": True}
-    start_service({
-        "a": {"source": site / "enroll/person-01/walk-1/thermal.mp4", "zone": "quiet", **looped},
-        "b": {"source": "crossing.npy", "zone": "busy", **looped},
-    }).ready()  # fmt: skip
+    start_service(
+        {
+            "a": {"source": site / "enroll/person-01/walk-1/thermal.mp4", "zone": "quiet", **looped},
+            "b": {"source": "crossing.npy", "zone": "busy", **looped},
+        }
+    ).ready()
     declined = gaitid("enroll", "somebody", "--zone", "quiet", "--walks", 2, input="n\n")
     assert declined.returncode == 2 and "walk 2 of 2" in declined.stderr
     crowded = gaitid("enroll", "somebody", "--zone", "busy", "--yes")

@@ -7,7 +7,7 @@ from workers.bus.messages import CameraHealth, Frame, Observation
 from workers.bus.security import Link
 from workers.bus.sockets import Inbox, Outbox
 from workers.capture.settings import CameraSettings
-from workers.vision import VisionWorker
+from workers.vision.worker import VisionWorker
 
 
 def test_a_busy_worker_that_loses_frames_sets_its_last_cameras_aside(tmp_path):

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from benchmarks.common import frames_of, gaitid, records
 from benchmarks.stereo import captured_pass, errors, tracked
-from service.simulation.gait import Path
-from service.simulation.sensors import StereoSensor
-from service.simulation.site import RIG_CAMERA
+from service.lab.simulation.gait import Path
+from service.lab.simulation.sensors import StereoSensor
+from service.lab.simulation.site import RIG_CAMERA
 from tests.harness import assert_refused
 from tests.scenes import a_pass
 from workers.capture.pairs import paired

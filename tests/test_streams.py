@@ -9,7 +9,7 @@ import cv2
 import pytest
 
 from benchmarks.common import frames_of
-from service.demo import free_port
+from service.lab.demo import free_port
 from tests.harness import wait_for
 
 

@@ -6,10 +6,11 @@ SCRIPT = """
 import gc, sys
 from pathlib import Path
 from numba.core.dispatcher import Dispatcher
-from service.offline import Analysis, stored_gallery
-from workers.identification.settings import MatchSettings
-from workers.identification.templates import Templater
-from workers.warm_up import warm_up, warm_up_matching
+from service.analysis.offline import Analysis, stored_gallery
+from workers.matching.settings import MatchSettings
+from workers.matching.templater import Templater
+from workers.vision.warm_up import warm_up
+from workers.matching.warm_up import warm_up_matching
 
 def loaded():
     kernels = [each for each in gc.get_objects() if issubclass(type(each), Dispatcher)]

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from workers.capture.recordings import read_image
+from workers.common.display import displayable
 from workers.common.errors import InputError
-from workers.display import displayable
-from workers.head.rig import Lens, Pose, Rig
+from workers.vision.head.rig import Lens, Pose, Rig
 
 MIN_PAIRS = 5
 MAX_ERROR_PX = 1.5

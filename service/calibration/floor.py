@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from workers.common.errors import InputError
-from workers.head.rig import Pose
-from workers.scene.floor import FloorMap
+from workers.vision.head.rig import Pose
+from workers.vision.silhouette.floor import FloorMap
 
 TYPICAL_RANGE_M = 4.0
 _TAPE_M, _INCLINOMETER_DEG = 0.005, 0.2  # what a height and a tilt are usually measured to

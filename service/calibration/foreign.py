@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from workers.common.errors import InputError
-from workers.head.rig import Lens, Pose, Rig
+from workers.vision.head.rig import Lens, Pose, Rig
 
 METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 BASELINES_M = (0.02, 3.0)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from service.calibration.chessboard import Board
-    from workers.head.rig import Rig
+    from workers.vision.head.rig import Rig
 
 app = typer.Typer(help="Calibrate a stereo rig, its floor, or a thermal camera's floor.")
 
@@ -88,7 +88,7 @@ def floor(
     from service.calibration import floor
     from service.calibration.chessboard import board_error_mm, located, measured
     from workers.common import strict_yaml
-    from workers.head.rig import load_rig
+    from workers.vision.head.rig import load_rig
 
     found = load_rig(rig_file)
     if pictures and height_m is None and tilt_deg is None:

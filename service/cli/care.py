@@ -35,7 +35,7 @@ def events(
     audit: Annotated[bool, typer.Option("--audit", help="Print the audit trail instead.")] = False,
 ) -> None:
     """Query and export the journal."""
-    from service.client import reader
+    from service.runtime.client import reader
     from workers.store.queries import Query
 
     from_s, to_s = (moment_of(text, -1) if text else None for text in (start, end))
@@ -50,7 +50,7 @@ def events(
 @command(app, "backup monday.db")
 def backup(options: Options, output: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
     """Copy the store, whether or not the service is running."""
-    from service.client import reader
+    from service.runtime.client import reader
     from workers.store.backup import write_backup
 
     with reader(options.config.store_path) as tables:

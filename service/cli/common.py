@@ -20,9 +20,9 @@ from workers.common.durations import DAY_S, is_duration, seconds_of
 from workers.common.errors import InputError
 
 if TYPE_CHECKING:
+    from service.analysis.offline import Analysis
     from service.config import Config
-    from service.offline import Analysis
-    from workers.identification.settings import MatchSettings
+    from workers.matching.settings import MatchSettings
 
 T = TypeVar("T")
 _MAX_EXPIRY_YEARS = 90
@@ -208,7 +208,7 @@ def analyses(paths: Sequence[Path], given: dict[str, Any], description: str) -> 
     """Each recording in turn, under a bar that also moves within a long one."""
     import cv2
 
-    from service.offline import Analysis
+    from service.analysis.offline import Analysis
 
     cv2.setNumThreads(1)  # our pictures are small, and idle threads spin
     with progress_bar(description, len(paths)) as advance:

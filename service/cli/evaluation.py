@@ -37,12 +37,11 @@ def trajectories(
     repeats: Annotated[int, typer.Option(min=1, max=10_000)] = 50,
 ) -> None:
     """Recognition from head trajectories: the paper's ten feature sets, and ours."""
-    from service.evaluation.people import people_in
-    from service.evaluation.trajectories import FEATURE_SETS, evaluate
-    from service.offline import Analysis
-    from workers.capture.recordings import find_recordings
-    from workers.head.features import features_of
-    from workers.head.strides import joined
+    from service.analysis.offline import Analysis
+    from service.lab.evaluation.trajectories import FEATURE_SETS, evaluate
+    from workers.capture.recordings import find_recordings, people_in
+    from workers.vision.head.features import features_of
+    from workers.vision.head.strides import joined
 
     paths = [(person.name, path) for person in people_in(folder, people) for path in find_recordings(person)]
     walks = []
@@ -82,8 +81,8 @@ def cross_view(
     fps: FpsOption = None,
 ) -> None:
     """Rank-1 when people are enrolled from one view and seen from another."""
-    from service.evaluation.cross_view import evaluate
-    from service.evaluation.dataset import read_samples
+    from service.lab.evaluation.cross_view import evaluate
+    from service.lab.evaluation.dataset import read_samples
 
     if not all(view.strip().isdecimal() for view in gallery_views.split(",") if gallery_views):
         raise InputError("--gallery-views takes degrees with commas between them")
@@ -123,8 +122,8 @@ def open_set(
     fps: FpsOption = None,
 ) -> None:
     """How often strangers get a name, and enrolled people their own."""
-    from service.evaluation.dataset import read_samples
-    from service.evaluation.open_set import evaluate, split
+    from service.lab.evaluation.dataset import read_samples
+    from service.lab.evaluation.open_set import evaluate, split
 
     if not all(size.strip().isdecimal() and int(size) for size in sizes.split(",")):
         raise InputError("--sizes takes numbers with commas between them")
@@ -149,7 +148,7 @@ def open_set(
 
 
 def _enroller(options: Options, matcher: MatcherOption, adapt: bool, report: Path | None) -> Any:
-    from service.evaluation.trials import Enroller
+    from service.lab.evaluation.trials import Enroller
 
     if report and importlib.util.find_spec("matplotlib") is None:
         raise InputError("reports need matplotlib; in gaitid's folder, run: pip install '.[report]'")
@@ -169,6 +168,6 @@ def _present(
         options.table(summary)
         note(subject)
     if report:
-        from service.evaluation.report import write_report
+        from service.lab.evaluation.report import write_report
 
         write_report(report, result, summary, subject)

@@ -39,9 +39,9 @@ def identify(
     """Say who walks in recordings: one line for each track."""
     import msgspec
 
-    from service.offline import cameras_of, stored_gallery
+    from service.analysis.offline import cameras_of, stored_gallery
     from workers.capture.replay import check_readable
-    from workers.identification.templates import Templater
+    from workers.matching.templater import Templater
 
     settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap)
     for path in recordings:
@@ -76,7 +76,7 @@ def inspect(
     camera: CameraOption = None,
 ) -> None:
     """Show what the pipeline saw in a recording, and why a track was not used."""
-    from service.inspection import inspect_recording
+    from service.analysis.inspection import inspect_recording
 
     settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap)
     if recording.resolve() in {output.resolve() for output in (video, masks) if output}:

@@ -21,8 +21,8 @@ def run(
     matcher: MatcherOption = None,
 ) -> None:
     """Run the service, until it is stopped or all of its recordings have finished."""
-    from service.logs import set_up_logs
-    from service.supervisor import run_service
+    from service.runtime.logs import set_up_logs
+    from service.runtime.supervisor import run_service
 
     if more and not only:
         raise InputError(f"unexpected {more[0]!r}; name a config with -c FILE")
@@ -44,7 +44,7 @@ def watch(
     key: Annotated[str, typer.Option(help="The subscriber's key to use, where events need one.")] = "",
 ) -> None:
     """Print a running service's events as they happen."""
-    from service.subscriber import NEW_EPOCH, Subscriber, links_for
+    from service.runtime.subscriber import NEW_EPOCH, Subscriber, links_for
 
     links = links_for(options.config, key)
     subscriber = Subscriber(links, since)
@@ -67,8 +67,8 @@ def watch(
 @command(app, "status")
 def status(options: Options) -> None:
     """Show the service's health. Exits 0 if all is well, 1 if there is a problem, 3 if it is not running."""
-    from service.layout import private_link
-    from service.subscriber import ask
+    from service.runtime.layout import private_link
+    from service.runtime.subscriber import ask
     from workers.store.files import running_service
 
     runtime_dir = running_service(options.config.store_path)
@@ -97,7 +97,7 @@ def check(
     ] = None,
 ) -> None:
     """Check the config and open each camera. Exits 1 if one has a problem."""
-    from service.camera_check import check_camera
+    from service.analysis.camera_check import check_camera
 
     config, records = options.config, []
     if not config.cameras or not set(cameras or ()) <= config.cameras.keys():

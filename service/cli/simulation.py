@@ -25,7 +25,7 @@ def simulate(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Write simulated recordings with their ground truth, and a config that plays them."""
-    from service.simulation.site import Site
+    from service.lab.simulation.site import Site
 
     _require_empty(folder)
     truth = Site(folder, seed, people, walks, strangers, int(bits), with_rig=rig).write(
@@ -45,8 +45,8 @@ def demo(
     ] = False,
 ) -> None:
     """Simulate a lobby, enrol three people, run the service, and print its events beside the truth."""
-    from service import demo
-    from service.simulation.site import Site
+    from service.lab import demo
+    from service.lab.simulation.site import Site
 
     folder = folder or Path(tempfile.mkdtemp(prefix="gaitid-demo-"))
     _require_empty(folder)

@@ -35,15 +35,15 @@ def train(
     try:
         import torch
 
-        from service.training import build
+        from service.lab.training import build
     except ModuleNotFoundError as error:
         raise InputError(
             f"training needs {error.name}; in gaitid's folder, run: pip install '.[train]'"
         ) from error
-    from service.evaluation.dataset import read_samples
-    from workers.identification.model import Model
+    from service.lab.evaluation.dataset import read_samples
+    from workers.matching.model import Model
 
-    devices = ["cpu", *["cuda"] * torch.cuda.is_available()]
+    devices = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
     if device not in (None, *devices):
         raise InputError(f"no device {device!r}; PyTorch has {' and '.join(devices)}")
     started_s = time.monotonic()

@@ -8,8 +8,8 @@ from waitress import create_server
 
 from service.console.app import create_app
 from service.console.token import console_token
-from service.layout import Job
-from service.subscriber import ask
+from service.runtime.layout import Job
+from service.runtime.subscriber import ask
 from workers.bus import loop
 from workers.bus.endpoints import open_socket
 from workers.bus.messages import view_topic

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-Box = tuple[int, int, int, int]  # left, top, right, bottom in pixels; right and bottom are exclusive
+from workers.common.boxes import Box
 
 
 class Message(Struct, tag=True):
@@ -21,6 +21,10 @@ class Frame(CameraMessage):
     seq: int  # a jump means that frames were dropped
     pixels: np.ndarray  # (H, W), or (2, H, W) for a rig's left and right; uint8 or uint16
     skew_s: float = 0.0  # how much later the right picture was taken
+
+    @property
+    def is_pair(self) -> bool:
+        return self.pixels.ndim == 3
 
     @property
     def size_px(self) -> tuple[int, int]:

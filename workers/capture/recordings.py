@@ -86,7 +86,30 @@ def find_recordings(folder: Path) -> list[Path]:
     entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     found = [path for path in entries if path.suffix.lower() in FILE_SUFFIXES and not path.is_dir()]
     found += [path for entry in entries if entry.is_dir() for path in find_recordings(entry)]
-    return found or [folder] * any(path.suffix.lower() in IMAGE_SUFFIXES for path in entries)
+    holds_frames = any(path.suffix.lower() in IMAGE_SUFFIXES for path in entries)
+    return found or ([folder] if holds_frames else [])
+
+
+def people_in(folder: Path, selection: str | None = None) -> list[Path]:
+    """A folder for each person. `selection` is like 1-50,60, and goes by the number in a folder's name."""
+    people = sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith("."))
+    if selection is not None:
+        if not re.fullmatch(r"\d+(-\d+)?(,\d+(-\d+)?)*", selection):
+            raise InputError(f"--people takes numbers and ranges like 1-50,60, not {selection!r}")
+        ranges = [
+            range(int(part.split("-")[0]), int(part.split("-")[-1]) + 1) for part in selection.split(",")
+        ]
+        numbers = {path: re.findall(r"\d+", path.name) for path in people}
+        people = [
+            path
+            for path in people
+            if numbers[path] and any(int(numbers[path][-1]) in each for each in ranges)
+        ]
+    if not people:
+        raise InputError(
+            f"{folder}: holds no {'such ' if selection else ''}folders; it needs one for each person"
+        )
+    return people
 
 
 def to_grey(pixels: np.ndarray) -> np.ndarray:

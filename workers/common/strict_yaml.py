@@ -3,6 +3,7 @@
 import difflib
 import types
 import typing
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -10,11 +11,13 @@ import msgspec
 import yaml
 
 from workers.common.errors import InputError
+from workers.common.files import atomic_write
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 16
 MAX_NODES = 200_000  # with aliases expanded
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
+_MISSING = "Object missing required field "
 
 T = TypeVar("T")
 
@@ -46,7 +49,10 @@ def _refuse_deep_nesting(data: bytes, path: Path) -> None:
     # Before composing, which recurses in C and would crash on it.
     depth = 0
     for event in yaml.parse(data, yaml.CSafeLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
         if depth > MAX_DEPTH:
             raise InputError(f"{path}, line {_line(event)}: nested more than {MAX_DEPTH} deep")
 
@@ -56,6 +62,8 @@ def _line(item: yaml.Node | yaml.Event) -> int:
 
 
 class _Reader:
+    """Hands each node to `msgspec.convert` as what its setting's type expects, so that a refusal has its line."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._nodes = 0
@@ -65,50 +73,48 @@ class _Reader:
         if typing.get_origin(kind) in (typing.Union, types.UnionType):  # only ever "or None"
             return None if node.tag == _NULL else self.read(node, typing.get_args(kind)[0], name, depth)
         bare = typing.get_args(kind)[0] if typing.get_origin(kind) is typing.Annotated else kind
-        origin, arguments = typing.get_origin(bare), typing.get_args(bare)
-        if isinstance(bare, type) and issubclass(bare, msgspec.Struct):
-            return self._struct(node, bare, name, depth)
+        try:
+            return msgspec.convert(self._plain(node, bare, name, depth + 1), kind, strict=False)
+        except msgspec.ValidationError as error:
+            cause = str(error)
+            if isinstance(
+                error.__cause__, ValueError
+            ):  # from __post_init__, which puts the key at fault first
+                blamed = (
+                    key for key, _ in self._pairs(node, name, depth) if cause.startswith(key.value.lower())
+                )
+                self._refuse(next(blamed, node), cause)
+            self._refuse(node, f"{name} {_expectation(kind, bare, cause)}")
+
+    def _plain(self, node: yaml.Node, kind: Any, name: str, depth: int) -> Any:
+        origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+        if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
+            types_of = {field.name: field.type for field in msgspec.structs.fields(kind)}
+            pairs = [
+                (self._field(key, types_of, name), value) for key, value in self._pairs(node, name, depth)
+            ]
+            return {field: self.read(value, types_of[field], field, depth) for field, value in pairs}
         if origin is dict:
             return {
-                self.read(key, arguments[0], f"a name in {name}", depth + 1): self.read(
-                    value, arguments[1], key.value, depth + 1
+                self.read(key, arguments[0], f"a name in {name}", depth): self.read(
+                    value, arguments[1], key.value, depth
                 )
                 for key, value in self._pairs(node, name, depth)
             }
         if origin in (list, tuple):
             if not isinstance(node, yaml.SequenceNode) and node.tag != _NULL:
                 self._refuse(node, f"{name} must be a list, as in [a, b]")
-            items = node.value if node.tag != _NULL else []
-            value: Any = [self.read(item, arguments[0], name, depth + 1) for item in items]
-        elif not isinstance(node, yaml.ScalarNode) or node.tag == _NULL:
+            return [self.read(item, arguments[0], name, depth) for item in node.value if node.tag != _NULL]
+        if not isinstance(node, yaml.ScalarNode) or node.tag == _NULL:
             self._refuse(node, f"{name} needs a single value")
-        else:
-            value = _scalar(node.value, bare)
-        try:
-            return msgspec.convert(value, kind, strict=False)
-        except msgspec.ValidationError as error:
-            self._refuse(node, f"{name} {_expectation(kind, bare, error)}")
+        return _scalar(node.value, kind)
 
-    def _struct(self, node: yaml.Node, kind: type[msgspec.Struct], name: str, depth: int) -> Any:
-        fields = {field.name: field for field in msgspec.structs.fields(kind)}
-        values = {}
-        for key, value in self._pairs(node, name, depth):
-            field = key.value.lower()
-            if field not in fields:
-                near = difflib.get_close_matches(field, fields, 1)
-                advice = f"did you mean {near[0]}?" if near else f"it takes {', '.join(fields)}"
-                self._refuse(key, f"unknown key {key.value[:40]!r} in {name}; {advice}")
-            values[field] = self.read(value, fields[field].type, field, depth + 1)
-        for field in fields.keys() - values.keys():
-            if fields[field].required:
-                self._refuse(node, f"{name} needs a {field}")
-        try:
-            return kind(**values)
-        except ValueError as error:  # from __post_init__, which puts the key at fault first
-            blamed = [
-                key for key, _ in self._pairs(node, name, depth) if str(error).startswith(key.value.lower())
-            ]
-            self._refuse(blamed[0] if blamed else node, str(error))
+    def _field(self, key: yaml.Node, fields: Collection[str], name: str) -> str:
+        if (field := key.value.lower()) not in fields:
+            near = difflib.get_close_matches(field, fields, 1)
+            advice = f"did you mean {near[0]}?" if near else f"it takes {', '.join(fields)}"
+            self._refuse(key, f"unknown key {key.value[:40]!r} in {name}; {advice}")
+        return str(field)
 
     def _pairs(self, node: yaml.Node, name: str, depth: int) -> list[tuple[yaml.Node, yaml.Node]]:
         self._count(node, depth)
@@ -147,19 +153,20 @@ def _scalar(text: str, kind: Any) -> Any:
     return text.lower() if typing.get_origin(kind) is typing.Literal else text
 
 
-def _expectation(kind: Any, bare: Any, error: msgspec.ValidationError) -> str:
+def _expectation(kind: Any, bare: Any, cause: str) -> str:
     # The value itself is never quoted: it may be a password.
     if typing.get_origin(bare) is typing.Literal:
         return f"must be one of {', '.join(map(str, typing.get_args(bare)))}"
     if description := next((meta.description for meta in getattr(kind, "__metadata__", ())), None):
         return f"must be {description}"
-    if "got `str`" in str(error):
+    if cause.startswith(_MISSING):
+        return f"needs a {cause.removeprefix(_MISSING).strip('`')}"
+    if "got `str`" in cause:
         return "must be " + {bool: "true or false", int: "a whole number"}.get(bare, "a number, such as 8.6")
-    return f"is wrong: {str(error).replace('`', '').lower()}"
+    return f"is wrong: {cause.replace('`', '').lower()}"
 
 
 def save(path: Path, value: msgspec.Struct) -> None:
-    """Whole or not at all, so that a failure cannot destroy the calibration that was there."""
-    draft = path.with_name(path.name + ".part")
-    draft.write_text(yaml.safe_dump(msgspec.to_builtins(value), default_flow_style=None, sort_keys=False))
-    draft.replace(path)
+    text = yaml.safe_dump(msgspec.to_builtins(value), default_flow_style=None, sort_keys=False)
+    with atomic_write(path) as file:
+        file.write(text.encode())

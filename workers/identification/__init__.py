@@ -1,1 +1,1 @@
-"""The gallery, the decision and the store."""
+"""The identification worker: walkers, fusion, refits, live enrolment and health."""

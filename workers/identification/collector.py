@@ -54,9 +54,8 @@ class WalkCollector:
         for a, b in itertools.combinations([place for place in mark.positions if place.alone], 2):
             heights_px = sorted(place.box[3] - place.box[1] for place in (a, b))
             both_usable = all(self._open.get((mark.camera, place.track), _Open()).seen for place in (a, b))
-            self._together[mark.camera, a.track, b.track] += (
-                heights_px[0] > 0.5 * heights_px[1] or both_usable
-            )
+            if heights_px[0] > 0.5 * heights_px[1] or both_usable:
+                self._together[mark.camera, a.track, b.track] += 1
             if self._together[mark.camera, a.track, b.track] >= _MARKS_TOGETHER:
                 raise AmbiguousWalker(
                     f"{mark.camera}: two people are in view together; cannot tell which is meant"

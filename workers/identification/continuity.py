@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workers.identification.gallery import Gallery
-from workers.identification.model import Description
 from workers.identification.sightings import Evidence, Sighting
 from workers.identification.walker import Walker
-from workers.silhouette.view import off_axis
+from workers.matching.gallery import Gallery
+from workers.matching.model import Description
+from workers.vision.silhouette.view import off_axis
 
 MAX_TRIAL_FEATURES = 4  # so many cycles or strides after an interruption must settle it
 MAX_TRIAL_S = 6.0
@@ -30,7 +30,7 @@ def confirms(sighting: Sighting, walker: Walker, gallery: Gallery) -> bool:
     is_vouched_for = any(each.is_trusted for each in walker.sightings)
     if walker.person is None or is_vouched_for or resembles is False:
         return bool(resembles)
-    return gallery.match(fresh.cycles, fresh.head).person == walker.person
+    return gallery.match(fresh.probe).person == walker.person
 
 
 def has_changed(evidence: Evidence) -> bool:
@@ -48,7 +48,7 @@ def _resembles(earlier: Evidence, fresh: Evidence) -> bool | None:
     if earlier.cycles and fresh.cycles:
         return _cosine(earlier.cycles, fresh.cycles) > _SAME_COSINE
     if earlier.head is not None and fresh.head is not None:
-        return bool(abs(earlier.head[0] - fresh.head[0]) < _SAME_HEIGHT_MM)
+        return bool(abs(earlier.head.height_mm - fresh.head.height_mm) < _SAME_HEIGHT_MM)
     return None
 
 

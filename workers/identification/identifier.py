@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from workers.bus.events import IdentityEvent
 from workers.bus.messages import CameraMessage
 from workers.capture.settings import CameraSettings
-from workers.identification.gallery import Gallery
 from workers.identification.ordering import CaptureOrder
 from workers.identification.walker import Walker
 from workers.identification.zone import Zone
+from workers.matching.gallery import Gallery
 
 
 class Identifier:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from workers.identification.gallery import Gallery
 from workers.identification.identifier import Identifier
-from workers.silhouette.view import directions_of
+from workers.matching.gallery import Gallery
 from workers.store.journal import Journal
+from workers.vision.silhouette.view import directions_of
 
 _RECENT_EVENTS, _MAX_PEOPLE = 40, 200
 

@@ -5,8 +5,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from workers.identification.gallery import Gallery
-from workers.identification.templates import Templater, Templates, stored_templates
+from workers.identification.stored_gallery import stored_templates
+from workers.matching.gallery import Gallery
+from workers.matching.templater import Templater
 from workers.store.reader import read_file
 
 Callback = Callable[[], None]
@@ -38,7 +39,7 @@ class Refitter:
     def fit(self) -> Fit:
         made: dict[int, bytes] = {}
         with read_file(self._store_path) as tables:
-            templates = Templates.of(stored_templates(tables.walks, self._templater, made.__setitem__))
+            templates = list(stored_templates(tables.walks, self._templater, made.__setitem__))
         return Fit(Gallery(self._templater, templates), made)
 
     def request(self, then: Callback = lambda: None) -> None:

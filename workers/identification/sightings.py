@@ -7,10 +7,12 @@ import numpy as np
 
 from workers.bus.messages import Stride
 from workers.capture.settings import CameraSettings
-from workers.head.features import features_of
-from workers.head.strides import joined
-from workers.identification import head_gallery
-from workers.identification.model import Description
+from workers.matching import head_matcher
+from workers.matching.matcher import Probe
+from workers.matching.model import Description
+from workers.matching.templates import HeadTemplate
+from workers.vision.head.features import features_of
+from workers.vision.head.strides import joined
 
 MAX_CYCLES = 24
 MAX_STRIDES = 10
@@ -29,8 +31,12 @@ class Evidence:
     count: int = 0  # of cycles or strides, in all
     cycles: deque[Description] = field(default_factory=lambda: deque(maxlen=MAX_CYCLES))
     strides: deque[Stride] = field(default_factory=lambda: deque(maxlen=MAX_STRIDES))
-    head: np.ndarray | None = None
+    head: HeadTemplate | None = None
     period_s: float | None = None
+
+    @property
+    def probe(self) -> Probe:
+        return Probe(self.cycles, self.head)
 
     def add(self, feature: Description | Stride) -> None:
         self.count += 1
@@ -40,7 +46,7 @@ class Evidence:
             return
         self.strides.append(feature)
         if found := features_of(joined(self.strides)):
-            self.head, self.period_s = head_gallery.describe(found), 1 / found.cadence_hz
+            self.head, self.period_s = head_matcher.template_from(found), 1 / found.cadence_hz
 
     def extend(self, later: "Evidence") -> None:
         for cycle in later.cycles:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from workers.bus.events import IdentityEvent, Phase, Verdict
-from workers.identification.gallery import Gallery, Match
 from workers.identification.sightings import Sighting
+from workers.matching.gallery import Gallery, Match
+from workers.matching.matcher import Probe
 
 MAX_SIGHTINGS = 8
 # An unknown walker gets an update when their score moves so far. Strangers' tracks then have as many events as
@@ -66,7 +67,7 @@ class Walker:
         # Within the window, evidence is one growing mean. Each further window is a fresh chance of a false name.
         looks = max(each.count / max(len(each.cycles), len(each.strides), 1) for each in evidence)
         head = max(heads, key=lambda each: len(each.strides)).head if heads else None
-        self.match = gallery.match(cycles, head, looks)
+        self.match = gallery.match(Probe(cycles, head), looks)
         events, best = [], self.match.person
         for other in self.company:
             # Two people seen together cannot share a name: withdraw it from the weaker match.

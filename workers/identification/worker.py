@@ -24,15 +24,16 @@ from workers.identification.identifier import Identifier
 from workers.identification.live_enrolment import LiveEnrolments
 from workers.identification.overview import gallery_overview, live_overview
 from workers.identification.refits import Fit, Refitter
-from workers.identification.settings import EventSettings, MatchSettings
-from workers.identification.templates import Templater
+from workers.identification.settings import EventSettings
 from workers.identification.upkeep import Ageing, IntegrityChecks, Upkeep
+from workers.matching.settings import MatchSettings
+from workers.matching.templater import Templater
+from workers.matching.warm_up import warm_up_matching
 from workers.store.audit import SERVICE
 from workers.store.changes import Outcome
 from workers.store.errors import StoreError
 from workers.store.tables import Tables
 from workers.store.writer import Writer
-from workers.warm_up import warm_up_matching
 
 HEARTBEAT_S = 1.0
 _SILENT_CAMERA_S = 3.0

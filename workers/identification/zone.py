@@ -16,9 +16,9 @@ from workers.bus.messages import (
 )
 from workers.capture.settings import CameraSettings
 from workers.identification import continuity
-from workers.identification.gallery import Gallery
 from workers.identification.sightings import NEARBY_S, Sighting, Trial, partners_of
 from workers.identification.walker import Walker
+from workers.matching.gallery import Gallery
 
 FORGOTTEN_AFTER_S = 3.0  # a track that its camera's marks no longer mention
 MAX_HOLD_S = 2.6  # a second sensor's track waits so long for a partner, then stands alone

@@ -1,0 +1,1 @@
+"""The service's stages over recordings, and what they saw there."""

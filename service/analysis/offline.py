@@ -1,0 +1,114 @@
+"""The service's own stages, chained in one process over a recording."""
+
+import heapq
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from service.config import load_config
+from service.runtime.client import reader
+from workers.bus.events import IdentityEvent
+from workers.bus.messages import CameraMessage, Fault, Input, SourceEnd
+from workers.bus.requests import Walk
+from workers.capture.recordings import SITE_FILE
+from workers.capture.replay import replay
+from workers.capture.settings import CameraSettings
+from workers.common.errors import InputError
+from workers.identification.collector import WalkCollector
+from workers.identification.identifier import Identifier
+from workers.identification.stored_gallery import stored_templates
+from workers.matching.gallery import Gallery
+from workers.matching.templater import Templater
+from workers.vision.stages import stage_for
+
+_READ_AHEAD_FRAMES = 48
+
+
+def cameras_of(path: Path, given: dict[str, Any]) -> dict[str, CameraSettings]:
+    """A site folder's cameras, or the one camera of any other recording, with the settings given."""
+    if (path / SITE_FILE).is_file():
+        cameras = load_config(path / SITE_FILE).cameras
+        if not cameras or any(camera.is_live for camera in cameras.values()):
+            raise InputError(f"{path / SITE_FILE}: must list cameras whose sources are recordings")
+        return {name: replace(camera, loop=False) for name, camera in cameras.items()}
+    own: dict[str, Any] = {
+        "source": str(path.absolute() if path.name.isdecimal() else path),
+        "right_source": None,
+        "loop": False,
+    }
+    try:
+        return {path.absolute().name.encode(errors="replace").decode(): CameraSettings(**given | own)}
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
+def stored_gallery(store_path: Path, templater: Templater) -> Gallery:
+    with reader(store_path) as tables:
+        return Gallery(templater, stored_templates(tables.walks, templater))
+
+
+class Analysis:
+    """One recording through its vision stages. It can be run once."""
+
+    def __init__(
+        self, path: Path, given: dict[str, Any], on_progress: Callable[[float], None] = lambda _: None
+    ) -> None:
+        self.path, self._on_progress = path, on_progress
+        self.cameras = cameras_of(path, given)
+        self.stages = {name: stage_for(name, settings) for name, settings in self.cameras.items()}
+        self.reasons: list[str] = []  # why walkers gave no features
+        self.frames = 0
+
+    def messages(self, read_ahead: bool = False) -> Iterator[CameraMessage]:
+        sources = (replay(name, settings, 0.0) for name, settings in self.cameras.items())
+        inputs = heapq.merge(*sources, key=lambda message: message.time_s)
+        for each in _read_ahead(inputs) if read_ahead else inputs:
+            if not isinstance(each, SourceEnd):
+                self.frames += 1
+            if self.frames % 256 == 0:
+                self._on_progress(each.time_s)
+            for message in self.stages[each.camera].process(each):
+                if isinstance(message, Fault) and message.cause:
+                    raise InputError(f"{self.cameras[each.camera].source}: {message.cause}")
+                yield message
+
+    def events(self, gallery: Gallery) -> Iterator[IdentityEvent]:
+        identifier = Identifier(gallery, self.cameras)
+        for message in self.messages(read_ahead=True):
+            for event in identifier.process(message):
+                if event.phase == "end" and event.reason:
+                    self.reasons.append(event.reason)
+                yield event
+
+    def walks(self) -> list[Walk]:
+        collector = WalkCollector()
+        walks = [walk for message in self.messages() for walk in collector.process(message)]
+        self.reasons = collector.reasons
+        for walk in walks:
+            for cycle in walk.cycles:
+                cycle.spectrum = None  # ten times the size of its source, and thousands of walks may wait
+        return walks
+
+    def why_nothing(self) -> str:
+        moved = {self.cameras[n].sensor for n, s in self.stages.items() if s.condition().passed_over}
+        if self.reasons:
+            cause = ", ".join(dict.fromkeys(self.reasons))
+        elif moved == {"head"}:
+            cause = "something moved, but no head was followed in both cameras; check the rig's calibration"
+        else:
+            cause = "something moved, but not an upright person in full view" if moved else "nothing moved"
+        return f"{self.path}: no usable walk: {cause}"
+
+
+def _read_ahead(inputs: Iterable[Input]) -> Iterator[Input]:
+    """Decoding a video costs as much as analysing it, so it runs on another core."""
+    rest = iter(inputs)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(list, itertools.islice(rest, _READ_AHEAD_FRAMES))
+        while batch := coming.result():
+            coming = pool.submit(list, itertools.islice(rest, _READ_AHEAD_FRAMES))
+            yield from batch

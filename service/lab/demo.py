@@ -1,0 +1,80 @@
+"""The demo: a simulated site, run through the real commands and processes, and held against the truth."""
+
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from service.config import load_config
+from service.runtime.subscriber import Subscriber, links_for
+from workers.common import strict_yaml
+from workers.common.errors import InputError
+
+
+def free_port() -> int:
+    """With the next one free too, for catching up."""
+    while True:
+        with socket.socket() as probe, socket.socket() as second, suppress(OSError, OverflowError):
+            probe.bind(("127.0.0.1", 0))
+            second.bind(("127.0.0.1", probe.getsockname()[1] + 1))
+            return int(probe.getsockname()[1])
+
+
+def gaitid(config_path: Path, *arguments: str) -> list[str]:
+    return [sys.executable, "-P", "-m", "service.cli.main", *arguments, "-c", str(config_path)]
+
+
+def compile_meanwhile() -> subprocess.Popen[bytes]:
+    """On a first run numba has every kernel to compile, which can overlap the filming."""
+    code = "from workers.vision.warm_up import warm_up; warm_up(['thermal', 'stereo'])"
+    return subprocess.Popen([sys.executable, "-P", "-c", code])
+
+
+def enrol(folder: Path) -> None:
+    command = gaitid(folder / "config.yaml", "enroll", "--folders", str(folder / "enroll"))
+    if subprocess.run(command, stdout=sys.stderr).returncode:
+        raise InputError("the demo's enrolment failed")
+
+
+def play(folder: Path, console_port: int | None) -> Iterator[dict[str, Any]]:
+    """Run the service until its recordings finish, and yield what a subscriber hears."""
+    config = load_config(folder / "config.yaml")
+    for camera in config.cameras.values():
+        camera.replay, camera.loop = ("realtime", True) if console_port else ("fast", False)
+    config.console_port = console_port
+    strict_yaml.save(folder / "demo.yaml", config)
+    subscriber = Subscriber(links_for(config), since=0)
+    with (
+        closing(subscriber.socket),
+        (folder / "service.log").open("w") as log,
+        subprocess.Popen(gaitid(folder / "demo.yaml", "run"), stderr=log) as service,
+    ):
+        try:
+            while service.poll() is None or subscriber.socket.poll(0):
+                yield from (
+                    event for topic, event in subscriber.messages(0.1) if topic.startswith("identity.")
+                )
+        finally:
+            service.terminate()
+    if service.returncode:
+        raise InputError(f"the demo's service failed; see {folder / 'service.log'}")
+
+
+class Referee:
+    """Pairs each track with the pass that it follows. Times alone decide, never the name given."""
+
+    def __init__(self, truth: list[dict[str, Any]]) -> None:
+        self._truth = truth
+        self._origin_s: float | None = None
+
+    def truth_of(self, event: dict[str, Any]) -> dict[str, Any] | None:
+        """The pass that an `end` event belongs to. Tracks end a fixed time after their walker leaves."""
+        if event["phase"] != "end":
+            return None
+        if self._origin_s is None:
+            self._origin_s = event["time"] - self._truth[0]["end_s"]
+        end_s = event["time"] - self._origin_s
+        return min(self._truth, key=lambda each: abs(each["end_s"] - end_s))

@@ -1,0 +1,73 @@
+"""CASIA-B's cross-view protocol: enrol from one view, and identify from each of the others."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from service.lab.evaluation.dataset import Sample
+from service.lab.evaluation.statistics import curves, rate
+from service.lab.evaluation.trials import Enroller, Trials
+from service.lab.progress import Progress
+from workers.common.errors import InputError
+from workers.vision.silhouette.view import folded
+
+GALLERY_WALKS = ("nm-01", "nm-02", "nm-03", "nm-04")
+
+
+def evaluate(
+    samples: list[Sample],
+    enroller: Enroller,
+    together_deg: Sequence[float],
+    residents: list[Sample],
+    progress: Progress,
+) -> dict[str, Any]:
+    """`together_deg` are enrolled in one gallery. `residents` are enrolled from all views, and compete."""
+    views_deg = sorted({sample.view_deg for sample in samples})
+    enrolled, residents = (
+        [each for each in group if each.walk in GALLERY_WALKS] for group in (samples, residents)
+    )
+    probes = [sample for sample in samples if sample.walk not in GALLERY_WALKS]
+    if not enrolled or not probes or len(views_deg) < 2 or not set(together_deg) < set(views_deg):
+        raise InputError(
+            "the protocol needs walks nm-01 to nm-04, other walks, and more views than are enrolled"
+        )
+    gallery_views = [list(together_deg)] if together_deg else [[view_deg] for view_deg in views_deg]
+    trials: dict[str, Trials] = defaultdict(Trials)
+    cells: dict[tuple[str, int, float], list[bool]] = defaultdict(list)
+    for row, own_deg in enumerate(progress(gallery_views, "Testing")):
+        gallery = enroller.gallery_of(
+            [sample for sample in enrolled if sample.view_deg in own_deg] + residents
+        )
+        for probe in probes:
+            condition = probe.walk.split("-")[0]
+            counted = Trials() if probe.view_deg in own_deg else trials[condition]
+            cells[condition, row, probe.view_deg].append(counted.add(gallery, probe.person, probe.cycles))
+
+    crossed = np.array([[view_deg not in own_deg for view_deg in views_deg] for own_deg in gallery_views])
+    result: dict[str, Any] = {"protocol": "cross-view", "people": len({sample.person for sample in samples})}
+    result |= {"gallery_views": gallery_views, "probe_views": views_deg}
+    for condition in sorted(trials, key=lambda name: (name != "nm", name)):
+        own = trials[condition]
+        matrix = np.array(
+            [
+                [100 * np.mean(cells.get((condition, row, v), np.nan)) for v in views_deg]
+                for row in range(len(crossed))
+            ]
+        )
+        figures = {
+            "rank1": round(float(np.nanmean(matrix[crossed])), 1),
+            "interval": rate(own.people, [rank == 1 for rank in own.ranks])["interval"],
+            "failures_to_acquire": sum(
+                not probe.cycles for probe in probes if probe.walk.split("-")[0] == condition
+            ),
+            "matrix": np.where(np.isnan(matrix), None, matrix.round(1)).tolist(),  # type: ignore[call-overload]
+        }
+        for name, value in (figures | curves(own.genuine, own.impostor, own.ranks)).items():
+            result.setdefault(name, {})[condition] = value
+    model = enroller.templater.model
+    misses_deg = [
+        folded(model.describe(cycle).view_deg - probe.view_deg) for probe in probes for cycle in probe.cycles
+    ]
+    return result | {"view_error_deg": round(float(np.median(misses_deg)), 1) if misses_deg else None}

@@ -1,0 +1,95 @@
+"""A data set's recordings, each run through the service's vision stage."""
+
+import multiprocessing
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from service.analysis.offline import Analysis
+from service.lab.progress import Progress
+from workers.bus.messages import Cycle
+from workers.bus.requests import Walk
+from workers.capture.recordings import find_recordings, open_recording, people_in
+from workers.common.errors import AmbiguousWalker, InputError
+
+DATA_SET_FPS = 25.0  # where the files have none: the rate of the public gait data sets
+_FILES_PER_PROCESS = 200
+
+
+@dataclass
+class Sample:
+    path: Path
+    person: str
+    walk: str  # the path below the person's folder, less any view
+    view_deg: float  # as labelled, or NaN; for training and scoring, never for matching
+    frames: int
+    passes: list[Walk]
+    failed_passes: int  # walkers who gave no features
+
+    @property
+    def cycles(self) -> list[Cycle]:
+        return [cycle for each in self.passes for cycle in each.cycles]
+
+
+def read_samples(
+    folder: Path,
+    people: str | None,
+    given: dict[str, Any],
+    progress: Progress,
+    need_views: bool = False,
+) -> Iterator[Sample]:
+    paths = [(person, path) for person in people_in(folder, people) for path in find_recordings(person)]
+    for person, path in paths:
+        if need_views and _view_of(person, path) is None:
+            raise InputError(
+                f"{path}: expected PERSON/WALK/VIEW, with the view in degrees, as in 001/nm-01/090.npz"
+            )
+    if not paths:
+        raise InputError(f"{folder}: holds no recordings")
+    processes = min(len(os.sched_getaffinity(0)), 1 + len(paths) // _FILES_PER_PROCESS)
+    with multiprocessing.get_context("spawn").Pool(processes, _one_thread) as pool:
+        samples = pool.imap(partial(_read, given), paths, chunksize=1 + len(paths) // 200)
+        for _ in progress(paths, "Reading"):
+            yield next(samples)
+
+
+def _view_of(person: Path, path: Path) -> float | None:
+    is_view = path.parent != person and re.fullmatch(r"\d{1,3}", path.stem) and int(path.stem) < 360
+    return float(path.stem) if is_view else None
+
+
+def _read(given: dict[str, Any], place: tuple[Path, Path]) -> Sample:
+    person, path = place
+    if "kind" not in given and len(np.unique(next(open_recording(path).frames)[1])) <= 2:
+        given = given | {"kind": "silhouettes"}
+    if path.is_dir() or path.suffix.lower() in (".npy", ".npz"):
+        given = {"fps": DATA_SET_FPS} | given
+    analysis, view_deg = Analysis(path, given), _view_of(person, path)
+    try:
+        passes = analysis.walks()
+    except AmbiguousWalker:
+        passes = []
+    walk = path.relative_to(person).with_suffix("") if view_deg is None else path.parent.relative_to(person)
+    failed = len(analysis.reasons) or int(not passes)
+    if given.get("kind") == "silhouettes":  # such a file is one walk, however many tracks its specks make
+        passes, failed = sorted(passes, key=lambda each: len(each.cycles))[-1:], int(not passes)
+    return Sample(
+        path,
+        person.name,
+        str(walk),
+        float("nan") if view_deg is None else view_deg,
+        analysis.frames,
+        passes,
+        failed,
+    )
+
+
+def _one_thread() -> None:
+    cv2.setNumThreads(1)

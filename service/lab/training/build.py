@@ -1,0 +1,138 @@
+"""A whole model file: examples in, encoder and view transformation model out."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from service.lab.evaluation.dataset import Sample
+from service.lab.progress import Progress
+from service.lab.training.augmentation import Chances
+from service.lab.training.crowd import crowd_of
+from service.lab.training.examples import Examples
+from service.lab.training.network import Describer, Encoder, load_trunk
+from service.lab.training.simulated import simulate_people, traits_of
+from service.lab.training.trainer import Recipe, train
+from service.lab.training.view_network import fit_view_network
+from workers.common.errors import InputError
+from workers.common.files import atomic_write
+from workers.matching.model import MODEL_FORMAT, facing_left
+from workers.matching.vtm import Vtm
+from workers.vision.silhouette.spectrum import PAPER_LENGTH, spectrum_of
+from workers.vision.silhouette.view import folded
+
+# Simulated outlines must be spoilt to resemble real ones. Real people are few, so more are made from them.
+FROM_SIMULATION = Recipe(
+    steps=16_000,
+    people=48,
+    cycles=2,
+    learning_rate=4e-3,
+    weight_decay=0.05,
+    chances=Chances(
+        coat=0.05,
+        bag=0.05,
+        holes=0.3,
+        thicker_or_thinner=0.15,
+        low_resolution=0.2,
+        skewed_camera=0.4,
+        low_frame_rate=0.15,
+    ),
+    reshaped_share=0.0,
+    strip_size=32,
+)
+FROM_RECORDINGS = Recipe(
+    steps=6000,
+    people=24,
+    cycles=4,
+    learning_rate=1.5e-3,
+    weight_decay=0.02,
+    chances=Chances(coat=0.1, bag=0.1, holes=0.1, low_frame_rate=0.03),
+    reshaped_share=0.7,
+    strip_size=64,
+)
+VTM_RANK = 40
+MAX_VTM_VIEWS = 13
+_VTM_SIMULATED_PEOPLE = 600
+
+
+def simulated_examples(people: int, progress: Progress) -> tuple[Examples, Examples]:
+    """For the encoder, and for the VTM, which needs the same people from each of its views."""
+
+    def simulated(count: int, views_deg: Sequence[float]) -> Examples:
+        shares = [range(first, min(first + 50, count)) for first in range(0, count, 50)]
+        parts = pool.imap(partial(simulate_people, views_deg=views_deg), shares)
+        return Examples.joined([next(parts) for _ in progress(shares, "Simulating")])
+
+    with multiprocessing.get_context("spawn").Pool(
+        min(len(os.sched_getaffinity(0)), 1 + people // 50)
+    ) as pool:
+        return simulated(people, ()), simulated(
+            min(people, _VTM_SIMULATED_PEOPLE), 2 * list(range(0, 181, 15))
+        )
+
+
+def recorded_examples(samples: Iterable[Sample]) -> Examples:
+    people: dict[str, int] = {}
+    walks: dict[str, int] = {}
+    labelled = [
+        (
+            cycle,
+            people.setdefault(sample.person, len(people)),
+            walks.setdefault(sample.walk, len(walks)),
+            sample.view_deg,
+        )
+        for sample in samples
+        for cycle in sample.cycles
+    ]
+    if len(people) < 2:
+        raise InputError("training needs usable walks of two people or more")
+    return Examples.of(labelled)
+
+
+def fit_vtm(examples: Examples) -> Vtm:
+    """One column for each walk, its mean feature from each view stacked down it."""
+    angles_deg = folded(examples.views_deg)
+    if len(np.unique(angles_deg)) > MAX_VTM_VIEWS:
+        angles_deg = 15 * np.round(angles_deg / 15)
+    views_deg, views = np.unique(angles_deg, return_inverse=True)
+    walks, columns = np.unique(np.c_[examples.people, examples.walks], axis=0, return_inverse=True)
+    sums, counts = (
+        np.zeros((len(walks), len(views_deg), PAPER_LENGTH), np.float32),
+        np.zeros((len(walks), len(views_deg), 1), np.float32),
+    )
+    for index, place in enumerate(zip(columns.ravel(), views, strict=True)):
+        sums[place] += facing_left(spectrum_of(examples.cycle(index)), examples.views_deg[index])
+        counts[place] += 1
+    return Vtm.fit(views_deg, sums / np.where(counts, counts, np.nan), VTM_RANK)
+
+
+def build_model(
+    output: Path,
+    examples: Examples,
+    vtm_examples: Examples,
+    recipe: Recipe,
+    start: dict[str, np.ndarray] | None,
+    device: str,
+    on_step: Callable[[int, float], None],
+) -> None:
+    """With no model to start from, the examples must be simulated."""
+    encoder, checkpoint = Encoder(recipe.strip_size), output.with_name(output.name + ".checkpoint")
+    if start:
+        load_trunk(encoder, start)
+    traits = None if start else traits_of(np.unique(examples.people))
+    train(encoder, examples, traits, recipe, device, checkpoint, on_step)
+    vtm = fit_vtm(vtm_examples)
+    arrays: dict[str, Any] = Describer(encoder, fit_view_network(examples, recipe)).arrays() | {
+        "format": np.array(MODEL_FORMAT)
+    }
+    arrays["crowd"] = crowd_of(encoder, examples, recipe)
+    arrays |= {
+        f"vtm.{name}": getattr(vtm, name).astype(np.float16) for name in ("views_deg", "means", "bases")
+    }
+    with atomic_write(output) as file:
+        np.savez_compressed(file, **arrays)
+    checkpoint.unlink(missing_ok=True)

@@ -1,0 +1,88 @@
+"""What to tell the operator about an enrolment: how good its walks are, what is missing, and whom it resembles."""
+
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from workers.bus.requests import Walk
+from workers.identification.stored_gallery import stored_templates
+from workers.matching.encoder_matcher import rows_of
+from workers.matching.gallery import Gallery
+from workers.matching.matcher import Probe
+from workers.matching.templater import Templater
+from workers.matching.templates import EncoderTemplate, HeadTemplate, Template, encoded
+from workers.store.reader import read_file
+from workers.vision.silhouette.view import DIRECTIONS_DEG, directions_of, folded
+from workers.vision.silhouette.volume import unpack
+
+_GOOD_STRIDES = 1.5
+_RAGGED = 0.12  # the share of a silhouette that changes from one frame to the next and at once changes back
+_SAME_VIEW_DEG = 30
+_UNLIKE_EVIDENCE = 2.5
+
+
+class TakenWalks(NamedTuple):
+    person: str
+    walks: list[Walk]
+    templates: list[Template | None]  # the default matcher's, one for each walk
+
+
+def gallery_after(store_path: Path, templater: Templater, everybody: list[TakenWalks]) -> Gallery:
+    """The gallery that these enrolments give, whether or not they have reached the store yet."""
+    added = [(each.person, template) for each in everybody for template in each.templates]
+    people, known = {each.person for each in everybody}, {encoded(template) for _, template in added}
+    with read_file(store_path) as tables:
+        stored = stored_templates(tables.walks, templater)
+        earlier = ((name, each) for name, each in stored if name not in people or encoded(each) not in known)
+        return Gallery(templater, chain(earlier, added))
+
+
+def assess(gallery: Gallery, taken: TakenWalks) -> dict[str, Any]:
+    person, records, lookalikes = taken.person, [], []
+    for walk, template in zip(taken.walks, taken.templates, strict=True):
+        probe = _as_probe(template)
+        if template:
+            lookalikes.append(gallery.match(probe, excluding=person).person)
+        strides = probe.head.strides if probe.head else (len(walk.cycles) + 1) / 2 if walk.cycles else 0
+        quality = "short" if strides < _GOOD_STRIDES else "good"
+        if walk.cycles and _flicker(walk) > _RAGGED:
+            quality = "ragged outline"
+        view_deg = round(probe.cycles[0].view_deg) % 360 if probe.cycles else None
+        records.append({"camera": walk.camera, "strides": strides, "view_deg": view_deg, "quality": quality})
+    seen = directions_of(gallery.views_of(person))
+    return {
+        "walks": records,
+        "missing_directions": [name for name in DIRECTIONS_DEG if seen and name not in seen],
+        # One walk in a hundred resembles somebody by chance, so it takes half of them.
+        "likely_duplicate_of": next(
+            (n for n in lookalikes if n and 2 * lookalikes.count(n) >= len(lookalikes)), None
+        ),
+    }
+
+
+def seem_one_person(templater: Templater, taken: TakenWalks) -> bool:
+    """Whether each walk is more like the others from its view than most strangers would be."""
+    walks = [template for template in taken.templates if isinstance(template, EncoderTemplate)]
+    for own in walks:
+        peers = [
+            ("", other)
+            for other in walks
+            if other is not own
+            and abs(folded(other.views_deg[0]) - folded(own.views_deg[0])) < _SAME_VIEW_DEG
+        ]
+        if peers and Gallery(templater, peers).evidence(_as_probe(own))[0, 0] < _UNLIKE_EVIDENCE:
+            return False
+    return True
+
+
+def _as_probe(template: Template | None) -> Probe:
+    if isinstance(template, EncoderTemplate):
+        return Probe(rows_of(template))
+    return Probe(head=template if isinstance(template, HeadTemplate) else None)
+
+
+def _flicker(walk: Walk) -> float:
+    trunks = unpack(walk.cycles[len(walk.cycles) // 2].silhouettes)[:, :32]
+    return float(
+        ((trunks[1:-1] != trunks[:-2]) & (trunks[1:-1] != trunks[2:])).sum() / max(trunks[1:-1].sum(), 1)
+    )

@@ -1,0 +1,116 @@
+"""The rules of enrolment: taking walks from recordings or live, checking them, and storing them."""
+
+import time
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from service.analysis.offline import Analysis, stored_gallery
+from service.config import Config
+from service.operations.assessment import TakenWalks, assess, gallery_after, seem_one_person
+from service.runtime.client import writer
+from workers.bus.requests import Enroll, Enrolment, TakeWalks, Walk
+from workers.capture.recordings import find_recordings, people_in
+from workers.common.errors import InputError
+from workers.matching.templater import Templater
+from workers.matching.templates import encoded
+from workers.store.names import checked_name
+
+_POLL_S = 0.2
+_OTHER_SENSORS_S = 3.0  # they may still be seeing the last walk
+_MAX_CAUSES = 3
+
+
+class Terms(NamedTuple):
+    actor: str
+    basis: str | None = None
+    expires_s: float | None = None
+
+
+class Reading(NamedTuple):
+    walks: dict[str, list[Walk]]  # by person
+    shortcomings: list[str]  # recordings and people that gave no walk
+
+
+def recordings_by_person(folder: Path) -> dict[str, list[Path]]:
+    return {checked_name(path.name): find_recordings(path) for path in people_in(folder)}
+
+
+def read_walks(owned: Iterable[tuple[str, Analysis]], people: Iterable[str]) -> Reading:
+    """Everything is read before anything is stored, so that one bad file leaves the store as it was."""
+    walks: dict[str, list[Walk]] = {}
+    unusable = []
+    for person, analysis in owned:
+        if found := analysis.walks():
+            walks.setdefault(person, []).extend(found)
+        else:
+            unusable.append(analysis.why_nothing())
+    if not walks:
+        raise InputError("; ".join(unusable[:_MAX_CAUSES]) or "the folders hold no recordings")
+    return Reading(
+        walks, unusable + [f"not enrolled: {each} has no usable walk" for each in people if each not in walks]
+    )
+
+
+def take_live_walks(
+    config: Config, zone: str, wanted: int, timeout_s: float, tell: Callable[[str], None]
+) -> list[Walk]:
+    """So many from each of the zone's cameras that sees them. `tell` is given guidance as it goes."""
+    request, deadline_s = TakeWalks(zone, uuid.uuid4().hex), time.monotonic() + timeout_s
+    walks: list[Walk] = []
+    counts = Counter[str]()
+    with writer(config, needs_service=True) as ask:
+        ask(request)
+        tell(f"Walk through {zone} alone, {wanted} times, leaving the picture each time.")
+        while time.monotonic() < deadline_s:
+            time.sleep(_POLL_S)
+            for walk in ask(request).walks:
+                if counts[walk.camera] < wanted:
+                    walks.append(walk)
+                    counts[walk.camera] += 1
+                    tell(f"walk {counts[walk.camera]} of {wanted}: {walk.camera}")
+            if wanted in counts.values():
+                may_see_more = min(counts.values()) < wanted or wanted == 1
+                deadline_s = min(deadline_s, time.monotonic() + (_OTHER_SENSORS_S if may_see_more else 0))
+    if wanted not in counts.values():
+        most = max(counts.values(), default=0)
+        raise InputError(f"only {most} of {wanted} walks in {timeout_s:g} s; nothing was stored")
+    return walks
+
+
+class Enroller:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._templater = Templater(msgspec.structs.replace(config.matching, matcher="default"))
+
+    def described(self, person: str, walks: list[Walk]) -> TakenWalks:
+        return TakenWalks(checked_name(person), walks, list(map(self._templater.template_of, walks)))
+
+    def preview(self, taken: TakenWalks) -> dict[str, Any]:
+        """The report on walks that were taken live, where anybody may have walked by. It refuses doubtful ones."""
+        report = assess(stored_gallery(self._config.store_path, self._templater), taken)
+        if report["likely_duplicate_of"] or not seem_one_person(self._templater, taken):
+            raise InputError(
+                f"these walks do not all look like one new person; cannot tell which are {taken.person}'s"
+            )
+        return report | {"missing_directions": []}
+
+    def store(self, everybody: list[TakenWalks], terms: Terms) -> list[dict[str, Any]]:
+        """All of them or none. Returns a report on each."""
+        enrolments = [
+            Enrolment(each.person, each.walks, list(map(encoded, each.templates))) for each in everybody
+        ]
+        with ThreadPoolExecutor(1) as pool, writer(self._config) as ask:
+            # A running service fits its own gallery before it answers, so the report's is fitted meanwhile.
+            fitting = pool.submit(gallery_after, self._config.store_path, self._templater, everybody)
+            changed = ask(Enroll(terms.actor, enrolments, self._templater.key, terms.basis, terms.expires_s))
+        return [
+            {"person": change.name, "added": change.added, "total": change.total}
+            | assess(fitting.result(), taken)
+            for taken, change in zip(everybody, changed.people, strict=True)
+        ]

@@ -1,0 +1,1 @@
+"""Running the service: its supervisor, its worker processes and its logs."""

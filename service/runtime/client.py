@@ -1,0 +1,105 @@
+"""How a command reaches the store: to read it, or to change it through the running service or as its writer."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from workers.common.errors import InputError
+from workers.store.errors import DamagedStore
+from workers.store.files import running_service, try_lock
+from workers.store.reader import read_store
+from workers.store.tables import Tables
+
+if TYPE_CHECKING:
+    from service.config import Config
+    from workers.bus.requests import Reply, Request
+
+REPLY_TIMEOUT_S = 120.0
+
+Ask = Callable[["Request"], Any]  # gives the reply, and raises a refusal as an InputError
+
+
+@contextmanager
+def reader(store_path: Path) -> Iterator[Tables]:
+    """A running service is told of any damage that turns up."""
+    try:
+        with read_store(store_path) as tables:
+            yield tables
+    except DamagedStore:
+        from workers.bus.requests import CheckStore
+
+        if runtime_dir := running_service(store_path):
+            with suppress(InputError):
+                _ask_service(runtime_dir, CheckStore(), timeout_s=2.0)
+        raise
+
+
+@contextmanager
+def writer(config: "Config", needs_service: bool = False) -> Iterator[Ask]:
+    store_path, deadline_s = config.store_path, time.monotonic() + REPLY_TIMEOUT_S
+    while (lock := try_lock(store_path)) is None:
+        if runtime_dir := running_service(store_path):
+            yield lambda request: _tidied(_ask_service(runtime_dir, request), config)
+            return
+        if time.monotonic() > deadline_s:
+            raise InputError(f"{store_path}: another gaitid command is writing to this store")
+        time.sleep(0.05)
+    with lock:
+        if needs_service:
+            raise InputError(f"no service is running on {store_path}; start it with `gaitid run`")
+        with _own_writer(config) as ask:
+            yield ask
+
+
+@contextmanager
+def _own_writer(config: "Config") -> Iterator[Ask]:
+    from workers.bus.requests import StoreChange
+    from workers.store.writer import Writer, create_if_new
+
+    def ask(request: "Request") -> "Reply":
+        if not isinstance(request, StoreChange):
+            raise InputError("that needs the running service; start it with `gaitid run`")
+        return _tidied(store.change(request).changed, config)
+
+    create_if_new(config.store_path)
+    with closing(Writer(config.store_path)) as store:
+        _tidied(store.reconcile().changed, config)
+        store.wipe()
+        yield ask
+
+
+def _tidied(reply: "Reply", config: "Config") -> "Reply":
+    """The supervisor sees to the log files too, but perhaps only after the command has returned."""
+    from service.runtime.log_names import change_name_in_logs
+    from workers.bus.requests import Changed
+
+    for person in reply.people if isinstance(reply, Changed) else []:
+        if person.former_name:
+            change_name_in_logs(config.log.file, person.former_name, person.name)
+    return reply
+
+
+def _ask_service(runtime_dir: Path, request: "Request", timeout_s: float = REPLY_TIMEOUT_S) -> "Reply":
+    import zmq
+
+    from service.runtime.layout import private_link
+    from workers.bus.codec import Decoder, encode
+    from workers.bus.endpoints import open_socket
+    from workers.bus.requests import Refused, Reply
+
+    with open_socket(zmq.REQ, private_link(runtime_dir, "requests"), False) as socket:
+        socket.linger, poller = 0, zmq.Poller()
+        with socket.get_monitor_socket(zmq.EVENT_DISCONNECTED) as hang_ups:
+            for each in (socket, hang_ups):
+                poller.register(each, zmq.POLLIN)
+            socket.send_multipart(encode(request))
+            poller.poll(int(1000 * timeout_s))
+            socket.disable_monitor()
+        if not socket.poll(100):
+            raise InputError("the service did not answer, so the change may not have been made; try again")
+        reply: Reply = Decoder(Reply).decode(socket.recv_multipart())
+    if isinstance(reply, Refused):
+        raise InputError(reply.cause)
+    return reply

@@ -1,0 +1,46 @@
+"""The model's file, in today's format and in every released one."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.common import gaitid, records
+from tests.harness import assert_refused
+from workers.bus.messages import Cycle
+from workers.matching.model import Model
+
+# The shapes of format 2's arrays as `gaitid train DIR` wrote them, and what the release that wrote them made of
+# `a_cycle()` with `format_2_arrays()`.
+FORMAT_2 = json.loads((Path(__file__).parent / "models/format-2.json").read_text())
+
+
+def format_2_arrays():
+    rng, arrays = np.random.RandomState(0), {"format": np.array(2)}
+    for name, shape in FORMAT_2["shapes"].items():
+        values = rng.normal(size=shape) / np.sqrt(np.prod(shape[1:]))
+        arrays[name] = (0.5 + np.abs(values) if name.endswith("_var") else values).astype(np.float16)
+    return arrays | {"vtm.views_deg": np.linspace(0, 180, FORMAT_2["shapes"]["vtm.views_deg"][0])}
+
+
+def a_cycle():
+    silhouettes = np.random.RandomState(0).randint(2**62, size=(20, 44)).astype(np.uint64)
+    return Cycle("", 0.0, 0, 1.0, silhouettes, np.linspace(-0.95, 0, 20), (0.0, 0.0))
+
+
+def test_a_model_of_format_2_gives_what_it_gave():
+    np.savez("old.npz", **format_2_arrays())
+    described = Model(Path("old.npz")).describe(a_cycle())
+    assert described.embedding[::32] == pytest.approx(FORMAT_2["embedding"], abs=1e-4)
+    assert described.view_deg == pytest.approx(FORMAT_2["view_deg"], abs=0.1)
+
+
+def test_the_papers_matcher_and_another_model_need_no_new_enrolment(site, store):
+    np.savez("old.npz", **format_2_arrays())
+    walk = site / "enroll/person-02/walk-1/thermal.mp4"
+    for option in (["--matcher", "vtm"], ["--model", "old.npz"]):
+        assert [event["candidates"][0]["person"] for event in records("identify", walk, *option)] == [
+            "person-02"
+        ]
+    assert_refused(gaitid("identify", walk, "--model", walk), "not a model")

@@ -1,0 +1,77 @@
+"""The paper's matcher: each gallery cycle transformed to the probe's view, and the median of nearest distances."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from workers.capture.settings import Sensor
+from workers.matching.calibration import Calibration
+from workers.matching.matcher import Probe
+from workers.matching.model import Description, Model
+from workers.matching.templates import VtmTemplate
+from workers.vision.silhouette.view import folded
+
+# A view from behind is a poor stand-in for the matching one from the front, unless the camera is level.
+_SYMMETRY_WEIGHT = 0.01
+# Of minus the log of the distance; cautious, as it is never refined.
+_USUAL_STRANGER = Calibration(-1.15, -0.7, 0.05)
+
+
+def template_of(model: Model, cycles: Sequence[Description]) -> VtmTemplate:
+    views_deg = np.array([cycle.view_deg for cycle in cycles])
+    references = model.vtm.nearest_view(np.stack([folded(views_deg), 180 - folded(views_deg)], axis=1))
+    projections = [
+        [model.vtm.projected(cycle.amplitudes, view) for view in own]
+        for cycle, own in zip(cycles, references, strict=True)
+    ]
+    return VtmTemplate(views_deg, references, np.array(projections, np.float16))
+
+
+class VtmMatcher:
+    sensor: Sensor = "silhouette"
+
+    def __init__(self, model: Model, walks: list[tuple[int, VtmTemplate]]) -> None:
+        self._vtm = model.vtm
+        by_person: dict[int, list[VtmTemplate]] = {}
+        for owner, template in walks:
+            by_person.setdefault(owner, []).append(template)
+        self.people = np.array(list(by_person))
+        solved = [self._solved(templates) for templates in by_person.values()]
+        self._coefficients = np.concatenate(solved).astype(np.float32)
+        self._starts = np.cumsum([0, *map(len, solved)])[:-1]
+
+    def evidence(self, probe: Probe) -> np.ndarray | None:
+        if not probe.cycles:
+            return None
+        nearest = []
+        for cycle in probe.cycles:
+            view = int(self._vtm.nearest_view(folded(cycle.view_deg)))
+            squared = self._vtm.squared_distances(cycle.amplitudes, view, self._coefficients)
+            nearest.append(np.minimum.reduceat(squared, self._starts))
+        return _USUAL_STRANGER.evidence(-0.5 * np.log(np.median(nearest, axis=0) + 1e-6))
+
+    def familiarity(self, probe: Probe) -> float:
+        return 0.0
+
+    def _solved(self, templates: list[VtmTemplate]) -> np.ndarray:
+        """One v for each cycle, from it and the person's mean feature in each of their other reference views."""
+        views = np.concatenate([each.references for each in templates])
+        projections = np.concatenate([each.projections for each in templates]).astype(np.float32)
+        references = np.unique(views[:, 0])
+        shares = np.bincount(views[:, 0])[references] / len(views)
+        means = np.array([projections[views[:, 0] == view].mean(axis=0) for view in references])
+        pairs = np.array([views[views[:, 0] == view][0] for view in references])
+        solved = []
+        for index, view in enumerate(references):
+            # A view that only a few cycles strayed into is not a reference of its own.
+            weights = np.where(references == view, 1, np.minimum(1, shares * len(references)) ** 2)
+            own = projections[views[:, 0] == view]
+            stacked = np.repeat(means[None], len(own), axis=0)
+            stacked[:, index] = own
+            both_weights = np.outer(weights, [1, _SYMMETRY_WEIGHT]).ravel()
+            solved.append(
+                self._vtm.coefficients(
+                    stacked.reshape(len(own), -1, own.shape[2]), pairs.ravel(), both_weights
+                )
+            )
+        return np.concatenate(solved)

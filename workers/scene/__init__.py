@@ -1,1 +1,0 @@
-"""Background model, blobs and tracks, shared by every sensor."""

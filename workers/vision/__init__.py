@@ -1,0 +1,1 @@
+"""From one camera's frames to its walkers' tracks and gait features."""

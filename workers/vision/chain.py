@@ -1,0 +1,115 @@
+"""One camera's chain: its faults, segmentation, tracking and analysis. Each step hands a value to the next."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from workers.bus.messages import CameraMessage, Fault, Frame, Input, SourceEnd, Stride
+from workers.vision.faults import FaultMonitor
+from workers.vision.movement import MovementMonitor, without_measurements
+from workers.vision.passages import Passages
+from workers.vision.segmentation.picture import picture_of
+from workers.vision.segmentation.segmenter import Polygon, Segmenter
+from workers.vision.stage import MAX_FRAME_GAP_S, Condition, Watcher
+from workers.vision.tracking.analyser import Analyser, TrackedFrame
+from workers.vision.tracking.tracker import Tracker
+
+
+class Steps(NamedTuple):
+    """What differs from one kind of camera to another."""
+
+    faults: FaultMonitor
+    movement: MovementMonitor
+    new_segmenter: Callable[[Frame], Segmenter]
+    analyser: Analyser
+
+
+class CameraChain:
+    def __init__(self, camera: str, steps: Steps, area: Polygon | None) -> None:
+        self.is_running = False
+        self.watchers: list[Watcher] = []
+        self._camera, self._steps = camera, steps
+        self._segmenter: Segmenter | None = None
+        self._tracker = Tracker()
+        self._passages = Passages(camera, steps.analyser, area)
+        self._reported_fault = ""
+
+    def process(self, message: Input) -> list[CameraMessage]:
+        if isinstance(message, SourceEnd):
+            self.is_running = False
+            # The scene is kept: learning it again would delay whoever walks by next.
+            return [*self._end_tracks(keep_scene=True), message]
+        if not (isinstance(message, Frame) and self._steps.faults.accepts(message)):
+            return []
+        out = [] if self._continues(message) else self._end_tracks(keep_scene=False)
+        self.is_running = True
+        self._steps.faults.judge(message)
+        if not self._steps.faults.wrong_size:
+            out += self._take(message)
+        fault = self._steps.faults.wrong_size or self._steps.analyser.fault
+        if fault != self._reported_fault:
+            self._reported_fault = fault
+            out.append(Fault(self._camera, message.time_s, fault))
+        return out
+
+    def condition(self) -> Condition:
+        faults, movement = self._steps.faults, self._steps.movement
+        return Condition(
+            size_px=faults.last.size_px if faults.last else None,
+            fault=self._reported_fault,
+            is_saturated=faults.is_saturated,
+            unchanged_s=faults.unchanged_s,
+            repeats=faults.repeats,
+            has_moved=movement.has_moved,
+            landmarks=movement.landmarks,
+            passed_over=self._passages.passed_over,
+        )
+
+    def _continues(self, frame: Frame) -> bool:
+        if not self._steps.faults.follows_on(frame):
+            return False
+        return self.is_running or self._segmenter is None or self._segmenter.fits(frame)
+
+    def _take(self, frame: Frame) -> list[CameraMessage]:
+        faults = self._steps.faults
+        segmenter = self._segmenter = self._segmenter or self._steps.new_segmenter(frame)
+        # While the background is being learnt, a repeat is as good a look at it as any.
+        if faults.is_saturated or (faults.is_repeat and segmenter.background is not None):
+            is_lasting = faults.is_dark_for_long or faults.unchanged_s > MAX_FRAME_GAP_S
+            out = self._end_tracks(keep_scene=not faults.is_dark_for_long) if is_lasting else []
+            return out + self._passages.idle(frame.time_s)
+        if segmenter.can_skip(frame):
+            for watcher in self.watchers:
+                watcher(TrackedFrame(frame, picture_of(frame), segmenter.background))
+            return []
+        out = [message for each in segmenter.admit(frame) for message in self._analyse(each, segmenter)]
+        return out + self._end_tracks(keep_scene=False) if segmenter.is_upset else out
+
+    def _analyse(self, frame: Frame, segmenter: Segmenter) -> list[CameraMessage]:
+        """The way of one frame."""
+        picture, time_s, tracker = picture_of(frame), frame.time_s, self._tracker
+        outlines = segmenter.segment(picture, time_s)
+        ended = tracker.update(outlines, time_s)
+        segmenter.learn(picture, time_s, tracker.occupied(time_s, picture.shape), is_empty=not tracker.tracks)
+        seen = TrackedFrame(frame, picture, segmenter.background, outlines, tracker.tracks)
+        news = self._passages.end(ended, time_s) + self._passages.look(seen)
+        if guidance := self._steps.analyser.survey(seen):
+            tracker.follow(guidance, time_s)
+        self._steps.movement.note(seen)
+        for watcher in self.watchers:
+            watcher(seen)
+        return self._trusted(self._passages.marked(seen, news))
+
+    def _end_tracks(self, keep_scene: bool) -> list[CameraMessage]:
+        """The one way in which tracks end, other than by leaving."""
+        segmenter, last = self._segmenter, self._steps.faults.last
+        if segmenter is None or last is None:
+            return []
+        out = [message for each in segmenter.admit(None) for message in self._analyse(each, segmenter)]
+        self._segmenter = segmenter if keep_scene else None
+        return out + self._trusted(self._passages.end(self._tracker.end_all(), last.time_s))
+
+    def _trusted(self, messages: list[CameraMessage]) -> list[CameraMessage]:
+        """A knocked rig measures everybody as somebody else, so it is checked before each stride goes out."""
+        if any(isinstance(message, Stride) for message in messages):
+            self._steps.movement.check()
+        return without_measurements(messages) if self._steps.movement.has_moved else messages

@@ -1,0 +1,36 @@
+"""A rig's empty scene at full size, so that the floor's pattern is not taken for a head's outline."""
+
+import numpy as np
+
+from workers.bus.messages import Frame
+from workers.common.timing import just_over
+from workers.vision.head.vertex import Pair
+from workers.vision.segmentation.picture import shrink_of
+from workers.vision.tracking.analyser import TrackedFrame
+
+_REFRESH_S = just_over(0.5)
+_MARGIN_PX, _MARGIN_SHARE = 5, 3  # round a track: so many pixels, and a third of its height
+
+
+class Backdrop:
+    """Whole rows are kept or refreshed, as a walker fills about the same rows in both cameras."""
+
+    def __init__(self) -> None:
+        self._pixels = np.zeros(0)
+        self._refreshed_s = -np.inf
+
+    def pair_of(self, frame: Frame) -> Pair:
+        if (self._pixels.shape, self._pixels.dtype) != (frame.pixels.shape, frame.pixels.dtype):
+            self._pixels = np.zeros_like(frame.pixels)  # until a row has been seen empty
+        return Pair(frame.pixels, self._pixels)
+
+    def refresh(self, seen: TrackedFrame) -> None:
+        if abs(seen.frame.time_s - self._refreshed_s) < _REFRESH_S:
+            return
+        self._refreshed_s, shrink = seen.frame.time_s, shrink_of(seen.frame)
+        images, backdrops = self.pair_of(seen.frame)
+        is_free = np.ones(images.shape[1], bool)
+        for _, top, _, bottom in (track.box for track in seen.tracks):
+            margin = _MARGIN_PX + (bottom - top) // _MARGIN_SHARE
+            is_free[max(top - margin, 0) * shrink : (bottom + margin) * shrink] = False
+        backdrops[:, is_free] = images[:, is_free]

@@ -1,0 +1,115 @@
+"""Finds heads: the peaks of an outline, confirmed as a round thing at head height in both cameras."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from workers.vision.head.geometry import Eye, point_in, triangulate
+from workers.vision.head.patches import HEAD_RADIUS_M, fit_outline, sample
+from workers.vision.segmentation.outlines import Outline
+
+MIN_HEIGHT_M, MAX_HEIGHT_M = 0.95, 2.25
+MIN_RANGE_M, MAX_RANGE_M = 1.2, 12.0
+_MIN_HEAD_PX = 5.0  # radius
+_MIN_CONTRAST = 1.0
+
+
+class Pair(NamedTuple):
+    images: np.ndarray  # (2, H, W)
+    backdrops: np.ndarray
+
+
+class Head(NamedTuple):
+    centre_m: np.ndarray  # a head's radius below the vertex
+    shapes_m: np.ndarray  # (2, 2): its outline's shape in each camera
+    support: float  # 0 where the two cameras do not agree on a head
+
+
+def peaks_of(outline: Outline, most: int = 3) -> list[tuple[float, float]]:
+    """Points where the top edge of an outline is higher than on either side, highest first."""
+    tops = np.where(outline.mask.any(axis=0), outline.mask.argmax(axis=0), len(outline.mask)).astype(
+        np.float32
+    )
+    reach = max(2, len(outline.mask) // 12)
+    highest = (tops == cv2.erode(tops[None], np.ones((1, 2 * reach + 1), np.uint8))[0]) & (
+        tops < 0.7 * len(outline.mask)
+    )
+    columns = np.flatnonzero(highest)
+    runs = sorted(
+        np.split(columns, np.flatnonzero(np.diff(columns) > reach) + 1), key=lambda run: tops[run[0]]
+    )
+    peaks: list[tuple[float, float]] = []
+    for run in runs:
+        x, y = outline.box[0] + float(run.mean()), outline.box[1] + float(tops[run[0]])
+        # Close beside a higher peak and a little below it is a shoulder.
+        if not any(abs(x - head_x) < 2.5 * reach and y - head_y < 3.5 * reach for head_x, head_y in peaks):
+            peaks.append((x, y))
+    return peaks[:most]
+
+
+def measure(
+    eyes: tuple[Eye, Eye], pair: Pair, head: Head, reach_m: float, firmness: float, lead_m: np.ndarray
+) -> Head:
+    """Fit the outline in both cameras, and triangulate. `lead_m` is how far it moved between their pictures."""
+    windows = eyes[0].window(head.centre_m), eyes[1].window(head.centre_m + lead_m)
+    left, right = (
+        fit_outline(pair.images[i], pair.backdrops[i], windows[i], head.shapes_m[i], reach_m, firmness)
+        for i in (0, 1)
+    )
+    centre_m, miss_m = triangulate(
+        eyes[0].origin_m,
+        point_in(windows[0], left.offset_m),
+        eyes[1].origin_m - lead_m,
+        point_in(windows[1], right.offset_m) - lead_m,
+    )
+    shapes_m = np.array([left.shape_m, right.shape_m])
+    is_head = (
+        miss_m < 0.015
+        and min(left.contrast, right.contrast) > _MIN_CONTRAST
+        and all(
+            -0.03 < outline.shape_m[0] < 0.04 and abs(outline.shape_m[1]) < 0.06 for outline in (left, right)
+        )
+        and abs(left.shape_m[0] - right.shape_m[0]) < 0.014
+        and MIN_HEIGHT_M < centre_m[2] + HEAD_RADIUS_M < MAX_HEIGHT_M
+        and all(is_in_frame(window, pair.images.shape[1:]) for window in windows)
+    )
+    return Head(centre_m, shapes_m, min(left.support, right.support) if is_head else 0.0)
+
+
+def is_in_frame(window: np.ndarray, shape: tuple[int, ...]) -> bool:
+    x, y, radius_px = window[0, 0], window[0, 1], HEAD_RADIUS_M * np.hypot(window[1, 0], window[1, 1])
+    margin_px = 1.2 * radius_px
+    return (
+        radius_px > _MIN_HEAD_PX
+        and margin_px < x < shape[1] - margin_px
+        and margin_px < y < shape[0] - margin_px / 2
+    )
+
+
+def acquire(eyes: tuple[Eye, Eye], pair: Pair, x_px: float, y_px: float) -> Head | None:
+    """The head whose top is at this pixel of the left image, if there is one."""
+    ray, still = eyes[0].ray(x_px, y_px), np.zeros(3)
+    # Each try moves the right camera's view by 2 cm, well inside the outline's reach.
+    baseline_m = float(np.linalg.norm(eyes[1].origin_m - eyes[0].origin_m))
+    ranges_m = np.exp(np.arange(np.log(MIN_RANGE_M), np.log(MAX_RANGE_M), min(0.02 / baseline_m, 0.1)))
+    tops_m = eyes[0].origin_m + ranges_m[:, None] * ray
+    likenesses = []
+    for top_m in tops_m[(tops_m[:, 2] > MIN_HEIGHT_M) & (tops_m[:, 2] < MAX_HEIGHT_M)]:
+        centre_m = top_m - HEAD_RADIUS_M * eyes[0].window(top_m)[2, 2:]
+        windows = [eye.window(centre_m) for eye in eyes]
+        if all(is_in_frame(window, pair.images.shape[1:]) for window in windows):
+            left, right = (sample(pair.images[i], windows[i], 13, 0.02).ravel() for i in (0, 1))
+            left, right = left - left.mean(), right - right.mean()
+            likenesses.append(
+                (float(left @ right / np.sqrt((left @ left) * (right @ right) + 1e-9)), centre_m)
+            )
+    for likeness, centre_m in sorted(likenesses, key=lambda each: -each[0])[:2]:
+        if likeness < 0.5:
+            break
+        head = Head(centre_m, np.zeros((2, 2)), 0.0)
+        for reach_m, firmness in ((0.045, 3.0), (0.03, 0.3), (0.02, 0.05)):
+            head = measure(eyes, pair, head, reach_m, firmness, still)
+        if head.support > 0.75 and np.linalg.norm(head.centre_m - centre_m) < 0.6:
+            return head
+    return None

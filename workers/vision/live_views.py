@@ -1,0 +1,74 @@
+"""What the console shows of a camera. Nothing is made or sent unless somebody is subscribed to it."""
+
+import time
+from typing import Any
+
+import cv2
+import msgspec
+import numpy as np
+import zmq
+
+from workers.bus.endpoints import open_socket
+from workers.bus.messages import CameraMessage, Cycle, Stride, view_topic
+from workers.bus.security import Link
+from workers.common.display import displayable
+from workers.vision.feed import CameraFeed
+from workers.vision.segmentation.picture import shrink_of
+from workers.vision.silhouette.spectrum import spectrum_of
+from workers.vision.tracking.analyser import TrackedFrame
+
+_INTERVAL_S = 0.16
+_HEAD_SAMPLES = 150
+
+
+class ViewPublisher:
+    def __init__(self, link: Link, feeds: dict[str, CameraFeed]) -> None:
+        self._socket, self._feeds = open_socket(zmq.XPUB, link, True, 4, 1024), feeds
+        self._socket.linger = 0
+
+    def follow_subscriptions(self) -> None:
+        while self._socket.poll(0):
+            notice = self._socket.recv()
+            feed = self._feeds.get(notice[1:-1].decode(errors="replace"))
+            if feed:
+                watcher = _Watcher(self._socket, feed.name) if notice[0] else None
+                feed.on_results = watcher.note if watcher else None
+                feed.stage.watchers = [watcher.show] if watcher else []
+
+
+class _Watcher:
+    def __init__(self, socket: zmq.Socket, camera: str) -> None:
+        self._socket, self._camera = socket, camera
+        self._details: dict[int, dict[str, Any]] = {}
+        self._shown_s = 0.0
+
+    def note(self, results: list[CameraMessage]) -> None:
+        for feature in results:
+            if isinstance(feature, Cycle):
+                images = np.hstack(
+                    list(np.abs(spectrum_of(feature)[:3]) * np.array([255, 800, 800])[:, None, None])
+                )
+                png = cv2.imencode(".png", cv2.convertScaleAbs(images))[1].tobytes()
+                self._details[feature.track] = {"spectrum": png, "period_s": feature.period_s}
+            elif isinstance(feature, Stride):
+                own = self._details.setdefault(feature.track, {"head": []})
+                own["head"] = (own["head"] + feature.samples[::2, 1:].round(3).tolist())[-_HEAD_SAMPLES:]
+
+    def show(self, view: TrackedFrame) -> None:
+        if time.monotonic() - self._shown_s < _INTERVAL_S:
+            return
+        self._shown_s, shrink = time.monotonic(), shrink_of(view.frame)
+        picture = displayable(view.frame.pixels)
+        self._details = {t.number: self._details[t.number] for t in view.tracks if t.number in self._details}
+        tracks = [
+            {"track": t.number, "box": [shrink * edge for edge in t.box], "spoilt": view.walkers[t.number]}
+            | self._details.get(t.number, {})
+            for t in view.tracks
+            if t.number in view.walkers and (t.outline or t.merged_with)
+        ]
+        body = {
+            "picture": cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes(),
+            "outlines": [(shrink * each.contour()[::2]).tolist() for each in view.outlines],
+            "tracks": tracks,
+        }
+        self._socket.send_multipart([view_topic(self._camera), msgspec.json.encode(body)])

@@ -1,0 +1,75 @@
+"""Outlines: what segmentation finds and the tracker follows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from workers.common import boxes
+from workers.common.boxes import Box
+from workers.vision.segmentation.pieces import bodies_of, pieces_of
+
+MAX_OUTLINES = 64  # the largest are kept, which bounds the work on a frame of noise
+_MAX_SLENDERNESS = 9  # height over width; anything thinner is a sliver along an edge
+_MIN_STREAK_FILL = 0.13  # of its width squared; anything wide and emptier is a shadow from a low sun
+
+
+@dataclass(slots=True)
+class Outline:
+    """One figure. It carries its own mask, so two may overlap."""
+
+    box: Box
+    mask: np.ndarray  # uint8 0 or 1, the size of the box
+    area_px: int
+    ghostly_points: int = 0  # of its edge, which suggest that a ghost is attached
+    is_cut: bool = False  # part of it may be beyond the border, or behind an ignore-mask
+    is_cropped: bool = False  # a ready-made silhouette that fills its frame, and so does not travel
+
+    @property
+    def height_px(self) -> int:
+        return self.box[3] - self.box[1]
+
+    @property
+    def width_px(self) -> int:
+        return self.box[2] - self.box[0]
+
+    @staticmethod
+    def joined(parts: Sequence["Outline"]) -> "Outline":
+        box = boxes.union([part.box for part in parts])
+        mask = np.zeros((box[3] - box[1], box[2] - box[0]), np.uint8)
+        for part in parts:
+            part.paint(mask, box[0], box[1])
+        is_cropped = any(part.is_cropped for part in parts)
+        is_cut = any(part.is_cut for part in parts) and not is_cropped
+        return Outline(box, mask, sum(part.area_px for part in parts), is_cut=is_cut, is_cropped=is_cropped)
+
+    def contour(self) -> np.ndarray:
+        """(N, 2) x and y in the picture, round its largest piece."""
+        contours, _ = cv2.findContours(
+            self.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=self.box[:2]
+        )
+        return max(contours, key=len).reshape(-1, 2)
+
+    def paint(self, canvas: np.ndarray, canvas_left: int = 0, canvas_top: int = 0) -> None:
+        left, top, right, bottom = self.box
+        canvas[top - canvas_top : bottom - canvas_top, left - canvas_left : right - canvas_left] |= self.mask
+
+
+def outlines_from(bodies: np.ndarray, masks: np.ndarray) -> list[Outline]:
+    """From `pieces.bodies_of`, less reflections, slivers and streaks."""
+    outlines = []
+    for left, top, right, bottom, area_px, ghostly_points, start in bodies.tolist():
+        width, height = right - left, bottom - top
+        is_streak = width > 2 * height and area_px < _MIN_STREAK_FILL * width * width
+        if area_px and height <= _MAX_SLENDERNESS * width and not is_streak:
+            mask = np.ndarray((height, width), np.uint8, masks, start)
+            outlines.append(Outline((left, top, right, bottom), mask, area_px, ghostly_points))
+    return outlines
+
+
+def find_outlines(mask: np.ndarray, min_area_px: int) -> list[Outline]:
+    """The figures in a mask of 0 and 1, with their small holes filled."""
+    if mask.ndim != 2 or mask.dtype != np.uint8 or not mask.size:
+        raise ValueError("expected a two-dimensional uint8 mask")
+    return outlines_from(*bodies_of(*pieces_of(mask, True), min_area_px, MAX_OUTLINES))

@@ -1,0 +1,66 @@
+"""What every way of finding figures offers, and the part of the picture that it looks at."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol
+
+import cv2
+import numpy as np
+
+from workers.bus.messages import Frame
+from workers.common.boxes import Box
+from workers.vision.segmentation.outlines import Outline
+from workers.vision.segmentation.picture import picture_of, shrink_of
+
+Polygon = Sequence[tuple[float, float]]
+_PIXELS_PER_SPECK = 3000  # a figure smaller than this share of the picture is noise
+_LEAST_AREA_PX = 8
+_SQUARE = np.ones((3, 3), np.uint8)
+
+
+class Occupied(NamedTuple):
+    """Where somebody is, and so where the background must not be learnt."""
+
+    box: Box
+    outline: Outline | None  # None while they are merged with somebody else
+
+
+class Segmenter(Protocol):
+    """For one scene. When the scene is no longer the same, a new segmenter is made."""
+
+    is_upset: bool  # so much changed in the last frame that this is another scene
+
+    @property
+    def background(self) -> np.ndarray | None: ...
+
+    def fits(self, frame: Frame) -> bool:
+        """Whether a frame after a break still shows this scene."""
+
+    def can_skip(self, frame: Frame) -> bool: ...
+
+    def admit(self, frame: Frame | None) -> list[Frame]:
+        """The frames to segment now. It may hold some back at first, until it is given None."""
+
+    def segment(self, picture: np.ndarray, time_s: float) -> list[Outline]: ...
+
+    def learn(self, picture: np.ndarray, time_s: float, occupied: Iterable[Occupied], is_empty: bool) -> None:
+        """Called after each `segment`, once it is known where people are."""
+
+
+class WatchedArea:
+    """The picture, less its ignore-masks."""
+
+    def __init__(self, first: Frame, ignore: Sequence[Polygon]) -> None:
+        self.mask: np.ndarray = np.ones(picture_of(first).shape, np.uint8)
+        self.min_area_px = max(_LEAST_AREA_PX, self.mask.size // _PIXELS_PER_SPECK)
+        self._has_holes = bool(ignore)
+        for polygon in ignore:
+            cv2.fillPoly(self.mask, [np.round(np.divide(polygon, shrink_of(first))).astype(np.int32)], 0)
+
+    def cuts(self, outline: Outline) -> bool:
+        left, top, right, bottom = outline.box
+        if left <= 0 or top <= 0 or right >= self.mask.shape[1] or bottom >= self.mask.shape[0]:
+            return True
+        if not self._has_holes:
+            return False
+        ignored = 1 - self.mask[top - 1 : bottom + 1, left - 1 : right + 1]
+        return bool((cv2.dilate(ignored, _SQUARE)[1:-1, 1:-1] & outline.mask).any())

@@ -1,0 +1,43 @@
+"""Which steps serve which kind of camera."""
+
+from pathlib import Path
+
+import numpy as np
+
+from workers.bus.messages import Frame
+from workers.capture.settings import CameraSettings
+from workers.common import strict_yaml
+from workers.vision.chain import CameraChain, Steps
+from workers.vision.faults import FaultMonitor
+from workers.vision.head.analyser import HeadAnalyser
+from workers.vision.head.rig import load_rig
+from workers.vision.movement import CAMERA_TOLERANCE, RIG_TOLERANCE, MovementMonitor
+from workers.vision.segmentation.ready_made import ReadyMadeSegmenter
+from workers.vision.segmentation.segmenter import Segmenter, WatchedArea
+from workers.vision.segmentation.subtraction import SubtractionSegmenter
+from workers.vision.silhouette.analyser import SilhouetteAnalyser
+from workers.vision.silhouette.floor import FloorMap
+from workers.vision.stage import Stage
+from workers.vision.tracking.analyser import Analyser
+from workers.vision.trajectory_stage import TrajectoryStage
+
+
+def stage_for(name: str, settings: CameraSettings, landmarks: np.ndarray | None = None) -> Stage:
+    """`landmarks` are from the condition of this camera's last stage."""
+    if settings.kind == "trajectory":
+        return TrajectoryStage(name)
+
+    def new_segmenter(first: Frame) -> Segmenter:
+        area = WatchedArea(first, settings.ignore)
+        return ReadyMadeSegmenter(area) if settings.kind == "silhouettes" else SubtractionSegmenter(area)
+
+    analyser: Analyser
+    if settings.kind == "stereo":
+        analyser, tolerance = HeadAnalyser(name, load_rig(Path(settings.rig or ""))), RIG_TOLERANCE
+    else:
+        floor = strict_yaml.load(Path(settings.floor), FloorMap) if settings.floor else None
+        analyser, tolerance = SilhouetteAnalyser(name, floor), CAMERA_TOLERANCE
+    faults = FaultMonitor(settings.kind, analyser.calibrated_size_px)
+    return CameraChain(
+        name, Steps(faults, MovementMonitor(tolerance, landmarks), new_segmenter, analyser), settings.area
+    )

@@ -1,0 +1,68 @@
+"""Compiles or loads every kernel, so that the first real walker does not wait for numba."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from workers.bus.messages import Frame
+from workers.capture.settings import Kind
+from workers.vision.faults import FaultMonitor
+from workers.vision.head.follower import HeadFollower
+from workers.vision.head.geometry import Eye
+from workers.vision.head.lucas_kanade import lucas_kanade
+from workers.vision.head.rig import Lens, Pose
+from workers.vision.head.steps import warm_up_steps
+from workers.vision.head.vertex import Head, Pair
+from workers.vision.segmentation.background import Background
+from workers.vision.segmentation.ghosts import outline_is_ghost
+from workers.vision.segmentation.outlines import find_outlines
+from workers.vision.segmentation.picture import picture_of
+from workers.vision.segmentation.segmenter import Occupied, WatchedArea
+from workers.vision.silhouette import period
+from workers.vision.silhouette.spectrum import SlidingDft
+from workers.vision.silhouette.volume import align
+
+
+def warm_up(kinds: Collection[Kind]) -> None:
+    _scene()
+    if "thermal" in kinds or "silhouettes" in kinds:
+        _silhouettes()
+    if "stereo" in kinds or "trajectory" in kinds:
+        warm_up_steps()
+    if "stereo" in kinds:
+        _heads()
+
+
+def _scene() -> None:
+    for dtype in (np.uint8, np.uint16):
+        pixels = np.ones((32, 32), dtype)
+        frame, pair = Frame("", 0.0, 0, pixels), Frame("", 0.0, 0, np.stack([pixels, pixels]))
+        background = Background([pixels], WatchedArea(frame, []))
+        background.outlines((1 + 99 * np.tri(32, k=-16)).astype(dtype), pixels)
+        (outline,) = find_outlines(pixels.astype(np.uint8), 1)
+        outline_is_ghost(pixels, pixels, background.level, 1.0, outline.contour().copy())
+        picture_of(pair)
+        faults = FaultMonitor("stereo", None)
+        for time_s in (0.0, 1.0):
+            faults.judge(pair)
+            background.update(pixels, time_s, [Occupied(outline.box, outline)])
+
+
+def _silhouettes() -> None:
+    mask = np.ones((32, 32), np.uint8)
+    # Stripes that repeat every 0.8 s take the period search down all of its branches.
+    volume = np.stack([align(np.tril(mask, n % 8)) for n in range(30)])
+    times_s = np.arange(30) / 10
+    period.find_period(volume, times_s)
+    SlidingDft(1.0, volume, times_s).spectrum(0.1)
+
+
+def _heads() -> None:
+    eye = Eye(Lens(np.eye(3).tolist(), []), Pose.of(np.eye(3), np.zeros(3)))
+    for dtype in (np.uint8, np.uint16):
+        images = np.zeros((2, 32, 32), dtype)
+        HeadFollower((eye, eye), Head(np.ones(3), np.zeros((2, 2)), 1.0), 0.0).follow(
+            Pair(images, images), 0.1, 0.0
+        )
+    patch = np.zeros((32, 32), np.float32)
+    lucas_kanade(patch, patch, (9, 9), (9, 9))
