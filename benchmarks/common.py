@@ -46,13 +46,13 @@ def frames_of(path: Path) -> list[np.ndarray]:
     return [pixels for _, pixels in open_recording(path).frames]
 
 
-def enrol(store: Path, recordings: dict[str, list[Path]], *options: Any) -> None:
+def enrol(store: Path, recordings: dict[str, list[Path]], *options: Any) -> list[dict[str, Any]]:
     folder = store.with_suffix(".people")
     for person, paths in recordings.items():
         (folder / person).mkdir(parents=True)
         for index, path in enumerate(paths):
             (folder / person / f"{index:03}-{path.name}").symlink_to(path)
-    records("enroll", "--folders", folder, "--store", store, *options)
+    return records("enroll", "--folders", folder, "--store", store, *options)
 
 
 def a_stage(name: str = "a", rig: Rig | None = None, floor: FloorMap | None = None, **settings: Any) -> Stage:

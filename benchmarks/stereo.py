@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from benchmarks.common import a_stage, require_data
@@ -68,14 +69,22 @@ def errors(samples: np.ndarray, vertex: np.ndarray) -> tuple[np.ndarray, np.ndar
     )
 
 
-def report(baseline_m: float, paths: list[Path]) -> None:
-    sensor, results = StereoSensor(RIG_CAMERA, baseline_m), []
+CASES = {
+    "baseline 0.6 m": {},
+    "hair near the floor's grey, and deep shadows": {"hair_grey": 118, "shadow_share": 0.5},
+    "hair of the floor's grey, and deep shadows": {"hair_grey": 130, "shadow_share": 0.5},
+    "baseline 0.12 m": {"baseline_m": 0.12},
+}
+
+
+def report(case: str, paths: list[Path]) -> None:
+    sensor, results = StereoSensor(RIG_CAMERA, **CASES[case]), []
     for index, path in enumerate(paths):
         each, vertex = captured_pass(path, (270, 90, 240, 60, 300, 120)[index % 6], index)
         results += [errors(samples, vertex) for samples in sorted(tracked(sensor, [each]), key=len)[-1:]]
     mm, percent = np.concatenate([each[0] for each in results]), np.abs([each[1] for each in results])
     print(
-        f"baseline {baseline_m} m: {len(results)} of {len(paths)} walks, {len(mm)} positions; RMS height "
+        f"{case}: {len(results)} of {len(paths)} walks, {len(mm)} positions; RMS height "
         f"{np.sqrt(np.mean(mm[:, 2] ** 2)):.1f} mm, floor {np.sqrt(2 * np.mean(mm[:, :2] ** 2)):.1f} mm; "
         f"stride and cadence {np.nanmean(percent, axis=0).round(2)}% mean, {np.nanmax(percent, axis=0).round(2)}% worst"
     )
@@ -83,5 +92,6 @@ def report(baseline_m: float, paths: list[Path]) -> None:
 
 if __name__ == "__main__":
     every = int(sys.argv[1]) if len(sys.argv) > 1 else 2
-    for baseline_m in (0.6, 0.12):
-        report(baseline_m, sorted(require_data().glob("cmu-motion/*/*.npz"))[::every])
+    cv2.setNumThreads(1)
+    for case in CASES:
+        report(case, sorted(require_data().glob("cmu-motion/*/*.npz"))[::every])

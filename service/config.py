@@ -74,7 +74,8 @@ def load_config(path: Path | None) -> Config:
         _endpoint_beside(path, each) for each in (events.endpoint, events.catch_up)
     )
     for camera in config.cameras.values():
-        camera.rig, camera.floor = (file and _beside(path, file) for file in (camera.rig, camera.floor))
+        files = camera.rig, camera.floor, camera.outline_network
+        camera.rig, camera.floor, camera.outline_network = (file and _beside(path, file) for file in files)
         if not camera.is_live:
             camera.source = _beside(path, camera.source)
             camera.right_source = camera.right_source and _beside(path, camera.right_source)

@@ -68,7 +68,7 @@ def _tracks(analysis: Analysis, trajectories: Path | None) -> list[dict[str, Any
                 tracks.append(
                     {"camera": camera, "track": track, "cycles": len(periods), "strides": len(own)}
                     | {key: value and round(float(value), 3) for key, value in measures.items()}
-                    | {"reason": None if periods or own else message.reason}
+                    | {"reason": message.reason or None}
                 )
     return tracks
 

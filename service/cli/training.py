@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -22,20 +23,24 @@ def train(
     simulated: Annotated[
         int | None, typer.Option(min=2, max=200_000, help="Train from nothing, on so many simulated people.")
     ] = None,
+    outlines: Annotated[
+        bool, typer.Option("--outlines", help="Train the outline network instead, on simulated pictures.")
+    ] = False,
     steps: Annotated[int | None, typer.Option(min=1, help="Default: the recipe's.")] = None,
     device: Annotated[str | None, typer.Option(help="cpu or cuda. Default: cuda, if there is one.")] = None,
     kind: KindOption = None,
     fps: FpsOption = None,
 ) -> None:
-    """Train a view model, starting from the default one or --model. Run it again to resume."""
-    if (folder is None) == (simulated is None):
-        raise InputError("give a folder of people, or --simulated N")
+    """Train a model, from the default one or --model, or the outline network. Run it again to resume."""
+    if sum(map(bool, (folder, simulated, outlines))) != 1:
+        raise InputError("give a folder of people, or --simulated N, or --outlines")
     if output.is_dir() or not output.absolute().parent.is_dir():
         raise InputError(f"{output}: must be a file in a folder that exists")
     try:
         import torch
 
-        from service.lab.training import build
+        from service.lab.training import build, loop
+        from service.lab.training.outlines import build as outline_build
     except ModuleNotFoundError as error:
         raise InputError(
             f"training needs {error.name}; in gaitid's folder, run: pip install '.[train]'"
@@ -48,27 +53,26 @@ def train(
         raise InputError(f"no device {device!r}; PyTorch has {' and '.join(devices)}")
     started_s = time.monotonic()
     torch.manual_seed(0)
-    if folder:
-        start, recipe = Model(options.config.matching.model_path).arrays, build.FROM_RECORDINGS
-        given = options.camera(None, kind=kind, fps=fps)
-        examples = vtm_examples = build.recorded_examples(
-            read_samples(folder, people, given, progress, need_views=True)
+    recipe = build.FROM_RECORDINGS if folder else build.FROM_SIMULATION
+    schedule = outline_build.SCHEDULE if outlines else recipe.schedule
+    schedule = schedule._replace(steps=steps or schedule.steps)
+    recipe = replace(recipe, schedule=schedule)
+    if outlines:
+        learn = partial(
+            outline_build.build_outline_network,
+            outline_build.drawn_figures(schedule.steps, progress),
+            schedule,
         )
+    elif folder:
+        start, given = (
+            Model(options.config.matching.model_path).arrays,
+            options.camera(None, kind=kind, fps=fps),
+        )
+        examples = build.recorded_examples(read_samples(folder, people, given, progress, need_views=True))
+        learn = partial(build.build_model, examples, examples, recipe, start)
     else:
-        start, recipe = None, build.FROM_SIMULATION
-        examples, vtm_examples = build.simulated_examples(simulated or 0, progress)
-    recipe = replace(recipe, steps=steps or recipe.steps)
-    with progress_bar("Training", recipe.steps) as advance:
-        build.build_model(
-            output,
-            examples,
-            vtm_examples,
-            recipe,
-            start,
-            device or devices[-1],
-            lambda step, loss: advance(step, f"loss {loss:.2f}"),
-        )
+        learn = partial(build.build_model, *build.simulated_examples(simulated or 0, progress), recipe, None)
+    with progress_bar("Training", schedule.steps) as advance:
+        learn(loop.Run(output, device or devices[-1], lambda step, loss: advance(step, f"loss {loss:.2f}")))
     minutes = round((time.monotonic() - started_s) / 60, 1)
-    options.table(
-        [{"model": str(output), "cycles": len(examples.counts), "steps": recipe.steps, "minutes": minutes}]
-    )
+    options.table([{"model": str(output), "steps": schedule.steps, "minutes": minutes}])

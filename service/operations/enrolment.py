@@ -63,17 +63,17 @@ def take_live_walks(
     """So many from each of the zone's cameras that sees them. `tell` is given guidance as it goes."""
     request, deadline_s = TakeWalks(zone, uuid.uuid4().hex), time.monotonic() + timeout_s
     walks: list[Walk] = []
-    counts = Counter[str]()
+    counts = Counter[tuple[str, str]]()
     with writer(config, needs_service=True) as ask:
         ask(request)
         tell(f"Walk through {zone} alone, {wanted} times, leaving the picture each time.")
         while time.monotonic() < deadline_s:
             time.sleep(_POLL_S)
             for walk in ask(request).walks:
-                if counts[walk.camera] < wanted:
+                if counts[walk.camera, walk.sensor] < wanted:
                     walks.append(walk)
-                    counts[walk.camera] += 1
-                    tell(f"walk {counts[walk.camera]} of {wanted}: {walk.camera}")
+                    counts[walk.camera, walk.sensor] += 1
+                    tell(f"walk {counts[walk.camera, walk.sensor]} of {wanted}: {walk.camera}, {walk.sensor}")
             if wanted in counts.values():
                 may_see_more = min(counts.values()) < wanted or wanted == 1
                 deadline_s = min(deadline_s, time.monotonic() + (_OTHER_SENSORS_S if may_see_more else 0))

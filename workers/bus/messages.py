@@ -52,7 +52,7 @@ class TrackStart(CameraMessage):
 class Position(Struct):
     track: int
     box: Box
-    alone: bool  # seen just now, and not merged with anyone
+    alone: bool  # seen just now, not merged with anyone, and not refused as no person
     floor_m: tuple[float, float] | None = None  # where the camera is calibrated to the floor
 
 
@@ -71,6 +71,7 @@ class Cycle(CameraMessage):
     offsets_s: np.ndarray  # (N,) float64: each silhouette's time minus `time_s`
     travel: tuple[float, float]  # per stride: body heights to the right, and the log of growth in height
     spectrum: np.ndarray | None = None  # (5, 64, 44) complex64; follows from the rest, so never stored
+    quality: float = 1.0  # how sure its outlines are, times how much of them showed
 
 
 class Stride(CameraMessage):
@@ -117,7 +118,7 @@ class Interruption(CameraMessage):
 
 class TrackEnd(CameraMessage):
     track: int
-    reason: str  # why the track would be of no use, if it gave no features
+    reason: str  # why the track gave no features; empty if it gave some
 
 
 Input = Frame | HeadPoint | SourceEnd

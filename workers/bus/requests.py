@@ -15,6 +15,10 @@ class Walk(Struct):
     strides: list[Stride] = []
 
     @property
+    def sensor(self) -> str:
+        return "silhouette" if self.cycles else "head"
+
+    @property
     def end_s(self) -> float:
         return self.cycles[-1].time_s if self.cycles else self.strides[-1].time_s
 

@@ -46,6 +46,7 @@ def validate(message: Message) -> None:
             _require(
                 0.3 < message.period_s < 4 and all(abs(value) < 1e3 for value in message.travel), "period"
             )
+            _require(0 < message.quality <= 1, "quality")
             if spectrum is not None:
                 _require(spectrum.dtype == np.complex64 and spectrum.shape == (5, 64, 44), "spectrum")
                 _require(np.abs(spectrum.view(np.float32)).max() < 10, "spectrum")

@@ -27,6 +27,8 @@ class CameraSettings(Struct, kw_only=True):
     delay_s: Annotated[float, Meta(ge=0, le=5)] | None = None
     area: Outline | None = None
     ignore: list[Outline] = []
+    outlines: bool = True
+    outline_network: str | None = None
     floor: str | None = None
     rig: str | None = None
     right_source: str | None = None

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom in pixels; right and bottom are exclusive
+Extent = tuple[
+    float, float, float, float
+]  # the same, to a fraction of a pixel, and perhaps beyond the picture
 
 
 def area_px(box: Box) -> int:
@@ -11,6 +14,19 @@ def area_px(box: Box) -> int:
 
 def overlap_px(a: Box, b: Box) -> int:
     return most_overlapped(a, (b,))[1]
+
+
+def intersection(a: Box, b: Box) -> Box:
+    return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
+
+
+def overlap_share(a: Extent, b: Extent) -> float:
+    """Their intersection over their union."""
+    width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
+    if width <= 0 or height <= 0:
+        return 0.0
+    both = (a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1])
+    return width * height / (both - width * height)
 
 
 def most_overlapped(box: Box, others: Sequence[Box]) -> tuple[int, int]:

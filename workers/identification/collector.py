@@ -4,59 +4,76 @@ import itertools
 from collections import Counter
 from dataclasses import dataclass, field
 
-from workers.bus.messages import CameraMessage, Cycle, Stride, TimeMark, TrackEnd, TrackStart
+from workers.bus.messages import CameraMessage, Cycle, Position, Stride, TimeMark, TrackEnd, TrackStart
 from workers.bus.requests import Walk
+from workers.common.boxes import area_px, overlap_px
 from workers.common.errors import AmbiguousWalker
+from workers.vision.silhouette.analyser import UNCLEAR
 
 MAX_CYCLES_PER_WALK = MAX_STRIDES_PER_WALK = 10
+MIN_QUALITY = 0.72  # of a cycle that is to be enrolled
 _MARKS_TOGETHER = 6  # about 0.7 s; less is one walker's track being handed over
 
 
 @dataclass
-class _Open:
+class OpenWalk:
     cycles: list[Cycle] = field(default_factory=list)
     strides: list[Stride] = field(default_factory=list)
-    seen: int = 0
+    _offered: int = 0
+
+    def add(self, feature: Cycle | Stride) -> None:
+        if isinstance(feature, Stride):
+            self.strides += [feature][: MAX_STRIDES_PER_WALK - len(self.strides)]
+        elif feature.quality >= MIN_QUALITY:
+            # A long walk is thinned ever more, so that what is kept spans all of it.
+            if self._offered % (1 << (self._offered // MAX_CYCLES_PER_WALK).bit_length()) == 0:
+                self.cycles.append(feature)
+            if len(self.cycles) > MAX_CYCLES_PER_WALK:
+                self.cycles = self.cycles[::2]
+            self._offered += 1
+
+    def walks(self, camera: str) -> list[Walk]:
+        """A rig gives one of each kind."""
+        both = Walk(camera, cycles=self.cycles), Walk(camera, strides=self.strides)
+        return [walk for walk in both if walk.cycles or walk.strides]
 
 
 class WalkCollector:
     def __init__(self) -> None:
         self.reasons: list[str] = []  # why tracks gave no walk
-        self._open: dict[tuple[str, int], _Open] = {}
+        self._open: dict[tuple[str, int], OpenWalk] = {}
         self._together: Counter[tuple[str, int, int]] = Counter()
 
     def process(self, message: CameraMessage) -> list[Walk]:
         match message:
             case TrackStart(camera=camera, track=track):
-                self._open[camera, track] = _Open()
-            case Cycle(camera=camera, track=track) if (camera, track) in self._open:
-                walk = self._open[camera, track]
-                # A long walk is thinned ever more, so that what is kept spans all of it.
-                if walk.seen % (1 << (walk.seen // MAX_CYCLES_PER_WALK).bit_length()) == 0:
-                    walk.cycles.append(message)
-                if len(walk.cycles) > MAX_CYCLES_PER_WALK:
-                    walk.cycles = walk.cycles[::2]
-                walk.seen += 1
-            case Stride(camera=camera, track=track) if (camera, track) in self._open:
-                walk = self._open[camera, track]
-                walk.strides += [message][: MAX_STRIDES_PER_WALK - len(walk.strides)]
-                walk.seen += 1
+                self._open[camera, track] = OpenWalk()
+            case Cycle(camera=camera, track=track) | Stride(camera=camera, track=track) if (
+                camera,
+                track,
+            ) in self._open:
+                self._open[camera, track].add(message)
             case TimeMark():
                 self._refuse_company(message)
             case TrackEnd(camera=camera, track=track) if (camera, track) in self._open:
-                walk = self._open.pop((camera, track))
-                if walk.seen:
-                    return [Walk(camera, walk.cycles, walk.strides)]
-                self.reasons.append(message.reason)
+                if walks := self._open.pop((camera, track)).walks(camera):
+                    return walks
+                self.reasons.append(message.reason or UNCLEAR)
         return []
 
     def _refuse_company(self, mark: TimeMark) -> None:
         for a, b in itertools.combinations([place for place in mark.positions if place.alone], 2):
-            heights_px = sorted(place.box[3] - place.box[1] for place in (a, b))
-            both_usable = all(self._open.get((mark.camera, place.track), _Open()).seen for place in (a, b))
-            if heights_px[0] > 0.5 * heights_px[1] or both_usable:
+            if self._could_be_confused(mark.camera, a, b):
                 self._together[mark.camera, a.track, b.track] += 1
             if self._together[mark.camera, a.track, b.track] >= _MARKS_TOGETHER:
                 raise AmbiguousWalker(
                     f"{mark.camera}: two people are in view together; cannot tell which is meant"
                 )
+
+    def _could_be_confused(self, camera: str, a: Position, b: Position) -> bool:
+        """Somebody far off cannot, nor can a piece of the walker, unless each gives a walk."""
+        if all(self._open.get((camera, place.track), OpenWalk()).walks(camera) for place in (a, b)):
+            return True
+        shorter_px, taller_px = sorted(place.box[3] - place.box[1] for place in (a, b))
+        are_apart = 2 * overlap_px(a.box, b.box) < min(area_px(a.box), area_px(b.box))
+        return are_apart and 2 * shorter_px > taller_px

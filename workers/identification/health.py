@@ -12,6 +12,7 @@ from workers.bus import loop
 from workers.bus.events import IdentityEvent
 from workers.bus.messages import CameraHealth
 from workers.capture.settings import CameraSettings
+from workers.identification.yields import Yield
 from workers.store.errors import StoreError
 
 SILENT_S = 4.0
@@ -32,6 +33,7 @@ class Health:
         self.snapshot: dict[str, Any] = {}
         self._cameras = cameras
         self._reports: dict[str, tuple[CameraHealth, float]] = {}
+        self.yields = {name: Yield() for name in cameras}
         self._unknowns = {
             settings.zone: deque[bool](maxlen=_RECENT_WALKS + _EARLIER_WALKS) for settings in cameras.values()
         }
@@ -76,6 +78,9 @@ class Health:
             for name, camera in cameras.items()
             if camera["state"] not in GOOD_STATES
         } | dict(self._rising_unknowns())
+        for name, own in self.yields.items():
+            if problem := own.problem():
+                problems.setdefault(f"camera {name}", problem)
         if self._troubles:
             problems["store"] = "; ".join(dict.fromkeys(self._troubles.values()))
         if self._clock_step:
@@ -111,7 +116,8 @@ class Health:
         elif time.monotonic() - heard_s > SILENT_S and report.state != "finished":
             report = silent
         fields = ("state", "detail", "fps", "walkers", "dropped")
-        return {"zone": self._cameras[name].zone, **{field: getattr(report, field) for field in fields}}
+        reported = {field: getattr(report, field) for field in fields}
+        return {"zone": self._cameras[name].zone, **reported, "usable": self.yields[name].share}
 
     def _watch_clock(self) -> None:
         now_s = time.monotonic()

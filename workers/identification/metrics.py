@@ -38,6 +38,9 @@ class _HealthCollector(Collector):
         )
         rates = GaugeMetricFamily("gaitid_camera_fps", "New frames a second", labels=["camera"])
         walkers = GaugeMetricFamily("gaitid_camera_walkers", "Walkers in view", labels=["camera"])
+        usable = GaugeMetricFamily(
+            "gaitid_camera_usable_share", "Of its recent walkers, those who gave evidence", labels=["camera"]
+        )
         dropped = CounterMetricFamily("gaitid_frames_dropped", "Frames not looked at", labels=["camera"])
         tracks = CounterMetricFamily("gaitid_tracks", "Ended tracks", labels=["zone", "verdict"])
         for part in snapshot["problems"]:
@@ -47,6 +50,8 @@ class _HealthCollector(Collector):
                 states.add_metric([name, state], state == camera["state"])
             for family, field in ((rates, "fps"), (walkers, "walkers"), (dropped, "dropped")):
                 family.add_metric([name], camera[field])
+            if camera["usable"] is not None:
+                usable.add_metric([name], camera["usable"])
         for labels, count in list(self._health.verdicts.items()):
             tracks.add_metric(labels, count)
-        yield from (problems, states, rates, walkers, dropped, tracks)
+        yield from (problems, states, rates, walkers, usable, dropped, tracks)

@@ -11,7 +11,7 @@ import zmq
 
 from workers.bus import loop
 from workers.bus.events import IdentityEvent
-from workers.bus.messages import CameraHealth, CameraMessage, Observation, SourceEnd
+from workers.bus.messages import CameraHealth, CameraMessage, Observation, SourceEnd, TrackEnd
 from workers.bus.requests import CheckStore, Done, Question, Refused, Request, TakeWalks
 from workers.bus.security import Link
 from workers.bus.sockets import QUEUE_FEATURES, Inbox, Publisher, QuestionInbox, RequestInbox
@@ -168,6 +168,8 @@ class IdentificationWorker(loop.Worker):
             self.health.hear(message)
             return []
         self._enrolments.observe(self._cameras[message.camera].zone, message)
+        if isinstance(message, TrackEnd):
+            self.health.yields[message.camera].count(message.reason)
         if isinstance(message, SourceEnd) and message.final:
             loop.report("recording finished", camera=message.camera)
         return self._identifier.process(message)

@@ -20,8 +20,8 @@ def write_features(connection: sqlite3.Connection, number: int, walk: Walk) -> N
     for cycle in walk.cycles:
         offsets = cycle.offsets_s.astype("<f8").tobytes()
         silhouettes = zlib.compress(cycle.silhouettes.astype("<u8").tobytes())
-        row = (number, cycle.time_s, cycle.period_s, *cycle.travel, offsets, silhouettes)
-        connection.execute("INSERT INTO cycles VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        row = (number, cycle.time_s, cycle.period_s, *cycle.travel, offsets, silhouettes, cycle.quality)
+        connection.execute("INSERT INTO cycles VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
     for stride in walk.strides:
         samples = stride.samples.astype("<f8").tobytes()
         connection.execute("INSERT INTO strides VALUES (?, ?, ?)", (number, stride.time_s, samples))
@@ -30,11 +30,14 @@ def write_features(connection: sqlite3.Connection, number: int, walk: Walk) -> N
 def read_walk(connection: sqlite3.Connection, number: int) -> Walk:
     walk = Walk(value_of(connection, "SELECT camera FROM walks WHERE id = ?", number))
     cycles = connection.execute("SELECT * FROM cycles WHERE walk_id = ? ORDER BY rowid", (number,))
-    for _, time_s, period_s, rightward, growth, offsets, packed in cycles:
+    for _, time_s, period_s, rightward, growth, offsets, packed, quality in cycles:
         offsets_s = np.frombuffer(offsets, "<f8").copy()
         silhouettes = np.frombuffer(_unpacked(packed), "<u8").reshape(len(offsets_s), -1).copy()
+        travel = rightward, growth
         walk.cycles.append(
-            Cycle(walk.camera, time_s, number, period_s, silhouettes, offsets_s, (rightward, growth))
+            Cycle(
+                walk.camera, time_s, number, period_s, silhouettes, offsets_s, travel, quality=quality or 1.0
+            )
         )
     strides = connection.execute("SELECT * FROM strides WHERE walk_id = ? ORDER BY rowid", (number,))
     for _, time_s, samples in strides:

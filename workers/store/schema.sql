@@ -30,7 +30,8 @@ CREATE TABLE cycles (
     rightward REAL NOT NULL,
     growth REAL NOT NULL,
     offsets_s BLOB NOT NULL,  -- little-endian float64
-    silhouettes BLOB NOT NULL -- zlib of little-endian uint64, 44 to a frame
+    silhouettes BLOB NOT NULL, -- zlib of little-endian uint64, 44 to a frame
+    quality REAL -- null for a cycle from format 1, whose outlines came from background subtraction alone
 );
 CREATE INDEX cycles_by_walk ON cycles (walk_id);
 

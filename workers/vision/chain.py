@@ -1,6 +1,7 @@
 """One camera's chain: its faults, segmentation, tracking and analysis. Each step hands a value to the next."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from workers.bus.messages import CameraMessage, Fault, Frame, Input, SourceEnd, Stride
@@ -31,6 +32,7 @@ class CameraChain:
         self._segmenter: Segmenter | None = None
         self._tracker = Tracker()
         self._passages = Passages(camera, steps.analyser, area)
+        self._seen: TrackedFrame | None = None  # the last that was segmented
         self._reported_fault = ""
 
     def process(self, message: Input) -> list[CameraMessage]:
@@ -77,24 +79,37 @@ class CameraChain:
             is_lasting = faults.is_dark_for_long or faults.unchanged_s > MAX_FRAME_GAP_S
             out = self._end_tracks(keep_scene=not faults.is_dark_for_long) if is_lasting else []
             return out + self._passages.idle(frame.time_s)
-        if segmenter.can_skip(frame):
-            for watcher in self.watchers:
-                watcher(TrackedFrame(frame, picture_of(frame), segmenter.background))
-            return []
         out = [message for each in segmenter.admit(frame) for message in self._analyse(each, segmenter)]
         return out + self._end_tracks(keep_scene=False) if segmenter.is_upset else out
 
     def _analyse(self, frame: Frame, segmenter: Segmenter) -> list[CameraMessage]:
         """The way of one frame."""
-        picture, time_s, tracker = picture_of(frame), frame.time_s, self._tracker
-        outlines = segmenter.segment(picture, time_s)
+        time_s, tracker = frame.time_s, self._tracker
+        if segmenter.can_skip(frame):
+            return self._pass_over(frame)
+        picture = picture_of(frame)
+        outlines = segmenter.segment(picture, time_s, tracker.expected(time_s))
         ended = tracker.update(outlines, time_s)
         segmenter.learn(picture, time_s, tracker.occupied(time_s, picture.shape), is_empty=not tracker.tracks)
-        seen = TrackedFrame(frame, picture, segmenter.background, outlines, tracker.tracks)
-        news = self._passages.end(ended, time_s) + self._passages.look(seen)
-        if guidance := self._steps.analyser.survey(seen):
-            tracker.follow(guidance, time_s)
+        seen = self._seen = TrackedFrame(frame, picture, segmenter.background, outlines, tracker.tracks)
         self._steps.movement.note(seen)
+        return self._look_at(seen, self._passages.end(ended, time_s))
+
+    def _pass_over(self, frame: Frame) -> list[CameraMessage]:
+        """A frame that is not segmented keeps the last one's outlines."""
+        is_needed = self._steps.analyser.needs_every_frame and self._tracker.tracks
+        if self._seen is None or not (is_needed or self.watchers):
+            return []
+        seen = replace(self._seen, frame=frame, tracks=self._tracker.tracks, is_fresh=False, heads_px=[])
+        if is_needed:
+            return self._look_at(seen, [])
+        for watcher in self.watchers:
+            watcher(seen)
+        return []
+
+    def _look_at(self, seen: TrackedFrame, endings: list[CameraMessage]) -> list[CameraMessage]:
+        self._steps.analyser.survey(seen)
+        news = endings + self._passages.look(seen)
         for watcher in self.watchers:
             watcher(seen)
         return self._trusted(self._passages.marked(seen, news))
@@ -112,4 +127,8 @@ class CameraChain:
         """A knocked rig measures everybody as somebody else, so it is checked before each stride goes out."""
         if any(isinstance(message, Stride) for message in messages):
             self._steps.movement.check()
-        return without_measurements(messages) if self._steps.movement.has_moved else messages
+        return (
+            without_measurements(messages, self._steps.analyser.needs_every_frame)
+            if self._steps.movement.has_moved
+            else messages
+        )

@@ -64,7 +64,7 @@ class _Watcher:
             {"track": t.number, "box": [shrink * edge for edge in t.box], "spoilt": view.walkers[t.number]}
             | self._details.get(t.number, {})
             for t in view.tracks
-            if t.number in view.walkers and (t.outline or t.merged_with)
+            if t.number in view.walkers and (t.outline or t.is_merged)
         ]
         body = {
             "picture": cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes(),

@@ -67,13 +67,13 @@ class MovementMonitor:
         return bool((moved >= _MIN_CORNERS / 2 and moved > 2 * stayed) or is_other_view)
 
 
-def without_measurements(messages: list[CameraMessage]) -> list[CameraMessage]:
+def without_measurements(messages: list[CameraMessage], is_rig: bool) -> list[CameraMessage]:
     """Less all that rests on the calibration of a camera that has moved."""
     for message in messages:
         if isinstance(message, TimeMark):
             for place in message.positions:
                 place.floor_m = None
-        elif isinstance(message, TrackEnd):
+        elif isinstance(message, TrackEnd) and is_rig and not message.reason:
             message.reason = "camera moved"
     return [message for message in messages if not isinstance(message, Stride)]
 

@@ -14,7 +14,7 @@ from workers.vision.segmentation.segmenter import Polygon
 from workers.vision.silhouette.analyser import CUT
 from workers.vision.silhouette.cycles import MAX_GAP_S
 from workers.vision.tracking.analyser import Analyser, Analyst, Finding, TrackedFrame
-from workers.vision.tracking.tracker import Track
+from workers.vision.tracking.track import Track
 
 MARK_INTERVAL_S = just_over(0.1)
 _LEAVING_S = just_over(0.8)  # at the border for longer, what shows may be somebody who was behind the walker
@@ -47,7 +47,8 @@ class _Passage:
 
     def why_no_features(self) -> str:
         commonest = self.frames.most_common(1)[0][0] if self.frames else ""
-        return commonest if commonest and self.analyst.objection == "too short" else self.analyst.objection
+        is_inconclusive = self.analyst.objection in ("too short", "no head found")
+        return commonest if commonest and is_inconclusive else self.analyst.objection
 
 
 class Passages:
@@ -70,7 +71,10 @@ class Passages:
         self._marked_s = time_s
         places = [
             Position(
-                track.number, track.box, track.outline is not None, passage.analyst.floor_position_m(track)
+                track.number,
+                track.box,
+                bool(track.outline and not track.outline.is_refused),
+                passage.analyst.floor_position_m(track),
             )
             for track in seen.tracks
             if (passage := self._open.get(track.number)) and passage.is_announced
@@ -100,7 +104,7 @@ class Passages:
             ending = self._end(track, time_s)
             self._passage_of(track).is_remainder = True
             return ending
-        if track.outline is not None or track.merged_with:
+        if seen.is_fresh and (track.outline or track.is_merged):
             passage.frames[finding.spoilt] += 1
         passage.has_features |= bool(finding.features)
         messages: list[CameraMessage] = [*finding.features]
@@ -116,16 +120,24 @@ class Passages:
 
     def _passage_of(self, track: Track) -> _Passage:
         if track.number not in self._open:
-            self._open[track.number] = _Passage(self._analyser.analyst_of(track))
+            self._open[track.number] = _Passage(self._analyser.new_analyst(track))
         return self._open[track.number]
 
     def _end(self, track: Track, time_s: float) -> list[CameraMessage]:
         passage, number = self._passage_of(track), track.number
         del self._open[number]
-        self._analyser.forget(number)
         features = passage.analyst.flush()
         if not (passage.is_announced or features):
             self.passed_over += 1
             return []
         start = [] if passage.is_announced else [TrackStart(self._camera, time_s, number)]
-        return [*start, *features, TrackEnd(self._camera, time_s, number, passage.why_no_features())]
+        return [
+            *start,
+            *features,
+            TrackEnd(
+                self._camera,
+                time_s,
+                number,
+                "" if passage.has_features or features else passage.why_no_features(),
+            ),
+        ]

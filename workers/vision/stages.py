@@ -9,9 +9,10 @@ from workers.capture.settings import CameraSettings
 from workers.common import strict_yaml
 from workers.vision.chain import CameraChain, Steps
 from workers.vision.faults import FaultMonitor
-from workers.vision.head.analyser import HeadAnalyser
+from workers.vision.head.analyser import RigAnalyser
 from workers.vision.head.rig import load_rig
 from workers.vision.movement import CAMERA_TOLERANCE, RIG_TOLERANCE, MovementMonitor
+from workers.vision.segmentation.learned import DEFAULT_NETWORK, LearnedSegmenter, load_network
 from workers.vision.segmentation.ready_made import ReadyMadeSegmenter
 from workers.vision.segmentation.segmenter import Segmenter, WatchedArea
 from workers.vision.segmentation.subtraction import SubtractionSegmenter
@@ -27,13 +28,19 @@ def stage_for(name: str, settings: CameraSettings, landmarks: np.ndarray | None 
     if settings.kind == "trajectory":
         return TrajectoryStage(name)
 
+    network = None
+    if settings.outlines and settings.kind != "silhouettes":
+        network = load_network(Path(settings.outline_network or DEFAULT_NETWORK))
+
     def new_segmenter(first: Frame) -> Segmenter:
         area = WatchedArea(first, settings.ignore)
+        if network:
+            return LearnedSegmenter(area, network)
         return ReadyMadeSegmenter(area) if settings.kind == "silhouettes" else SubtractionSegmenter(area)
 
     analyser: Analyser
     if settings.kind == "stereo":
-        analyser, tolerance = HeadAnalyser(name, load_rig(Path(settings.rig or ""))), RIG_TOLERANCE
+        analyser, tolerance = RigAnalyser(name, load_rig(Path(settings.rig or ""))), RIG_TOLERANCE
     else:
         floor = strict_yaml.load(Path(settings.floor), FloorMap) if settings.floor else None
         analyser, tolerance = SilhouetteAnalyser(name, floor), CAMERA_TOLERANCE

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from service.lab.simulation.body import Material
 from service.lab.simulation.optics import Camera, draw, silhouettes
 from workers.vision.head.rig import Lens, Pose, Rig
 
@@ -86,6 +87,8 @@ class StereoSensor:
     seed: int = 0
     noise_grey: float = 2.0
     light: float = 1.0
+    hair_grey: float = 50.0  # the floor is about 130
+    shadow_share: float = 0.25  # of the light, that a shadow takes
 
     def __post_init__(self) -> None:
         position_m = self.left.position_m + self.baseline_m * self.left.rotation[0]
@@ -94,6 +97,8 @@ class StereoSensor:
             self.left, position_m=tuple(position_m), heading_deg=self.left.heading_deg + 1.0, roll_deg=0.3
         )
         self._rooms = [130 + 22 * room(camera, self.seed) for camera in (self.left, self.right)]
+        self._looks = _LOOKS.copy()
+        self._looks[Material.HAIR, 0] = self.hair_grey
         self._noise = Noise(self._rooms[0].shape, np.random.default_rng(self.seed))
 
     def rig(self) -> Rig:
@@ -112,10 +117,9 @@ class StereoSensor:
         shadows[:, 8:12] = 0, 0, 1, 0.1
         halves, covered = [], []
         for camera, empty, gain in zip((self.left, self.right), self._rooms, (1.0, 0.8), strict=True):
-            image = cv2.multiply(
-                empty, 255 - (silhouettes(camera, shadows[None])[0] >> 2), scale=1 / 255, dtype=cv2.CV_32F
-            )
-            covered.append(draw(camera, parts, _LOOKS[parts[:, 12].astype(int)], image))
+            shade = cv2.convertScaleAbs(silhouettes(camera, shadows[None])[0], alpha=self.shadow_share)
+            image = cv2.multiply(empty, ~shade, scale=1 / 255, dtype=cv2.CV_32F)
+            covered.append(draw(camera, parts, self._looks[parts[:, 12].astype(int)], image))
             image = cv2.GaussianBlur(image, (3, 3), 0.5)
             halves.append(
                 cv2.addWeighted(image, gain * self.light, self._noise(), self.noise_grey, 0, dtype=cv2.CV_8U)

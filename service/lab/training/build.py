@@ -2,9 +2,8 @@
 
 import multiprocessing
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from service.lab.progress import Progress
 from service.lab.training.augmentation import Chances
 from service.lab.training.crowd import crowd_of
 from service.lab.training.examples import Examples
+from service.lab.training.loop import Run, Schedule
 from service.lab.training.network import Describer, Encoder, load_trunk
 from service.lab.training.simulated import simulate_people, traits_of
 from service.lab.training.trainer import Recipe, train
@@ -27,11 +27,9 @@ from workers.vision.silhouette.view import folded
 
 # Simulated outlines must be spoilt to resemble real ones. Real people are few, so more are made from them.
 FROM_SIMULATION = Recipe(
-    steps=16_000,
+    schedule=Schedule(steps=16_000, learning_rate=4e-3, weight_decay=0.05),
     people=48,
     cycles=2,
-    learning_rate=4e-3,
-    weight_decay=0.05,
     chances=Chances(
         coat=0.05,
         bag=0.05,
@@ -45,11 +43,9 @@ FROM_SIMULATION = Recipe(
     strip_size=32,
 )
 FROM_RECORDINGS = Recipe(
-    steps=6000,
+    schedule=Schedule(steps=6000, learning_rate=1.5e-3, weight_decay=0.02),
     people=24,
     cycles=4,
-    learning_rate=1.5e-3,
-    weight_decay=0.02,
     chances=Chances(coat=0.1, bag=0.1, holes=0.1, low_frame_rate=0.03),
     reshaped_share=0.7,
     strip_size=64,
@@ -111,20 +107,14 @@ def fit_vtm(examples: Examples) -> Vtm:
 
 
 def build_model(
-    output: Path,
-    examples: Examples,
-    vtm_examples: Examples,
-    recipe: Recipe,
-    start: dict[str, np.ndarray] | None,
-    device: str,
-    on_step: Callable[[int, float], None],
+    examples: Examples, vtm_examples: Examples, recipe: Recipe, start: dict[str, np.ndarray] | None, run: Run
 ) -> None:
     """With no model to start from, the examples must be simulated."""
-    encoder, checkpoint = Encoder(recipe.strip_size), output.with_name(output.name + ".checkpoint")
+    encoder = Encoder(recipe.strip_size)
     if start:
         load_trunk(encoder, start)
     traits = None if start else traits_of(np.unique(examples.people))
-    train(encoder, examples, traits, recipe, device, checkpoint, on_step)
+    train(encoder, examples, traits, recipe, run)
     vtm = fit_vtm(vtm_examples)
     arrays: dict[str, Any] = Describer(encoder, fit_view_network(examples, recipe)).arrays() | {
         "format": np.array(MODEL_FORMAT)
@@ -133,6 +123,6 @@ def build_model(
     arrays |= {
         f"vtm.{name}": getattr(vtm, name).astype(np.float16) for name in ("views_deg", "means", "bases")
     }
-    with atomic_write(output) as file:
+    with atomic_write(run.output) as file:
         np.savez_compressed(file, **arrays)
-    checkpoint.unlink(missing_ok=True)
+    run.checkpoint.unlink(missing_ok=True)

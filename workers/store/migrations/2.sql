@@ -12,3 +12,5 @@ WHERE verdict = 'identified' AND person IS NULL;
 UPDATE events
 SET body = json_replace(body, '$.score', score, '$.evidence.silhouette.score', score, '$.evidence.head.score', score)
 WHERE verdict = 'unknown' AND score IS NOT NULL AND json_extract(body, '$.score') IS NULL;
+
+ALTER TABLE cycles ADD COLUMN quality REAL;

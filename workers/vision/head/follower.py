@@ -25,6 +25,7 @@ OUTLINE_TIME_S = 0.05  # how quickly the outline overrules the point
 RAGGED_OUTLINE_TIME_S = 1.0
 MAX_UNSEEN_S = 0.2
 MAX_WITHOUT_OUTLINE_S = 0.5
+_PLAIN_CONTRAST = 2.0
 _MAX_SPEED_M_S = 3.0
 
 
@@ -66,8 +67,9 @@ class HeadFollower:
             )
         head = measure(self._eyes, pair, head, 0.018, 1.0, lead_m)
         if head.support > MIN_SUPPORT and np.linalg.norm(head.centre_m - expected_m) < 0.25 + elapsed_s:
-            # A ragged outline is averaged for longer, but never for longer than there has been one.
-            trust_s = OUTLINE_TIME_S + RAGGED_OUTLINE_TIME_S * (1 - head.support)
+            # A ragged or faint outline is averaged for longer, but never for longer than there has been one.
+            doubt = max(1 - head.support, 1 - head.contrast / _PLAIN_CONTRAST)
+            trust_s = OUTLINE_TIME_S + RAGGED_OUTLINE_TIME_S * doubt
             share = min(1.0, elapsed_s / min(trust_s, max(time_s - self._started_s, 1e-3)))
             centre_m = head.centre_m if centre_m is None else centre_m + share * (head.centre_m - centre_m)
             self._outlined_s = time_s

@@ -14,13 +14,17 @@ PATCH_STEP_M = 0.007
 PATCH_CENTRE = (PATCH_PX - 1) / 2
 _SPOKES = np.radians(np.linspace(-95, 95, 25))  # from straight up
 _SPOKE_SAMPLES = 15
+_EDGE_REACH = 3  # samples
+_STEP_OVER_NOISE, _LEAST_STEP = 3.0, 1.0
+_SMOOTHINGS = 1
+_OUTWARD_ALLOWANCE = 2.5
 
 
 class CrownFit(NamedTuple):
     offset_m: np.ndarray  # right and up, from the window's centre to a head's radius below the outline's top
     shape_m: np.ndarray  # how far the outline's sides and shoulders depart from that circle
     support: float  # the share of it that lies on an edge
-    contrast: float  # the edges' typical slope, in grey levels per sample
+    contrast: float  # the edges' typical slope, over the least step that stands out from the noise
 
 
 def sample(
@@ -83,6 +87,31 @@ def _sample(image: np.ndarray, window: np.ndarray, size: int, step_m: float) -> 
 
 
 @kernel(error_model="numpy")
+def _outermost_edge(levels: np.ndarray, least_step: float) -> tuple[float, float]:
+    """Its place along a spoke, and its slope, which is zero if there is none.
+
+    Hair has edges of its own, which may be stronger than its outline. But beyond the outline the picture is the
+    backdrop's, so the edge is where it first departs from that, coming inward.
+    """
+    beyond, first = (levels[-1] + levels[-2]) / 2, len(levels) - 3
+    while first > 0 and min(abs(levels[first] - beyond), abs(levels[first - 1] - beyond)) < least_step:
+        first -= 1
+    if first == 0:
+        return (_SPOKE_SAMPLES - 1) / 2, 0.0
+    slopes, sign = (levels[2:] - levels[:-2]) / 2, np.sign(beyond - levels[first])
+    peak = first - 1
+    for way in (-1, 1):
+        while 0 <= peak + way < len(slopes) and sign * slopes[peak + way] > sign * slopes[peak]:
+            peak += way
+    # The middle of the edge is the centroid of its slope, which blur does not move.
+    total, moment = 1e-9, 1e-9 * peak
+    for i in range(max(peak - _EDGE_REACH, 0), min(peak + _EDGE_REACH + 1, len(slopes))):
+        weight = max(sign * slopes[i] - 0.25 * abs(slopes[peak]), 0.0)
+        total, moment = total + weight, moment + weight * i
+    return moment / total, abs(slopes[peak])
+
+
+@kernel(error_model="numpy")
 def _fit_outline(
     image: np.ndarray,
     backdrop: np.ndarray,
@@ -94,29 +123,23 @@ def _fit_outline(
     pixel_m = 1 / np.hypot(window[1, 0], window[1, 1])
     step_m, middle = max(2 * reach_m / _SPOKE_SAMPLES, 0.5 * pixel_m), (_SPOKE_SAMPLES - 1) / 2
     terms, edges_m, strengths = np.empty((len(_SPOKES), 4)), np.empty(len(_SPOKES)), np.empty(len(_SPOKES))
-    levels, slopes = np.empty(_SPOKE_SAMPLES + 2), np.empty(_SPOKE_SAMPLES)
+    levels = np.empty((len(_SPOKES), _SPOKE_SAMPLES + 2))
     for n in range(len(_SPOKES)):
         sine, cosine = np.sin(_SPOKES[n]), np.cos(_SPOKES[n])
         terms[n] = sine, cosine, 1 - cosine, cosine * (1 - cosine)
-        expected_m = shape_m[0] * terms[n, 2] + shape_m[1] * terms[n, 3]
-        for i in range(len(levels)):
-            radius_m = HEAD_RADIUS_M + expected_m + (i - 1 - middle) * step_m
+        edges_m[n] = shape_m[0] * terms[n, 2] + shape_m[1] * terms[n, 3]
+        for i in range(levels.shape[1]):
+            radius_m = HEAD_RADIUS_M + edges_m[n] + (i - 1 - middle) * step_m
             right_m, up_m = radius_m * sine, radius_m * cosine
-            levels[i] = _level_at(image, window, right_m, up_m) - _level_at(backdrop, window, right_m, up_m)
-        slopes[:] = (levels[2:] - levels[:-2]) / 2
-        peak, best, outer = 0, -np.inf, 0.0
-        for i in range(len(slopes) - 1, -1, -1):
-            # Hair has edges of its own, but beyond the outline there are none.
-            outer = max(outer, abs(slopes[i + 3])) if i + 3 < len(slopes) else 0.0
-            favoured = (abs(slopes[i]) - outer) * (1 - 0.6 * ((i - middle) / middle) ** 2)
-            if favoured > best:
-                peak, best = i, favoured
-        # The middle of the edge is the centroid of its slope, which blur does not move.
-        total, moment = 1e-9, 1e-9 * peak
-        for i in range(max(peak - 3, 0), min(peak + 4, len(slopes))):
-            weight = max(slopes[i] * np.sign(slopes[peak]) - 0.25 * abs(slopes[peak]), 0.0)
-            total, moment = total + weight, moment + weight * i
-        edges_m[n], strengths[n] = expected_m + (moment / total - middle) * step_m, abs(slopes[peak])
+            levels[n, i] = _level_at(image, window, right_m, up_m) - _level_at(
+                backdrop, window, right_m, up_m
+            )
+    for _ in range(_SMOOTHINGS):  # across the spokes, where an outline changes little and noise much
+        levels[1:-1] = (levels[:-2] + 2 * levels[1:-1] + levels[2:]) / 4
+    least_step = _STEP_OVER_NOISE * np.median(np.abs(levels[:, -1] - levels[:, -3])) + _LEAST_STEP
+    for n in range(len(_SPOKES)):
+        place, strengths[n] = _outermost_edge(levels[n], least_step)
+        edges_m[n] += (place - middle) * step_m
 
     contrast, tolerance_m = np.median(strengths), max(0.003, 0.5 * pixel_m)
     strengths = np.minimum(strengths / (contrast + 1e-9), 1.5) ** 2
@@ -126,7 +149,9 @@ def _fit_outline(
         for i in range(4):
             equations[i, i], equations[i, 4] = (1e-6, 0.0) if i < 2 else (firmness, firmness * shape_m[i - 2])
         for n in range(len(_SPOKES)):
-            weight = strengths[n] / (1 + (misses_m[n] / (narrowing * tolerance_m)) ** 2) ** 2
+            # Where hair matches the backdrop the edge is found too far in. Little makes one too far out.
+            allowed_m = narrowing * tolerance_m * (_OUTWARD_ALLOWANCE if misses_m[n] > 0 else 1.0)
+            weight = strengths[n] / (1 + (misses_m[n] / allowed_m) ** 2) ** 2
             for i in range(4):
                 equations[i, 4] += weight * terms[n, i] * edges_m[n]
                 for j in range(4):
@@ -140,4 +165,8 @@ def _fit_outline(
                 - fit[2] * terms[n, 2]
                 - fit[3] * terms[n, 3]
             )
-    return fit.copy(), ((np.abs(misses_m) < 1.5 * tolerance_m) & (strengths > 0.05)).mean(), contrast
+    return (
+        fit.copy(),
+        strengths[np.abs(misses_m) < 1.5 * tolerance_m].sum() / (strengths.sum() + 1e-9),
+        contrast / least_step,
+    )

@@ -6,7 +6,7 @@ from workers.common.kernels import kernel
 from workers.vision.head.equations import solve
 
 RATE_HZ = 60.0
-MIN_STEP_HZ, MAX_STEP_HZ = 1.1, 2.9
+MIN_STEP_HZ, MAX_STEP_HZ = 0.6, 2.9
 MIN_BOB_M = 0.002
 MIN_STEP_M = 0.15
 _SPIKE_REACH_S = 0.09

@@ -10,7 +10,8 @@ from workers.vision.head.steps import evened, find_troughs
 MAX_GAP_S = 0.45
 _FIRST_TRY_S = 1.55
 _RETRY_S = 0.26
-_CONTEXT_S = 3.0
+_CONTEXT_S, _SLOW_CONTEXT_S = 3.0, 6.0  # of samples kept: enough for two strides
+_LATEST_TROUGH_S = 1.0
 _MIN_SAMPLE_S = 1 / 130
 
 
@@ -42,14 +43,16 @@ class StrideCutter:
         now_s = float(samples[-1, 0])
         samples[:, 0] -= now_s
         troughs = find_troughs(evened(samples))
-        is_walking = len(troughs) >= 3 and troughs[-1, 0] > -1.0
+        stride_s = troughs[-1, 0] - troughs[-3, 0] if len(troughs) >= 3 else None
+        is_walking = stride_s is not None and troughs[-1, 0] > -max(_LATEST_TROUGH_S, 0.75 * stride_s)
         strides = [Stride(self._camera, now_s, self._track, samples[self._sent :])] if is_walking else []
-        if is_walking:
-            self._sent, self._next_try_s = len(samples), now_s + troughs[-1, 0] - troughs[-3, 0]
+        if stride_s and is_walking:
+            self._sent, self._next_try_s = len(samples), now_s + stride_s
         else:
             self._next_try_s = now_s + _RETRY_S
-            self.objection = "not walking" if samples[0, 0] < -2.8 else self.objection
-        stale = int(samples[:, 0].searchsorted(-_CONTEXT_S))
+            self.objection = "not walking" if samples[0, 0] < -_CONTEXT_S else self.objection
+        context_s = max(_CONTEXT_S, 2 * stride_s) if stride_s and is_walking else _SLOW_CONTEXT_S
+        stale = int(samples[:, 0].searchsorted(-context_s))
         self._samples, self._sent = self._samples[stale:], max(self._sent - stale, 0)
         return strides
 

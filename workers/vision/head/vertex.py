@@ -1,8 +1,7 @@
-"""Finds heads: the peaks of an outline, confirmed as a round thing at head height in both cameras."""
+"""Finds heads: the top of an outline, confirmed as a round thing at head height in both cameras."""
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from workers.vision.head.geometry import Eye, point_in, triangulate
@@ -12,7 +11,8 @@ from workers.vision.segmentation.outlines import Outline
 MIN_HEIGHT_M, MAX_HEIGHT_M = 0.95, 2.25
 MIN_RANGE_M, MAX_RANGE_M = 1.2, 12.0
 _MIN_HEAD_PX = 5.0  # radius
-_MIN_CONTRAST = 1.0
+_MIN_CONTRAST = 0.2
+_CROWN_SHARE = 0.06  # of a figure's height
 
 
 class Pair(NamedTuple):
@@ -24,28 +24,15 @@ class Head(NamedTuple):
     centre_m: np.ndarray  # a head's radius below the vertex
     shapes_m: np.ndarray  # (2, 2): its outline's shape in each camera
     support: float  # 0 where the two cameras do not agree on a head
+    contrast: float = 0.0  # of its fainter outline
 
 
-def peaks_of(outline: Outline, most: int = 3) -> list[tuple[float, float]]:
-    """Points where the top edge of an outline is higher than on either side, highest first."""
-    tops = np.where(outline.mask.any(axis=0), outline.mask.argmax(axis=0), len(outline.mask)).astype(
-        np.float32
-    )
-    reach = max(2, len(outline.mask) // 12)
-    highest = (tops == cv2.erode(tops[None], np.ones((1, 2 * reach + 1), np.uint8))[0]) & (
-        tops < 0.7 * len(outline.mask)
-    )
-    columns = np.flatnonzero(highest)
-    runs = sorted(
-        np.split(columns, np.flatnonzero(np.diff(columns) > reach) + 1), key=lambda run: tops[run[0]]
-    )
-    peaks: list[tuple[float, float]] = []
-    for run in runs:
-        x, y = outline.box[0] + float(run.mean()), outline.box[1] + float(tops[run[0]])
-        # Close beside a higher peak and a little below it is a shoulder.
-        if not any(abs(x - head_x) < 2.5 * reach and y - head_y < 3.5 * reach for head_x, head_y in peaks):
-            peaks.append((x, y))
-    return peaks[:most]
+def top_of(outline: Outline) -> tuple[float, float]:
+    """The middle of the top of a figure."""
+    rows = outline.mask[: max(2, round(_CROWN_SHARE * outline.height_px))]
+    counts = rows.sum(axis=0) + 1e-6
+    x = outline.box[0] + float(counts @ np.arange(len(counts)) / counts.sum()) + 0.5
+    return x, max(outline.extent[1], 0.0)
 
 
 def measure(
@@ -74,7 +61,12 @@ def measure(
         and MIN_HEIGHT_M < centre_m[2] + HEAD_RADIUS_M < MAX_HEIGHT_M
         and all(is_in_frame(window, pair.images.shape[1:]) for window in windows)
     )
-    return Head(centre_m, shapes_m, min(left.support, right.support) if is_head else 0.0)
+    return Head(
+        centre_m,
+        shapes_m,
+        min(left.support, right.support) if is_head else 0.0,
+        min(left.contrast, right.contrast),
+    )
 
 
 def is_in_frame(window: np.ndarray, shape: tuple[int, ...]) -> bool:
@@ -85,6 +77,12 @@ def is_in_frame(window: np.ndarray, shape: tuple[int, ...]) -> bool:
         and margin_px < x < shape[1] - margin_px
         and margin_px < y < shape[0] - margin_px / 2
     )
+
+
+def _figure_in(pair: Pair, eye: int, window: np.ndarray) -> np.ndarray:
+    """A coarse patch less its backdrop, as the floor behind a head is not the same in the two cameras."""
+    seen, empty = (sample(images[eye], window, 13, 0.02) for images in pair)
+    return (seen - empty).ravel()
 
 
 def acquire(eyes: tuple[Eye, Eye], pair: Pair, x_px: float, y_px: float) -> Head | None:
@@ -99,7 +97,7 @@ def acquire(eyes: tuple[Eye, Eye], pair: Pair, x_px: float, y_px: float) -> Head
         centre_m = top_m - HEAD_RADIUS_M * eyes[0].window(top_m)[2, 2:]
         windows = [eye.window(centre_m) for eye in eyes]
         if all(is_in_frame(window, pair.images.shape[1:]) for window in windows):
-            left, right = (sample(pair.images[i], windows[i], 13, 0.02).ravel() for i in (0, 1))
+            left, right = (_figure_in(pair, eye, windows[eye]) for eye in (0, 1))
             left, right = left - left.mean(), right - right.mean()
             likenesses.append(
                 (float(left @ right / np.sqrt((left @ left) * (right @ right) + 1e-9)), centre_m)

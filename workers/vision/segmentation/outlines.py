@@ -2,17 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from workers.common import boxes
-from workers.common.boxes import Box
+from workers.common.boxes import Box, Extent
 from workers.vision.segmentation.pieces import bodies_of, pieces_of
 
 MAX_OUTLINES = 64  # the largest are kept, which bounds the work on a frame of noise
 _MAX_SLENDERNESS = 9  # height over width; anything thinner is a sliver along an edge
 _MIN_STREAK_FILL = 0.13  # of its width squared; anything wide and emptier is a shadow from a low sun
+
+
+class Body(NamedTuple):
+    """What the network makes of a person."""
+
+    shape: np.ndarray  # uint8 0 or 1, hidden parts too, at a size of its own. It fills the extent
+    extent: Extent
+    certainty: float  # the overlap that the network expects this to have with the truth
+    hidden_share: float
+    is_framed: bool  # the crop held all of their height
 
 
 @dataclass(slots=True)
@@ -25,6 +36,13 @@ class Outline:
     ghostly_points: int = 0  # of its edge, which suggest that a ghost is attached
     is_cut: bool = False  # part of it may be beyond the border, or behind an ignore-mask
     is_cropped: bool = False  # a ready-made silhouette that fills its frame, and so does not travel
+    body: Body | None = None  # if the network took it for a person
+    is_refused: bool = False  # if it did not
+    follows: int | None = None  # the track for which the network was asked
+
+    @property
+    def extent(self) -> Extent:
+        return self.body.extent if self.body else self.box
 
     @property
     def height_px(self) -> int:
@@ -42,7 +60,17 @@ class Outline:
             part.paint(mask, box[0], box[1])
         is_cropped = any(part.is_cropped for part in parts)
         is_cut = any(part.is_cut for part in parts) and not is_cropped
-        return Outline(box, mask, sum(part.area_px for part in parts), is_cut=is_cut, is_cropped=is_cropped)
+        area_px, is_refused = sum(part.area_px for part in parts), parts[0].is_refused
+        return Outline(box, mask, area_px, is_cut=is_cut, is_cropped=is_cropped, is_refused=is_refused)
+
+    def part(self, box: Box) -> np.ndarray:
+        """Of its mask, in a box that lies inside its own."""
+        x, y = self.box[:2]
+        return self.mask[box[1] - y : box[3] - y, box[0] - x : box[2] - x]
+
+    def shifted(self, x: int, y: int) -> "Outline":
+        left, top, right, bottom = self.box
+        return Outline((left + x, top + y, right + x, bottom + y), self.mask, self.area_px)
 
     def contour(self) -> np.ndarray:
         """(N, 2) x and y in the picture, round its largest piece."""

@@ -1,12 +1,12 @@
 """The segmenter for frames that are silhouettes already."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from workers.bus.messages import Frame
 from workers.vision.segmentation.outlines import Outline, find_outlines
-from workers.vision.segmentation.segmenter import Occupied, WatchedArea
+from workers.vision.segmentation.segmenter import Expected, Occupied, WatchedArea
 
 _CROPPED_SHARE = 0.9  # a silhouette that fills so much of its frame's height was cropped to it
 
@@ -27,7 +27,7 @@ class ReadyMadeSegmenter:
     def admit(self, frame: Frame | None) -> list[Frame]:
         return [frame] if frame else []
 
-    def segment(self, picture: np.ndarray, time_s: float) -> list[Outline]:
+    def segment(self, picture: np.ndarray, time_s: float, expected: Sequence[Expected]) -> list[Outline]:
         mask = (picture > picture.max() // 2).view(np.uint8) & self._area.mask
         outlines = find_outlines(mask, self._area.min_area_px)
         for outline in outlines:

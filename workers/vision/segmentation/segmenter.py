@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from workers.bus.messages import Frame
-from workers.common.boxes import Box
+from workers.common.boxes import Box, Extent
 from workers.vision.segmentation.outlines import Outline
 from workers.vision.segmentation.picture import picture_of, shrink_of
 
@@ -24,10 +24,25 @@ class Occupied(NamedTuple):
     outline: Outline | None  # None while they are merged with somebody else
 
 
+class Expected(NamedTuple):
+    """A person who is being followed, and where they should be now."""
+
+    track: int
+    extent: Extent
+    shape: np.ndarray  # as they were last seen
+    unseen_s: float = 0.0
+
+    @staticmethod
+    def as_seen(outline: Outline) -> "Expected":
+        return Expected(0, outline.extent, outline.body.shape if outline.body else outline.mask)
+
+
 class Segmenter(Protocol):
     """For one scene. When the scene is no longer the same, a new segmenter is made."""
 
-    is_upset: bool  # so much changed in the last frame that this is another scene
+    @property
+    def is_upset(self) -> bool:
+        """Whether so much changed in the last frame that this is another scene."""
 
     @property
     def background(self) -> np.ndarray | None: ...
@@ -35,12 +50,13 @@ class Segmenter(Protocol):
     def fits(self, frame: Frame) -> bool:
         """Whether a frame after a break still shows this scene."""
 
-    def can_skip(self, frame: Frame) -> bool: ...
+    def can_skip(self, frame: Frame) -> bool:
+        """Whether it would tell too little that the last one did not."""
 
     def admit(self, frame: Frame | None) -> list[Frame]:
         """The frames to segment now. It may hold some back at first, until it is given None."""
 
-    def segment(self, picture: np.ndarray, time_s: float) -> list[Outline]: ...
+    def segment(self, picture: np.ndarray, time_s: float, expected: Sequence[Expected]) -> list[Outline]: ...
 
     def learn(self, picture: np.ndarray, time_s: float, occupied: Iterable[Occupied], is_empty: bool) -> None:
         """Called after each `segment`, once it is known where people are."""

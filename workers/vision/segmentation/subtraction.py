@@ -2,16 +2,17 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from workers.bus.messages import Frame
 from workers.common.timing import just_over
 from workers.vision.segmentation.background import UPDATE_INTERVAL_S, Background
+from workers.vision.segmentation.learning import Levels
 from workers.vision.segmentation.outlines import Outline
 from workers.vision.segmentation.picture import picture_of
-from workers.vision.segmentation.segmenter import Occupied, WatchedArea
+from workers.vision.segmentation.segmenter import Expected, Occupied, WatchedArea
 
 PRIMING_S = just_over(1.6)  # long enough for a walker to clear the place where they were
 MAX_PRIMING_FRAMES = 130
@@ -36,6 +37,12 @@ class SubtractionSegmenter:
     def background(self) -> np.ndarray | None:
         return self._model.level if self._model else None
 
+    @property
+    def levels(self) -> Levels:
+        """As fitted to the frame that was segmented last."""
+        assert self._model
+        return self._model.levels
+
     def fits(self, frame: Frame) -> bool:
         return self._model is None or self._model.fits(picture_of(frame))
 
@@ -56,7 +63,7 @@ class SubtractionSegmenter:
             self._model = Background([picture_of(each) for each in frames], self._area)
         return frames
 
-    def segment(self, picture: np.ndarray, time_s: float) -> list[Outline]:
+    def segment(self, picture: np.ndarray, time_s: float, expected: Sequence[Expected]) -> list[Outline]:
         assert self._model
         earlier = self._earlier_than(picture, time_s)
         outlines = self._model.outlines(picture, earlier)

@@ -1,52 +1,51 @@
 """Makes gait cycles of each track's outlines."""
 
+import math
+
 from workers.bus.messages import Cycle
 from workers.common.timing import just_over
-from workers.vision.silhouette.cycles import CycleCutter
+from workers.vision.segmentation.outlines import Outline
+from workers.vision.silhouette.cycles import MAX_GAP_S, CycleCutter, Silhouette
 from workers.vision.silhouette.floor import FloorMap
 from workers.vision.silhouette.volume import align
 from workers.vision.tracking.analyser import Finding, TrackedFrame
-from workers.vision.tracking.tracker import Track
+from workers.vision.tracking.track import Track
 
 MIN_HEIGHT_PX = 32
-CUT, OCCLUDED = "cut by the border", "occluded"
+CUT, OCCLUDED, TOO_SMALL = "cut by the border", "occluded", "too small"
+NOT_A_PERSON, UNCLEAR = "not a person", "unclear outline"
+_MAX_HIDDEN_SHARE, _MIN_CERTAINTY = 0.35, 0.6  # of one frame
 _MAX_HEIGHT_JUMP = 0.15  # more than this in a moment means a lost head or an attached shadow
 _PARTIAL_SHARE = 0.65  # of its usual area; with less, part of it is behind something
 _AREA_TIME_S = 0.7
-# What it takes to count as a walker before giving a cycle.
+# What it takes to be announced before giving a cycle: going so many heights, if it looks like a person or if not.
+_WALKER_TRAVEL, _FIGURE_TRAVEL = 0.15, 1.0
 _WALKER_S = just_over(0.3)
-_WALKER_TRAVEL = 0.2  # body heights
-_WALKER_HEIGHT_PX = 0.6 * MIN_HEIGHT_PX
-_WALKER_SLENDERNESS, _GROUP_SLENDERNESS = 1.15, 0.7  # height over width
-_WALKER_FILL = 0.06  # area over height squared
+_FIGURE_HEIGHT_PX = 0.6 * MIN_HEIGHT_PX
+_UPRIGHT = 1.15  # height over width
 
 
 class SilhouetteAnalyser:
-    fault = ""
+    fault, needs_every_frame = "", False
 
     def __init__(self, camera: str, floor: FloorMap | None) -> None:
         self.calibrated_size_px = floor.size_px if floor else None
         self._camera, self._floor = camera, floor
-        self._analysts: dict[int, SilhouetteAnalyst] = {}
-
-    def analyst_of(self, track: Track) -> "SilhouetteAnalyst":
-        if track.number not in self._analysts:
-            self._analysts[track.number] = SilhouetteAnalyst(self._camera, track, self._floor)
-        return self._analysts[track.number]
-
-    def forget(self, number: int) -> None:
-        del self._analysts[number]
 
     def survey(self, seen: TrackedFrame) -> None:
         pass
+
+    def new_analyst(self, track: Track) -> "SilhouetteAnalyst":
+        return SilhouetteAnalyst(self._camera, track, self._floor)
 
 
 class SilhouetteAnalyst:
     def __init__(self, camera: str, track: Track, floor: FloorMap | None) -> None:
         self._cutter, self._floor = CycleCutter(camera, track.number), floor
-        self._first_centre = track.centre
+        self._first_centre, self._first_height_px = track.centre, track.height_px
         self._is_walker = False
         self._upright_since_s: float | None = None
+        self._confusable_since_s: float | None = None
         self._usual_area_px, self._whole_s = 0.0, -_AREA_TIME_S
 
     @property
@@ -55,54 +54,82 @@ class SilhouetteAnalyst:
 
     def look(self, seen: TrackedFrame, track: Track) -> Finding:
         outline, spoilt, time_s = track.outline, _spoilt_by(track), seen.frame.time_s
-        is_walker = self._is_walker = self._is_walker or self._moves_upright(track, seen)
-        if outline is None or spoilt in (CUT, OCCLUDED) or not self._is_whole(outline.area_px, time_s):
-            return Finding((), spoilt, False, is_walker)
-        cycles = []
+        self._is_walker = self._is_walker or self._has_travelled(track, time_s)
+        if outline is None or spoilt not in ("", TOO_SMALL) or not self._is_whole(outline, time_s):
+            return Finding((), spoilt or OCCLUDED, False, self._is_walker)
+        cycles = self._after_a_mix_up(track, time_s)
         if not spoilt:
             self._cutter.must_travel &= not outline.is_cropped
-            if abs(outline.height_px / track.height_px - 1) <= _MAX_HEIGHT_JUMP:
-                cycles = self._cutter.add(align(outline.mask), outline.box, time_s)
-        return Finding(cycles, spoilt, True, is_walker)
+            _, top, _, bottom = outline.extent
+            if abs((bottom - top) / track.height_px - 1) <= _MAX_HEIGHT_JUMP:
+                cycles += self._cutter.add(_silhouette_of(outline, time_s))
+        return Finding(cycles, spoilt, not track.is_confusable, self._is_walker)
 
     def floor_position_m(self, track: Track) -> tuple[float, float] | None:
         if self._floor is None or _spoilt_by(track):
             return None
-        return self._floor.position_m(track.centre[0], track.box[3])
+        return self._floor.position_m(track.centre[0], track.last.extent[3])
 
     def flush(self) -> list[Cycle]:
         return self._cutter.flush()
 
-    def _is_whole(self, area_px: int, time_s: float) -> bool:
-        is_whole = area_px > _PARTIAL_SHARE * self._usual_area_px
+    def _after_a_mix_up(self, track: Track, time_s: float) -> list[Cycle]:
+        """Once two people have parted, no cycle may reach back to when they could have been exchanged."""
+        since_s = self._confusable_since_s
+        self._confusable_since_s = (since_s or time_s) if track.is_confusable else None
+        return (
+            self._cutter.flush()
+            if since_s and not track.is_confusable and time_s - since_s > MAX_GAP_S
+            else []
+        )
+
+    def _is_whole(self, outline: Outline, time_s: float) -> bool:
+        """For outlines that do not say how much is hidden, by their area."""
+        if outline.body:
+            return True
+        is_whole = outline.area_px > _PARTIAL_SHARE * self._usual_area_px
         share = min((time_s - self._whole_s) / _AREA_TIME_S, 1.0) if self._usual_area_px else 1.0
         if is_whole or share == 1:
-            self._usual_area_px += share * (area_px - self._usual_area_px)
+            self._usual_area_px += share * (outline.area_px - self._usual_area_px)
         if is_whole:
             self._whole_s = time_s
         return is_whole
 
-    def _moves_upright(self, track: Track, seen: TrackedFrame) -> bool:
-        outline, time_s = track.outline, seen.frame.time_s
-        if outline is None or outline.box[0] <= 0 or outline.box[2] >= seen.picture.shape[1]:
-            return False  # anything looks slim as it slides into the picture
-        height, slenderness = outline.height_px, _GROUP_SLENDERNESS if track.is_group else _WALKER_SLENDERNESS
-        if (
-            height < max(_WALKER_HEIGHT_PX, slenderness * outline.width_px)
-            or outline.area_px < _WALKER_FILL * height**2
-        ):
-            self._upright_since_s = None
+    def _has_travelled(self, track: Track, time_s: float) -> bool:
+        outline = track.outline
+        if outline is None or track.height_px < _FIGURE_HEIGHT_PX:
             return False
-        if self._upright_since_s is None:
-            self._upright_since_s = time_s
-        (x, y), (first_x, first_y) = track.centre, self._first_centre
-        travel = max(abs(x - first_x), abs(y - first_y)) / height
-        return time_s - self._upright_since_s > _WALKER_S and travel > _WALKER_TRAVEL
+        # Anything looks slim as it slides into the picture.
+        is_upright = outline.height_px > _UPRIGHT * outline.width_px and not (
+            outline.is_cut or outline.is_refused
+        )
+        self._upright_since_s = (self._upright_since_s or time_s) if outline.body or is_upright else None
+        if self._upright_since_s == time_s:
+            self._first_height_px = track.height_px
+        travel = math.dist(track.centre, self._first_centre) / track.height_px
+        if time_s - (self._upright_since_s or time_s) > _WALKER_S:  # somebody who comes head-on mostly grows
+            return travel + abs(math.log(track.height_px / self._first_height_px)) > _WALKER_TRAVEL
+        return travel > _FIGURE_TRAVEL and time_s - track.started_s > 2 * _WALKER_S
 
 
 def _spoilt_by(track: Track) -> str:
-    if track.outline is None or track.is_group:
+    outline = track.outline
+    if outline is None or track.is_group:
         return OCCLUDED
-    if track.outline.is_cut:
+    if outline.is_cut:
         return CUT
-    return "too small" if track.outline.height_px < MIN_HEIGHT_PX else ""
+    if outline.height_px < MIN_HEIGHT_PX:
+        return TOO_SMALL
+    if outline.is_refused:
+        return NOT_A_PERSON
+    if outline.body and outline.body.hidden_share > _MAX_HIDDEN_SHARE:
+        return OCCLUDED
+    if outline.body and (outline.body.certainty < _MIN_CERTAINTY or not outline.body.is_framed):
+        return UNCLEAR
+    return ""
+
+
+def _silhouette_of(outline: Outline, time_s: float) -> Silhouette:
+    if body := outline.body:
+        return Silhouette(time_s, align(body.shape), body.extent, body.certainty * (1 - body.hidden_share))
+    return Silhouette(time_s, align(outline.mask), outline.box, 1.0)

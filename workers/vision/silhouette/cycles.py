@@ -1,23 +1,36 @@
 """Turns one track's silhouettes into a cycle for every step."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from workers.bus.messages import Cycle
-from workers.common.boxes import Box
+from workers.common.boxes import Extent
 from workers.common.timing import just_over
-from workers.vision.silhouette.period import MIN_STRIDE_S, find_period
+from workers.vision.silhouette.period import BRISK_STRIDE_S, MAX_STRIDE_S, MIN_STRIDE_S, find_period
 from workers.vision.silhouette.plausibility import objection_to
 from workers.vision.silhouette.spectrum import MAX_SLIDES, SlidingDft, mean_frame_s
 from workers.vision.silhouette.volume import WIDTH
 
-HISTORY_S = 3.3
 MAX_GAP_S = 0.27  # two frames of a 9 Hz camera; any more restarts the window
 MIN_FRAME_S = 1 / 70  # faster cameras are thinned, which bounds the buffers
+TOO_SLOW = "too slow"
+_HISTORY_S, _SLOW_HISTORY_S = 3.3, 6.5
 _FIRST_TRY_S = just_over(1.0)
 _RETRY_S = 0.15
-_CAPACITY = 512
+_NOT_WALKING_AFTER_S = 2.0
+_LAST_CYCLE_SHARE = 0.15  # of a stride: a last cycle may lack so much, and must bring so much that is new
+_PERIOD_TOLERANCE = 0.02  # the sliding DFT starts afresh if the period changes by more
+_GROWTH_AS_TRAVEL = 3  # body heights, for each unit of log growth: as if the camera were so many heights away
+_CAPACITY = 1024
+
+
+class Silhouette(NamedTuple):
+    time_s: float
+    columns: np.ndarray  # as `align` gives them
+    extent: Extent
+    quality: float
 
 
 class CycleCutter:
@@ -27,13 +40,14 @@ class CycleCutter:
         self._camera, self._track = camera, track
         self._volume = np.empty((_CAPACITY, WIDTH), np.uint64)
         self._times_s = np.empty(_CAPACITY)  # since the origin, to keep their precision
-        self._boxes = np.empty((_CAPACITY, 4))
+        self._extents, self._qualities = np.empty((_CAPACITY, 4)), np.empty(_CAPACITY)
         self._count = 0
         self._origin_s = self._newest_s = -math.inf
         self._dft: SlidingDft | None = None
         self._next_try_s = self._sent_until_s = 0.0
 
-    def add(self, silhouette: np.ndarray, box: Box, time_s: float) -> list[Cycle]:
+    def add(self, silhouette: Silhouette) -> list[Cycle]:
+        time_s = silhouette.time_s
         if time_s - self._newest_s < MIN_FRAME_S:
             return []
         cycles = []
@@ -42,11 +56,11 @@ class CycleCutter:
             self._origin_s, self._next_try_s, self._sent_until_s = time_s, _FIRST_TRY_S, 0.0
         if self._count == _CAPACITY:
             self._count = _CAPACITY // 2
-            for buffer in (self._volume, self._times_s, self._boxes):
+            for buffer in (self._volume, self._times_s, self._extents, self._qualities):
                 buffer[: self._count] = buffer[self._count :]
         now_s, n = time_s - self._origin_s, self._count
-        self._volume[n], self._times_s[n], self._boxes[n] = silhouette, now_s, box
-        self._count, self._newest_s = n + 1, time_s
+        _, self._volume[n], self._extents[n], self._qualities[n] = silhouette
+        self._times_s[n], self._count, self._newest_s = now_s, n + 1, time_s
         if self._dft:
             self._dft.slide(self._volume[: n + 1], self._times_s[: n + 1])
         return cycles + self._cut(final=False) if now_s >= self._next_try_s else cycles
@@ -55,31 +69,30 @@ class CycleCutter:
         """End the run of frames, with one last cycle if enough of it is new."""
         long_enough = self._count > 4 and self._times_s[self._count - 1] > MIN_STRIDE_S
         cycles = self._cut(final=True) if long_enough else []
-        self._count, self._dft = 0, None
+        self._count, self._dft, self._newest_s = 0, None, -math.inf
         return cycles
 
     def _cut(self, final: bool) -> list[Cycle]:
         volume, times_s = self._volume[: self._count], self._times_s[: self._count]
         now_s = float(times_s[-1])
         self._next_try_s = now_s + _RETRY_S
-        recent = int(times_s.searchsorted(now_s - HISTORY_S))
-        (left, _, right, _), (now_left, top, now_right, bottom) = self._boxes[
-            [recent, self._count - 1]
-        ].tolist()
-        sideways_speed = (
-            abs(now_left + now_right - left - right) / 2 / (bottom - top) / (now_s - times_s[recent])
-        )
-        period_s = find_period(volume[recent:], times_s[recent:], not final, sideways_speed)
-        if period_s is None:
+        period_s, recent = self._period_over(_HISTORY_S, final)
+        if now_s > _HISTORY_S and (period_s is None or period_s > BRISK_STRIDE_S):
+            period_s, recent = self._period_over(_SLOW_HISTORY_S, final)
+        if period_s is None or period_s > MAX_STRIDE_S:
             self._dft = None
-            self.objection = "not walking" if now_s > 2.0 else self.objection
+            if period_s:
+                self.objection = TOO_SLOW
+            elif now_s > _NOT_WALKING_AFTER_S and self.objection != TOO_SLOW:
+                self.objection = "not walking"
             return []
         frame_s = mean_frame_s(times_s[recent:])
         # A pass just short of a stride still counts: its first frame stands in for the missing ones.
-        first_end_s = max(period_s - frame_s, times_s[recent] + period_s - frame_s)
-        if now_s < first_end_s - (0.15 * period_s if final else 0):
+        first_end_s = times_s[recent] + period_s - frame_s
+        if now_s < first_end_s - (_LAST_CYCLE_SHARE * period_s if final else 0):
+            self.objection = "too short"
             return []
-        if final and self._sent_until_s and now_s - self._sent_until_s < 0.15 * period_s:
+        if final and self._sent_until_s and now_s - self._sent_until_s < _LAST_CYCLE_SHARE * period_s:
             return []
 
         # Steps that went by while the period was being found come from the buffer.
@@ -89,33 +102,45 @@ class CycleCutter:
             count = int(times_s.searchsorted(end_s)) + 1
             cycles.append(self._cycle(SlidingDft(period_s, volume[:count], times_s[:count]), count))
             end_s += period_s / 2
-        if not self._dft or abs(self._dft.period_s / period_s - 1) > 0.02 or self._dft.slides > MAX_SLIDES:
-            self._dft = SlidingDft(period_s, volume, times_s)
-        cycles.append(self._cycle(self._dft, self._count))
+        dft = self._dft
+        if not dft or abs(dft.period_s / period_s - 1) > _PERIOD_TOLERANCE or dft.slides > MAX_SLIDES:
+            dft = self._dft = SlidingDft(period_s, volume, times_s)
+        cycles.append(self._cycle(dft, self._count))
         self._sent_until_s, self._next_try_s = now_s, now_s + (period_s - frame_s) / 2
         return [cycle for cycle in cycles if cycle]
+
+    def _period_over(self, history_s: float, final: bool) -> tuple[float | None, int]:
+        """Also returns the first frame of that history."""
+        last, times_s = self._count - 1, self._times_s[: self._count]
+        first = int(times_s.searchsorted(times_s[last] - history_s))
+        (left, _, right, _), (now_left, top, now_right, bottom) = self._extents[[first, last]].tolist()
+        sideways_speed = (
+            abs(now_left + now_right - left - right) / 2 / (bottom - top) / (times_s[last] - times_s[first])
+        )
+        return find_period(self._volume[first : last + 1], times_s[first:], not final, sideways_speed), first
 
     def _cycle(self, dft: SlidingDft, count: int) -> Cycle | None:
         end_s = float(self._times_s[count - 1])
         window = slice(int(self._times_s[:count].searchsorted(end_s - dft.period_s, "right")), count)
-        offsets_s, boxes = self._times_s[window] - end_s, self._boxes[window]
-        heights = boxes[:, 3] - boxes[:, 1]
+        offsets_s, extents = self._times_s[window] - end_s, self._extents[window]
+        heights = extents[:, 3] - extents[:, 1]
         centred_s = offsets_s - offsets_s.mean()
         per_stride = centred_s * (dft.period_s / (centred_s @ centred_s))  # a least-squares slope
-        rightward, downward = (per_stride @ (boxes[:, :2] + boxes[:, 2:])) / (2 * heights.mean())
+        rightward, downward = (per_stride @ (extents[:, :2] + extents[:, 2:])) / (2 * heights.mean())
         growth = float(per_stride @ np.log(heights))
         spectrum = dft.spectrum(mean_frame_s(offsets_s))
-        travel = math.hypot(rightward, downward, 3 * growth) if self.must_travel else None
+        travel = math.hypot(rightward, downward, _GROWTH_AS_TRAVEL * growth) if self.must_travel else None
         if objection := objection_to(spectrum, len(offsets_s), travel):
             self.objection = objection
             return None
         return Cycle(
-            self._camera,
-            self._origin_s + end_s,
-            self._track,
-            dft.period_s,
-            self._volume[window].copy(),
-            offsets_s,
-            (float(rightward), growth),
-            spectrum,
+            camera=self._camera,
+            time_s=self._origin_s + end_s,
+            track=self._track,
+            period_s=dft.period_s,
+            silhouettes=self._volume[window].copy(),
+            offsets_s=offsets_s,
+            travel=(float(rightward), growth),
+            spectrum=spectrum,
+            quality=float(self._qualities[window].mean()),
         )

@@ -9,7 +9,14 @@ import numpy as np
 from workers.common.bits import bit_count
 from workers.common.kernels import kernel
 
-MIN_STRIDE_S, MAX_STRIDE_S = 0.7, 1.8
+MIN_STRIDE_S, MAX_STRIDE_S = 0.7, 3.2
+BRISK_STRIDE_S = 1.8  # nearly everybody's is shorter
+_MIN_STEP_S, _MAX_LAG_S = 0.42 * MIN_STRIDE_S, 1.5 * MAX_STRIDE_S
+_LONGEST_SLOW_STEP = 0.5  # in body heights; whoever covers more in a slow repeat has taken two steps
+_SIDEWAYS_TRAVEL, _SIDEWAYS_SWING_SHARE = 0.15, 0.4
+_NEAR_SHARE = 0.3  # a peak so near twice a step is the stride's own
+_SLOW_S, _SLOW_SPAN = 1.5, 1.6
+_CLEAR_RISE = 0.7
 MIN_OVERLAP_S = 0.4  # a lag with less than this in common is mostly noise
 MIN_RISE = 0.25  # how far the correlation must climb back from its dip, as a share of the dip
 LAST_CHANCE_RISE = 0.07
@@ -29,34 +36,39 @@ def find_period(
 ) -> float | None:
     """Seconds per stride, or None if the silhouettes do not (yet) repeat as a walk does.
 
-    `sideways_speed` is in body heights a second.
+    It may be over `MAX_STRIDE_S`. `sideways_speed` is in body heights a second.
     """
     span_s = offsets_s[-1] - offsets_s[0]
     frame_s = float(np.sort(np.diff(offsets_s))[(len(offsets_s) - 1) // 2])
-    max_lag = int(min(span_s - MIN_OVERLAP_S, 1.1 * MAX_STRIDE_S) / frame_s) + 1
+    max_lag = int(min(span_s - MIN_OVERLAP_S, _MAX_LAG_S) / frame_s) + 1
     if max_lag < 3:
         return None
     peaks = _peaks(autocorrelation(volume, offsets_s, frame_s, max_lag))
     peaks[:, 0] *= frame_s
     peaks = peaks[
-        (peaks[:, 0] > 0.42 * MIN_STRIDE_S) & (peaks[:, 1] > (MIN_RISE if more_to_come else LAST_CHANCE_RISE))
+        (peaks[:, 0] > _MIN_STEP_S) & (peaks[:, 1] > (MIN_RISE if more_to_come else LAST_CHANCE_RISE))
     ]
     if not len(peaks):
         return None
     # Every multiple of the shortest true repeat scores well too, so take the first strong peak.
     repeat_s, rise = peaks[peaks[:, 1] > 0.5 * peaks[:, 1].max()][0]
     # Somebody who crosses the picture is seen from the side, however short their steps.
-    min_swing_px = _SIDE_ON_SWING_PX * (0.4 if sideways_speed > 0.25 else 1.0)
+    min_swing_px = _SIDE_ON_SWING_PX * (
+        _SIDEWAYS_SWING_SHARE if sideways_speed * repeat_s > _SIDEWAYS_TRAVEL else 1.0
+    )
+    could_be_a_step = 2 * repeat_s < BRISK_STRIDE_S or sideways_speed * repeat_s < _LONGEST_SLOW_STEP
     is_step = repeat_s < MIN_STRIDE_S or (
-        repeat_s < 0.53 * MAX_STRIDE_S and _is_one_step(volume, offsets_s / repeat_s, min_swing_px)
+        could_be_a_step and _is_one_step(volume, offsets_s / repeat_s, min_swing_px)
     )
     period_s = 2 * repeat_s if is_step else repeat_s
     nearest_s = peaks[np.abs(peaks[:, 0] - period_s).argmin(), 0]
-    if abs(nearest_s / period_s - 1) < 0.3:
+    if abs(nearest_s / period_s - 1) < _NEAR_SHARE:
         period_s = nearest_s
-    elif more_to_come and rise < 0.7 and max_lag * frame_s < 1.3 * period_s:
+    elif more_to_come and rise < _CLEAR_RISE and max_lag * frame_s < (1 + _NEAR_SHARE) * period_s:
         return None  # seen obliquely, the two steps differ and misplace their peak: wait for the stride's
-    return float(period_s) if 0.88 * MIN_STRIDE_S < period_s < 1.06 * MAX_STRIDE_S else None
+    if more_to_come and period_s > _SLOW_S and span_s < _SLOW_SPAN * period_s:
+        return None  # a slow walker changes so little that an early peak may be chance
+    return float(period_s) if period_s > 0.88 * MIN_STRIDE_S else None
 
 
 @kernel()

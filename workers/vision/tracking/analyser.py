@@ -8,7 +8,9 @@ import numpy as np
 
 from workers.bus.messages import Cycle, Frame, Stride
 from workers.vision.segmentation.outlines import Outline
-from workers.vision.tracking.tracker import Guidance, Track
+from workers.vision.tracking.track import Track
+
+Features = Sequence[Cycle | Stride]
 
 
 @dataclass(slots=True)
@@ -18,11 +20,15 @@ class TrackedFrame:
     frame: Frame
     picture: np.ndarray  # the one image that the boxes refer to
     background: np.ndarray | None
-    outlines: list[Outline] = field(default_factory=list)
-    tracks: list[Track] = field(default_factory=list)
+    outlines: list[Outline]
+    tracks: list[Track]
+    is_fresh: bool = True  # or else this frame was not segmented, and the outlines are an earlier one's
     walkers: dict[int, str] = field(
         default_factory=dict
     )  # by track: why this frame of it was not used, or ""
+    heads_px: list[tuple[float, float]] = field(
+        default_factory=list
+    )  # those that a rig follows, in its left frame
 
     def foreground(self) -> np.ndarray:
         mask = np.zeros(self.picture.shape, np.uint8)
@@ -34,10 +40,10 @@ class TrackedFrame:
 class Finding(NamedTuple):
     """What one frame showed of one track."""
 
-    features: Sequence[Cycle | Stride] = ()
+    features: Features = ()
     spoilt: str = ""  # why the frame could give none
     is_clear: bool = False  # there is no doubt of whom it shows
-    is_walker: bool = False  # it has a person's shape, and has gone somewhere
+    is_walker: bool = False  # it has gone far enough to be announced
 
 
 class Analyst(Protocol):
@@ -51,18 +57,20 @@ class Analyst(Protocol):
 
     def floor_position_m(self, track: Track) -> tuple[float, float] | None: ...
 
-    def flush(self) -> Sequence[Cycle | Stride]: ...
+    def flush(self) -> Features: ...
 
 
 class Analyser(Protocol):
     """For one camera."""
 
     calibrated_size_px: tuple[int, int] | None
-    fault: str  # what the operator must mend
+    needs_every_frame: bool  # even those that are not segmented
 
-    def analyst_of(self, track: Track) -> Analyst: ...
+    @property
+    def fault(self) -> str:
+        """What the operator must mend."""
 
-    def forget(self, number: int) -> None: ...
+    def survey(self, seen: TrackedFrame) -> None:
+        """Called before the analysts look at a frame."""
 
-    def survey(self, seen: TrackedFrame) -> Guidance | None:
-        """Called once each track's analyst has looked at the frame."""
+    def new_analyst(self, track: Track) -> Analyst: ...

@@ -1,0 +1,77 @@
+"""The one training loop: its schedule, and checkpoints from which it resumes exactly."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import nn
+
+from service.lab.training.optimiser import Optimiser
+from workers.common.errors import InputError
+from workers.common.files import atomic_write
+
+CHECKPOINT_S = 60.0
+_WARM_UP_SHARE, _FIRST_RATE_SHARE = 0.03, 0.01
+_REPORT_STEPS = 20
+
+
+class Schedule(NamedTuple):
+    steps: int
+    learning_rate: float
+    weight_decay: float
+
+    def rate_at(self, step: int) -> float:
+        """It rises in a line, then falls as a cosine."""
+        share = step / self.steps
+        return self.learning_rate * min(
+            share / _WARM_UP_SHARE + _FIRST_RATE_SHARE, (1 + math.cos(math.pi * share)) / 2
+        )
+
+
+class Run(NamedTuple):
+    """Where one training runs, and what it writes."""
+
+    output: Path
+    device: str
+    on_step: Callable[[int, float], None]  # given the step and its loss
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.output.with_name(f"{self.output.name}.checkpoint")
+
+    def autocast(self) -> torch.autocast:
+        """bfloat16 is twice as quick where the processor has it, and ten times slower where it must be emulated."""
+        has_bfloat16 = self.device != "cpu" or torch.cpu._is_avx512_bf16_supported()
+        return torch.autocast(self.device, torch.bfloat16, enabled=has_bfloat16)
+
+
+def descend(
+    learner: nn.Module,
+    losses_from: Callable[[int], Iterable[torch.Tensor]],
+    schedule: Schedule,
+    run: Run,
+    identity: str,
+) -> None:
+    """`losses_from` gives each step's loss from a given step on. A checkpoint is used only if its identity is this."""
+    learner.to(run.device, memory_format=torch.channels_last).train()
+    optimiser, first = Optimiser(learner, schedule.weight_decay), 0
+    if run.checkpoint.exists():
+        saved = torch.load(run.checkpoint, map_location=run.device, weights_only=True)
+        if saved["identity"] != identity:
+            raise InputError(f"{run.checkpoint}: is from another training run; remove it to start afresh")
+        learner.load_state_dict(saved["learner"])
+        optimiser.load_state_dict(saved["optimiser"])
+        first = saved["step"]
+    saved_s = time.monotonic()
+    for step, loss in enumerate(losses_from(first), first):
+        optimiser.descend(loss, schedule.rate_at(step))
+        if step % _REPORT_STEPS == 0:
+            run.on_step(step, loss.item())
+        if time.monotonic() - saved_s > CHECKPOINT_S:
+            state = {"learner": learner.state_dict(), "optimiser": optimiser.state_dict()}
+            with atomic_write(run.checkpoint) as file:
+                torch.save(state | {"identity": identity, "step": step + 1}, file)
+            saved_s = time.monotonic()

@@ -1,0 +1,1 @@
+"""Training the outline network, on simulated pictures alone."""

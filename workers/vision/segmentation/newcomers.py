@@ -1,0 +1,65 @@
+"""Where in the foreground to look for people who are not yet followed."""
+
+import cv2
+import numpy as np
+
+from workers.common import boxes
+from workers.common.boxes import Extent
+from workers.vision.segmentation.outlines import Outline, find_outlines
+
+MIN_HEIGHT_PX = 16
+_MARGIN_SHARE = 0.04  # of a person's height: foreground so near their outline is their blurred edge
+_LEAST_SHARE = 0.12  # of a person's area: less than this beside them is not worth a look
+_GROUP_WIDTH = 0.6  # of its height: a wider figure may be several people
+_SIZES = (1.0, 0.7, 1.0, 1.5)  # in turn, of a figure's height: it may be two people in file, or half of one
+
+
+def unexplained(figures: list[Outline], people: list[Outline], min_area_px: int) -> list[Outline]:
+    """What is left of the foreground without these people."""
+    left_over = []
+    for figure in figures:
+        inside = [each for each in people if boxes.overlap_px(each.box, figure.box)]
+        if not inside:
+            left_over.append(figure)
+            continue
+        covered = np.zeros_like(figure.mask)
+        for person in inside:
+            left, top, right, bottom = shared = boxes.intersection(person.box, figure.box)
+            x, y = figure.box[:2]
+            covered[top - y : bottom - y, left - x : right - x] |= person.part(shared)
+        margin_px = 1 + round(_MARGIN_SHARE * max(each.height_px for each in inside))
+        rest = figure.mask > cv2.dilate(covered, np.ones((2 * margin_px + 1,) * 2, np.uint8))
+        least_px = max(min_area_px, round(_LEAST_SHARE * min(each.area_px for each in inside)))
+        if np.count_nonzero(rest) >= least_px:
+            left_over += [
+                each.shifted(*figure.box[:2]) for each in find_outlines(rest.view(np.uint8), least_px)
+            ]
+    return left_over
+
+
+def places_to_search(figures: list[Outline], people: list[Outline], turn: int) -> list[Extent]:
+    """Extents that a person might fill, the likeliest first. Each turn tries others, as any one may miss."""
+    places = []
+    for figure in sorted(figures, key=lambda each: -each.area_px):
+        beside = [
+            each.extent[3] - each.extent[1] for each in people if boxes.overlap_px(each.box, figure.box)
+        ]
+        height_px = figure.height_px * _SIZES[turn % len(_SIZES)]
+        if beside and turn % 2:  # what shows of somebody behind them is only their upper part
+            height_px = max(height_px, 0.85 * min(beside))
+        if height_px >= MIN_HEIGHT_PX:
+            x, top = _a_head_of(figure, turn)
+            places.append((x - 1, top, x + 1, top + height_px))
+    return places
+
+
+def _a_head_of(figure: Outline, turn: int) -> tuple[float, float]:
+    """The middle of a figure's upper half, and its top. A wide figure is taken a slice at a time."""
+    slices = max(1, round(figure.width_px / (_GROUP_WIDTH * figure.height_px) + 0.3))
+    first = (turn // len(_SIZES) + turn) % slices * figure.width_px // slices
+    part = figure.mask[:, first : first + max(1, figure.width_px // slices)]
+    top = int(part.any(axis=1).argmax())
+    counts = part[top : top + 1 + (len(part) - top) // 2].sum(axis=0) + 1e-6
+    return figure.box[0] + first + float(counts @ np.arange(len(counts)) / counts.sum()) + 0.5, figure.box[
+        1
+    ] + top
