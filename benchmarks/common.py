@@ -52,7 +52,10 @@ def enrol(store: Path, recordings: dict[str, list[Path]], *options: Any) -> list
         (folder / person).mkdir(parents=True)
         for index, path in enumerate(paths):
             (folder / person / f"{index:03}-{path.name}").symlink_to(path)
-    return records("enroll", "--folders", folder, "--store", store, *options)
+    result = gaitid("enroll", "--folders", folder, "--store", store, "--json", *options)
+    if result.returncode not in (0, 1):  # 1 if somebody could not be enrolled
+        raise RuntimeError(result.stderr)
+    return [json.loads(line) for line in result.stdout.splitlines()]
 
 
 def a_stage(name: str = "a", rig: Rig | None = None, floor: FloorMap | None = None, **settings: Any) -> Stage:

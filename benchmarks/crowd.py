@@ -50,7 +50,8 @@ def main(folder: Path) -> None:
     }
     print(
         f"{100 * matched / len(rows):.1f}% of {len(rows)} true boxes matched,",
-        f"by {100 * matched / sum(map(len, found.values())):.1f}% of ours; of {len(astray)} tracks of a second or more,",
+        f"by {100 * matched / sum(map(len, found.values())):.1f}% of ours;",
+        f"of {len(astray)} tracks of a second or more,",
         f"{sum(share > 0.02 for share in astray.values())} are on a second person in over 2% of their frames;",
         f"{100 * sum(astray[n] * followed[n].total() for n in astray) / matched:.1f}% of all frames are",
     )

@@ -77,15 +77,15 @@ def galleries(folder: Path, traffic: Path) -> None:
     for first, last in ((2, 1000), (1002, 10_001)):
         grow_gallery(folder / "gaitid.db", first, last)
         gallery = stored_gallery(folder / "gaitid.db", Templater(MatchSettings()))
-        described, rng = list(map(gallery.describe, cycles)), np.random.default_rng(0)
+        described, rng = list(map(gallery.model.describe, cycles)), np.random.default_rng(0)
         walks = np.repeat(rng.normal(size=(last, 20)), WALKS_EACH, axis=0) * 3 + rng.normal(
             size=(WALKS_EACH * last, 20)
         )
         owned = [(n // WALKS_EACH, HeadTemplate(walk[:-2], 2, 0)) for n, walk in enumerate(walks)]
         heads = HeadMatcher(owned)
         print(
-            f"{last} people: encoding a stored cycle {median_ms(lambda: gallery.describe(cycles[0]))} ms,",  # noqa: B023
-            f"a decision {median_ms(lambda: gallery.match(Probe(described)))} ms,",  # noqa: B023
+            f"{last} people: encoding a stored cycle {median_ms(lambda: gallery.model.describe(cycles[0]))} ms,",  # noqa: B023
+            f"a decision {median_ms(lambda: gallery.match([Probe(described)]))} ms,",  # noqa: B023
             f"by head {median_ms(lambda: heads.evidence(Probe(head=owned[0][1])))} ms",  # noqa: B023
         )
         np.save(folder / "new.npy", np.load(traffic)[:170, :, :: 1 if first == 2 else -1])

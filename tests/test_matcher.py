@@ -1,25 +1,25 @@
-from contextlib import suppress
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
+from scipy.special import ndtri
 
-from benchmarks.common import frames_of, records
-from service.lab.training.simulated import simulate_people, traits_of
-from workers.matching.calibration import Calibration
+from benchmarks.common import frames_of, gaitid, records
+from service.lab.training.simulated import simulate_people
+from tests.harness import assert_refused
+from tests.walks import BAG, COAT, MODEL, PLAIN, described, gallery_of, templates
+from workers.matching.calibration import Impostors
 from workers.matching.encoder_matcher import template_of
 from workers.matching.gallery import Gallery
-from workers.matching.matcher import Probe
-from workers.matching.model import DEFAULT_MODEL, Description, Model
+from workers.matching.matcher import Probe, without_the_best
+from workers.matching.model import DEFAULT_MODEL, Model
+from workers.matching.one_person import odd_walks
 from workers.matching.settings import MatchSettings
 from workers.matching.templater import Templater
 from workers.matching.vtm import Vtm
 from workers.vision.silhouette.channels import channels_of
-from workers.vision.silhouette.spectrum import spectrum_of
 from workers.vision.silhouette.view import folded
-from workers.vision.silhouette.volume import unpack
 
 
 @given(st.floats(0, 2 * np.pi))
@@ -38,76 +38,77 @@ def test_the_vtm_transforms_between_views_though_some_are_missing():
     known = np.where(rng.random((80, 4, 1)) < 0.15, np.nan, features[:80])
     vtm = Vtm.fit(np.arange(4) * 30.0, known, rank=6)
     coefficients = vtm.coefficients(vtm.projected(features[80, 0], 0)[None, None], np.array([0]), np.ones(1))
-    assert vtm.squared_distances(features[80, 2], 2, coefficients)[0] < 0.02 * (features[80, 2] ** 2).sum()
+    assert vtm.relative_distances(features[80, 2], 2, coefficients)[0] < 0.15
 
 
-@pytest.mark.parametrize("people", [30, 1000])
-def test_calibration_holds_the_rate_as_the_gallery_grows(people):
-    rng = np.random.default_rng(0)
-    calibration = Calibration(0.4, 0.85, 0.075).refined(rng.normal(0.6, 0.25, 200 * people), people)
-    strangers = calibration.evidence(rng.normal(0.6, 0.25, (3000, people))).max(axis=1)
-    assert np.mean(strangers > np.log(people / 0.01)) < 0.015
+@pytest.mark.parametrize("people", [1, 3, 30, 1000])
+def test_one_person_enrolled_is_as_safe_as_many(people):
+    """Each stranger has a level of their own, as real ones do."""
+    rng, impostors, named = np.random.default_rng(0), Impostors(0.4, 4.0, 0.1, spread=0.1 / 0.6), []
+    for level in rng.normal(0.4, 0.03, 3000):
+        scores = level + (1 - level) * np.tanh(rng.normal(0, 0.1 / 0.6, people))
+        named.append(impostors.z_of(scores, without_the_best(scores)).max() > ndtri(0.99 ** (1 / people)))
+    assert 0.002 < np.mean(named) < 0.016
 
 
-def walk_of(*parts, view_deg=90.0, period_s=1.1):
-    """A described walk whose embedding is the sum of (seed, weight) directions, and whose amplitudes are its own."""
-    size = Model().embedding_size
-    embedding = sum(weight * np.random.default_rng(seed).normal(size=size) for seed, weight in parts)
-    amplitudes = np.random.default_rng(parts[-1][0]).random(1800)
-    return [Description(embedding / np.linalg.norm(embedding), amplitudes, view_deg, period_s)]
+def test_strangers_are_seldom_named_however_people_were_enrolled():
+    for enrolled in (PLAIN[:1], PLAIN, [0, BAG, COAT]):
+        named = [
+            gallery_of(people, enrolled).match([Probe(described(stranger, 3))]).person
+            for people in ([0], [1, 2, 3], range(8))
+            for stranger in range(8, 32)
+        ]
+        assert len(list(filter(None, named))) <= 2
 
 
-def gallery_of(*named_walks):
-    templater = Templater(MatchSettings(adapt=False))
-    return Gallery(templater, [(name, template_of(walk)) for name, walk in named_walks])
+def test_an_outfit_that_is_enrolled_is_not_blurred_by_the_others():
+    alone, among_others = (gallery_of(range(8), walks) for walks in ([COAT], [*PLAIN, COAT]))
+    for person in range(4):
+        probe = [Probe(described(person, COAT + 1))]
+        assert alone.match(probe).person == among_others.match(probe).person == str(person)
 
 
-def test_the_cleaner_the_camera_the_closer_a_match_must_be():
-    lookalike = walk_of((0, 1), (9, 0.9))
-    noisy, clean = (
-        gallery_of(*(("a", walk_of((0, 1), (n, noise))) for n in (1, 2, 3, 4))) for noise in (0.6, 0.15)
+def test_an_unknown_walker_has_a_reason():
+    templater, probe = Templater(MatchSettings()), [Probe(described(0, 1))]
+    twins = Gallery(
+        templater, [(name, template_of(described(0, 0))) for name in "ab"] + templates(range(1, 12), [0])
     )
-    assert noisy.match(Probe(lookalike)).person == "a" and clean.match(Probe(lookalike)).person is None
-    assert clean.match(Probe(walk_of((0, 1), (9, 0.15)))).person == "a"
+    assert (twins.match(probe).person, twins.match(probe).withheld) == (None, "too close")
+    assert gallery_of([1, 2], PLAIN).match(probe).withheld == "too weak"
+    assert gallery_of([0, 2], [0]).match(probe).withheld is None
 
 
-def test_cadence_ranks_people_from_another_view_but_never_costs_a_name_from_their_own():
-    gallery = gallery_of(*((f"{s}", walk_of((0, 1), (n, 1), period_s=s)) for n, s in ((1, 1.0), (2, 1.2))))
-    for period_s in (1.0, 1.2):
-        frontal = walk_of((0, 1), (9, 1), view_deg=0.0, period_s=period_s)
-        assert gallery.match(Probe(frontal)).candidates[0].person == f"{period_s}"
-    assert gallery.match(Probe(walk_of((0, 1), (1, 1), period_s=1.5))).person == "1.0"
+def test_a_large_gallery_finds_the_person_outside_its_cohort():
+    gallery, rng = templates(range(8), PLAIN), np.random.default_rng(0)
+    others = [
+        (f"other {n}", replace(template, embeddings=rng.permutation(template.embeddings, axis=1)))
+        for n, (_, template) in enumerate(gallery * 20)
+    ]
+    large = Gallery(Templater(MatchSettings()), others[:100] + gallery + others[100:])
+    assert [large.match([Probe(described(n, 3))]).person for n in range(8)] == list(map(str, range(8)))
 
 
-def test_from_another_view_a_common_walk_must_match_better_than_a_rare_one():
-    common, rare = Model().crowd[0], walk_of((1, 1))[0].embedding
-    common = common / np.linalg.norm(common)
-    walks = [[walk_of((n, 1))[0]._replace(embedding=each)] for n, each in enumerate((common, rare))]
-    gallery = gallery_of(*zip(("common", "rare"), walks, strict=True))
-    for lead, first in ((1.1, "rare"), (3, "common")):
-        probe = walk_of((9, 1), view_deg=0.0)[0]._replace(embedding=lead * common + rare)
-        assert gallery.match(Probe([probe])).candidates[0].person == first
+def test_the_odd_walk_is_found():
+    own, other = ([template_of(described(person, n)) for n in PLAIN] for person in (0, 1))
+    frontal = template_of(described(0, 0, view_deg=0))
+    assert odd_walks(MODEL, [], [*own, frontal]) == []
+    assert odd_walks(MODEL, [], [other[0], *own]) == [0]
+    assert odd_walks(MODEL, own[:1], [*other, own[1]]) == [0, 1, 2]
 
 
-def test_a_weak_match_from_an_enrolled_view_ranks_below_a_weaker_one_from_afar():
-    gallery = gallery_of(("near", walk_of((0, 1), (1, 0.8))), ("far", walk_of((0, 1), (2, 1), view_deg=0.0)))
-    match = gallery.match(Probe(walk_of((0, 1), (9, 0.8))))
-    assert [each.person for each in match.candidates] == ["far", "near"] and match.person is None
-
-
-@given(st.lists(st.floats(83, 97), min_size=4, max_size=4))
-def test_people_enrolled_from_one_view_are_not_ranked_by_the_error_in_it(views_deg):
-    gallery = gallery_of(
-        *((f"{n}", walk_of((0, 1), (n, 0.8 + n / 5), view_deg=views_deg[n])) for n in (1, 2, 3))
-    )
-    match = gallery.match(Probe(walk_of((0, 1), (9, 1.5), view_deg=views_deg[0])))
-    assert [each.person for each in match.candidates] == ["1", "2", "3"]
+def test_two_people_are_not_enrolled_under_one_name(site, store):
+    own, other = (site / f"enroll/person-0{n}/walk-1/thermal.mp4" for n in (1, 2))
+    np.save("both.npy", [frame[:, ::-1] for path in (own, other) for frame in frames_of(path)])
+    assert_refused(gaitid("enroll", "new", "both.npy"), "both.npy at", "--same-person")
+    np.save("other.npy", frames_of(other)[1:])
+    assert_refused(gaitid("enroll", "person-01", "other.npy"), "other.npy at")
+    assert records("enroll", "new", "both.npy", "--same-person")[0]["added"] == 2
 
 
 def test_views_round_the_circle_from_silhouettes_alone():
     examples, model = simulate_people(range(10**7, 10**7 + 10)), Model()
     misses_deg = folded([model.describe(examples.cycle(n)).view_deg for n in range(120)] - examples.views_deg)
-    assert np.median(misses_deg) < 10 and DEFAULT_MODEL.stat().st_size < 5e6
+    assert np.median(misses_deg) < 10 and DEFAULT_MODEL.stat().st_size < 6e6
 
 
 def test_enroll_reports_directions_and_a_likely_duplicate(site, store):
@@ -117,61 +118,3 @@ def test_enroll_reports_directions_and_a_likely_duplicate(site, store):
     assert {"toward", "away"} <= set(report["missing_directions"]) and "across" not in report[
         "missing_directions"
     ]
-
-
-def test_training_resumes_where_it_stopped(tmp_path, monkeypatch):
-    torch = pytest.importorskip("torch", reason="needs the train extra")
-    from service.lab.training import build, trainer
-
-    examples, recipe = simulate_people(range(3)), replace(build.FROM_SIMULATION, steps=23)
-    monkeypatch.setattr(trainer, "_CHECKPOINT_S", 0)
-
-    def strips_after(name, stop_step=None):
-        def on_step(step, _):
-            steps.append(step)
-            if step == stop_step:
-                raise KeyboardInterrupt
-
-        torch.manual_seed(0)
-        encoder = build.Encoder(8)
-        with suppress(KeyboardInterrupt):
-            trainer.train(encoder, examples, traits_of(range(3)), recipe, "cpu", tmp_path / name, on_step)
-        return encoder.strips
-
-    steps = []
-    whole, stopped, resumed = strips_after("a"), strips_after("b", 20), strips_after("b")
-    assert steps == [0, 20, 0, 20, 20] and torch.equal(resumed, whole) and not torch.equal(stopped, whole)
-
-
-def write_data_set(tmp_path):
-    examples = simulate_people(range(3), [0, 90] * 3)
-    for n, person in enumerate(examples.people):
-        folder = tmp_path / f"set/{person}/{('nm-01', 'nm-02', 'nm-05')[n % 6 // 2]}"
-        folder.mkdir(parents=True, exist_ok=True)
-        np.save(
-            folder / f"{examples.views_deg[n]:03.0f}.npy",
-            255 * np.tile(unpack(examples.cycle(n).silhouettes), (3, 1, 1)),
-        )
-    return examples
-
-
-def test_evaluating_on_a_folder(tmp_path):
-    write_data_set(tmp_path)
-    (result,) = records("evaluate", "cross-view", "set", "--fps", 18, "--report", "report.html")
-    assert np.shape(result["matrix"]["nm"]) == (2, 2) and result["failures_to_acquire"]["nm"] < 2
-    assert (tmp_path / "report.html").read_text().count("data:image/png") == 2
-
-
-def test_a_short_training_gives_a_model_that_runs_as_it_did_in_pytorch(tmp_path):
-    torch = pytest.importorskip("torch", reason="needs the train extra")
-    examples = write_data_set(tmp_path)
-    records("train", "set", "--fps", 18, "--steps", 2, "-o", "model.npz")
-    from service.lab.training.network import Encoder
-
-    model, channels = Model(tmp_path / "model.npz"), channels_of(spectrum_of(examples.cycle(0)))
-    encoder = Encoder(model.embedding_size // 16).eval()
-    encoder.load_state_dict(
-        {name: torch.from_numpy(value) for name, value in model.arrays.items()}, strict=False
-    )
-    strips = torch.nn.functional.normalize(encoder(torch.from_numpy(channels)[None]), dim=2)
-    assert model.describe(examples.cycle(0)).embedding @ strips.detach().numpy().ravel() / 4 > 0.999

@@ -20,11 +20,13 @@ from workers.capture.settings import CameraSettings
 from workers.common.errors import InputError
 from workers.identification.collector import WalkCollector
 from workers.identification.identifier import Identifier
-from workers.identification.stored_gallery import stored_templates
+from workers.identification.stored_gallery import stored_site, stored_templates
+from workers.identification.walker import OnDeparture
 from workers.matching.gallery import Gallery
 from workers.matching.templater import Templater
 from workers.vision.stages import stage_for
 
+UNNAMED_SCENE = "recordings"
 _READ_AHEAD_FRAMES = 48
 
 
@@ -39,6 +41,7 @@ def cameras_of(path: Path, given: dict[str, Any]) -> dict[str, CameraSettings]:
         "source": str(path.absolute() if path.name.isdecimal() else path),
         "right_source": None,
         "loop": False,
+        "scene": given.get("scene") or UNNAMED_SCENE,
     }
     try:
         return {path.absolute().name.encode(errors="replace").decode(): CameraSettings(**given | own)}
@@ -48,7 +51,9 @@ def cameras_of(path: Path, given: dict[str, Any]) -> dict[str, CameraSettings]:
 
 def stored_gallery(store_path: Path, templater: Templater) -> Gallery:
     with reader(store_path) as tables:
-        return Gallery(templater, stored_templates(tables.walks, templater))
+        return Gallery(
+            templater, stored_templates(tables.walks, templater), stored_site(tables.pools, templater.model)
+        )
 
 
 class Analysis:
@@ -76,8 +81,8 @@ class Analysis:
                     raise InputError(f"{self.cameras[each.camera].source}: {message.cause}")
                 yield message
 
-    def events(self, gallery: Gallery) -> Iterator[IdentityEvent]:
-        identifier = Identifier(gallery, self.cameras)
+    def events(self, gallery: Gallery, on_departure: OnDeparture = lambda _: None) -> Iterator[IdentityEvent]:
+        identifier = Identifier(gallery, self.cameras, on_departure)
         for message in self.messages(read_ahead=True):
             for event in identifier.process(message):
                 if event.phase == "end" and event.reason:

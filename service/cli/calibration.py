@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from service.calibration.chessboard import Board
     from workers.vision.head.rig import Rig
 
-app = typer.Typer(help="Calibrate a stereo rig, its floor, or a thermal camera's floor.")
+app = typer.Typer(help="Calibrate a stereo rig, its floor, a thermal camera's floor, or a model's decision.")
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 Corners = Annotated[str, typer.Option(help="The chessboard's inner corners, across and down.")]
@@ -154,6 +154,20 @@ def _two_numbers(text: str, option: str) -> tuple[int, int]:
     if not found or min(map(int, found.groups())) < 3:
         raise InputError(f"{option} takes two numbers from 3 up with an x between them, not {text!r}")
     return int(found[1]), int(found[2])
+
+
+@command(app, "calibrate decision --model site-model.npz -o calibrated.npz")
+def decision(options: Options, output: Output) -> None:
+    """Fit the numbers that turn a model's scores into names, on simulated people. `train` does this itself."""
+    import msgspec
+
+    from service.lab.decision.build import save_calibrated
+    from workers.matching.model import Model
+
+    arrays = Model(options.config.matching.model_path).arrays
+    note("Simulating sites; this takes a minute or two.")
+    calibration = save_calibrated(arrays, None, output)
+    options.emit({"model": str(output), **msgspec.to_builtins(calibration)}, f"wrote {output}: {calibration}")
 
 
 def _board(corners: str, square_mm: float | None) -> "Board":

@@ -94,7 +94,10 @@ class Options:
             raise InputError(f"no camera {name!r} in the config")
         given = {key: str(value) if isinstance(value, Path) else value for key, value in given.items()}
         stated = {key: value for key, value in given.items() if value is not None and value is not False}
-        return (asdict(self.config.cameras[name]) if name else {}) | stated
+        settings = (asdict(self.config.cameras[name]) if name else {}) | stated
+        # A site with one camera has one kind of recording.
+        source = name or (next(iter(self.config.cameras)) if len(self.config.cameras) == 1 else None)
+        return settings | {"scene": self.config.cameras[source].scene or source} if source else settings
 
     def emit(self, record: dict[str, Any], text: str) -> None:
         print(json.dumps(record) if self.as_json else printable(text), flush=True)
@@ -172,7 +175,8 @@ def expiry_of(text: str) -> float:
 def answer_of(event: dict[str, Any]) -> str:
     if event["verdict"] == "identified":
         return f"identified {event['person']} (score {event['score']:.2f})"
-    return event["verdict"] + (f" ({event['reason']})" if event["reason"] and event["phase"] == "end" else "")
+    why = event.get("withheld") or (event["reason"] if event["phase"] == "end" else None)
+    return event["verdict"] + (f" ({why})" if why else "")
 
 
 @contextmanager

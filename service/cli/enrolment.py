@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -21,8 +21,12 @@ from service.cli.common import (
     printable,
     progress,
 )
-from workers.common.errors import InputError
+from workers.common.errors import InputError, OtherWalker
 from workers.store.names import checked_name
+
+if TYPE_CHECKING:
+    from service.operations.assessment import TakenWalks
+    from service.operations.enrolment import Enroller
 
 app = typer.Typer()
 
@@ -41,6 +45,10 @@ def enroll(
     walks: Annotated[int, typer.Option(min=1, max=50, help="How many walks to take live.")] = 4,
     timeout: Annotated[float, typer.Option(min=1, help="Seconds to wait for them.")] = 300,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Save live walks without asking.")] = False,
+    same_person: Annotated[
+        bool,
+        typer.Option("--same-person", help="Accept walks that look unlike each other, as in other clothes."),
+    ] = False,
     basis: Annotated[
         str | None, typer.Option(help="On what grounds, as in 'signed consent, form 12'.")
     ] = None,
@@ -64,8 +72,7 @@ def enroll(
     enroller = enrolment.Enroller(options.config)
     if zone:
         live = enrolment.take_live_walks(options.config, zone, walks, timeout, note)
-        everybody = [enroller.described(name or "", live)]
-        _confirm(enroller.preview(everybody[0]), yes)
+        everybody, is_complete = [enroller.described(name or "", live)], True
     else:
         owners = [person for person, paths in sources.items() for _ in paths]
         paths = [path for own in sources.values() for path in own]
@@ -76,6 +83,12 @@ def enroll(
         everybody = [
             enroller.described(*each) for each in progress(list(reading.walks.items()), "Describing")
         ]
+        is_complete = len(everybody) == len(sources)
+    if not same_person:
+        offered, everybody = everybody, list(_of_one_person_each(enroller, everybody))
+        is_complete &= len(everybody) == len(offered)
+    if zone:
+        _confirm(enroller.preview(everybody[0], is_vouched_for=same_person), yes)
     for report in enroller.store(everybody, terms):
         known = len(report["walks"]) - report["added"]
         again = f", {known} there already" if known else ""
@@ -85,6 +98,25 @@ def enroll(
         )
         if not options.as_json:
             sys.stdout.writelines(f"  {printable(line)}\n" for line in _report_lines(report))
+    if not is_complete:
+        raise typer.Exit(1)
+
+
+def _of_one_person_each(enroller: "Enroller", everybody: list["TakenWalks"]) -> Iterator["TakenWalks"]:
+    """One person's odd walk does not stop the others' enrolment."""
+    accepted = 0
+    for taken in everybody:
+        try:
+            kept = enroller.of_one_person(taken)
+        except OtherWalker as refusal:
+            if not accepted and taken is everybody[-1]:
+                raise
+            note(f"not enrolled: {refusal}")
+            continue
+        if scraps := len(taken.walks) - len(kept.walks):
+            note(f"{taken.person}: left out {scraps} of the walks, as too short to tell whose they are")
+        accepted += 1
+        yield kept
 
 
 def _report_lines(report: dict[str, Any]) -> Iterator[str]:

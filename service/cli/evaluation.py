@@ -2,8 +2,10 @@
 
 import importlib.util
 import json
+from collections.abc import Collection
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,10 +22,14 @@ from service.cli.common import (
 )
 from workers.common.errors import InputError
 
+if TYPE_CHECKING:
+    from service.lab.evaluation.dataset import Sample
+
 app = typer.Typer(help="Measure accuracy on a folder of people.")
 
 ReportOption = Annotated[Path | None, typer.Option(help="Also write an HTML report.")]
-AdaptOption = Annotated[bool, typer.Option(help="Let the matcher learn the site from the gallery.")]
+AdaptOption = Annotated[bool, typer.Option(help="Let the matcher use what passers-by show.")]
+SizesOption = Annotated[str, typer.Option(help="How many people to enrol.")]
 
 
 @command(app, "evaluate trajectories data/gist")
@@ -71,8 +77,9 @@ def cross_view(
     gallery_views: Annotated[
         str, typer.Option(help="Enrol these together, as in 0,90. Default: each alone.")
     ] = "",
-    site_people: Annotated[
-        str | None, typer.Option(help="Others, enrolled from all views, as in 1-10.")
+    passers_by: Annotated[
+        str | None,
+        typer.Option("--passers-by", "--site-people", help="Others, whom the site sees first, as in 1-24."),
     ] = None,
     matcher: MatcherOption = None,
     adapt: AdaptOption = True,
@@ -82,25 +89,45 @@ def cross_view(
 ) -> None:
     """Rank-1 when people are enrolled from one view and seen from another."""
     from service.lab.evaluation.cross_view import evaluate
-    from service.lab.evaluation.dataset import read_samples
 
-    if not all(view.strip().isdecimal() for view in gallery_views.split(",") if gallery_views):
-        raise InputError("--gallery-views takes degrees with commas between them")
+    together_deg = _numbers(gallery_views, "--gallery-views") if gallery_views else []
     enroller, given = _enroller(options, matcher, adapt, report), options.camera(None, kind=kind, fps=fps)
-    samples = list(read_samples(folder, people, given, progress, need_views=True))
-    residents = (
-        list(read_samples(folder, site_people, given, progress, need_views=True)) if site_people else []
-    )
-    if {sample.person for sample in samples} & {sample.person for sample in residents}:
-        raise InputError("--site-people and --people must not overlap")
-    result = evaluate(
-        samples, enroller, [float(view) for view in gallery_views.split(",") if view], residents, progress
-    )
+    samples, passers = _read_apart(folder, people, passers_by, given)
+    result = evaluate(samples, enroller, together_deg, passers, progress)
     columns = ("rank1", "interval", "verification", "failures_to_acquire")
     summary = [
         {"walks": name} | {column: result[column][name] for column in columns} for name in result["rank1"]
     ]
     _present(options, result, summary, report, f"{result['people']} people of {folder.name}")
+
+
+@command(app, "evaluate another-day data/casia-b", name="another-day")
+def another_day(
+    options: Options,
+    folder: Annotated[Path, typer.Argument(help="PERSON/WALK/VIEW, with walks named as in CASIA-B.")],
+    people: Annotated[str, typer.Option(help="Who is enrolled or a stranger, by number.")] = "25-74",
+    passers_by: Annotated[str, typer.Option(help="Others, whom the site sees first; '' for none.")] = "1-24",
+    views: Annotated[str, typer.Option(help="In degrees. Each is a site of its own.")] = "0,36,90,144",
+    sizes: SizesOption = "1,20",
+    choices: Annotated[int, typer.Option(min=1, help="Random choices of them, for each size and view.")] = 4,
+    matcher: MatcherOption = None,
+    kind: KindOption = None,
+    fps: FpsOption = None,
+) -> None:
+    """How often people are named with a bag or in a coat, and how often strangers are."""
+    from service.lab.evaluation.another_day import RATES, evaluate
+    from service.lab.evaluation.statistics import in_words
+
+    counts, views_deg = _numbers(sizes, "--sizes", least=1), _numbers(views, "--views")
+    enroller, given = _enroller(options, matcher, True, None), options.camera(None, kind=kind, fps=fps)
+    result = evaluate(
+        *_read_apart(folder, people, passers_by, given, views_deg), enroller, counts, choices, progress
+    )
+    summary = [cell | {name: in_words(cell[name]) for name in RATES} for cell in result["cells"]]
+    subject = (
+        f"{result['people']} people of {folder.name}; {result['failures_to_acquire']} walks gave nothing"
+    )
+    _present(options, result, summary, None, subject)
 
 
 @command(app, "evaluate open-set data/casia-c data/kth --sizes 1,3,10", name="open-set")
@@ -113,7 +140,7 @@ def open_set(
     gallery: Annotated[
         str | None, typer.Option(help="The walks to enrol, as in 'walk-[12]'. Known for CASIA and KTH.")
     ] = None,
-    sizes: Annotated[str, typer.Option(help="How many people to enrol.")] = "1,3,10",
+    sizes: SizesOption = "1,3,10",
     choices: Annotated[int, typer.Option(min=1, help="Random choices of them, for each size and set.")] = 20,
     matcher: MatcherOption = None,
     adapt: AdaptOption = True,
@@ -124,27 +151,43 @@ def open_set(
     """How often strangers get a name, and enrolled people their own."""
     from service.lab.evaluation.dataset import read_samples
     from service.lab.evaluation.open_set import evaluate, split
+    from service.lab.evaluation.statistics import in_words
 
-    if not all(size.strip().isdecimal() and int(size) for size in sizes.split(",")):
-        raise InputError("--sizes takes numbers with commas between them")
+    counts = _numbers(sizes, "--sizes", least=1)
     enroller, given = _enroller(options, matcher, adapt, report), options.camera(None, kind=kind, fps=fps)
     sets = [split(list(read_samples(folder, people, given, progress)), gallery) for folder in folders]
-    result = evaluate(sets, enroller, sorted(set(map(int, sizes.split(",")))), choices, progress)
+    result = evaluate(sets, enroller, counts, choices, progress)
     summary = []
     for size, verification in result["verification"].items():
-        rates = {
-            name: result[name][size]
-            for name in ("strangers_named", "normal_named", "changed_named", "misnamed")
-        }
-        cells = {
-            name: "{percent} {interval} ({count} of {of})".format(**r) if r["of"] else None
-            for name, r in rates.items()
-        }
+        names = "strangers_named", "normal_named", "changed_named", "misnamed"
+        cells = {name: in_words(result[name][size]) for name in names}
         summary.append({"enrolled": size, **cells, "verification": verification})
     subject = (
         f"{', '.join(folder.name for folder in folders)}; {result['failures_to_acquire']} failures to acquire"
     )
     _present(options, result, summary, report, subject)
+
+
+def _numbers(text: str, option: str, least: int = 0) -> list[int]:
+    if not all(part.strip().isdecimal() and int(part) >= least for part in text.split(",")):
+        raise InputError(f"{option} takes numbers with commas between them")
+    return sorted(set(map(int, text.split(","))))
+
+
+def _read_apart(
+    folder: Path,
+    people: str | None,
+    passers_by: str | None,
+    given: dict[str, Any],
+    views_deg: Collection[int] = (),
+) -> tuple[list["Sample"], list["Sample"]]:
+    from service.lab.evaluation.dataset import read_samples
+    from workers.capture.recordings import people_in
+
+    if passers_by and set(people_in(folder, people)) & set(people_in(folder, passers_by)):
+        raise InputError("--passers-by and --people must not overlap")
+    read = partial(read_samples, folder, given=given, progress=progress, need_views=True, views_deg=views_deg)
+    return list(read(people)), list(read(passers_by)) if passers_by else []
 
 
 def _enroller(options: Options, matcher: MatcherOption, adapt: bool, report: Path | None) -> Any:

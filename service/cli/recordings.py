@@ -60,6 +60,42 @@ def identify(
             note(analysis.why_nothing())
 
 
+@command(app, "learn monday/*.mp4 --camera lobby")
+def learn(
+    options: Options,
+    recordings: Annotated[
+        list[Path] | None, typer.Argument(help="Of anybody who walks by, or folders of them.")
+    ] = None,
+    forget: Annotated[
+        bool, typer.Option("--forget", help="Clear what this camera, or else the site, has learnt.")
+    ] = False,
+    kind: KindOption = None,
+    fps: FpsOption = None,
+    rig: RigOption = None,
+    swap: SwapOption = False,
+    camera: CameraOption = None,
+    matcher: MatcherOption = None,
+) -> None:
+    """Show the site its passers-by, which lets it name people in other clothes. Only pooled statistics are kept."""
+    from service.operations import learning
+    from workers.capture.recordings import recordings_at
+
+    if not (recordings or forget):
+        raise InputError("give recordings of passers-by, or --forget")
+    settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap)
+    paths = [each for path in recordings or [] for each in recordings_at(path)]
+    options.matching(matcher)
+    if forget:
+        scenes = learning.forget(options.config, options.actor, settings["scene"] if camera else None)
+        options.emit({"forgotten": scenes}, f"forgot {', '.join(scenes) or 'nothing, as nothing was learnt'}")
+    if paths:
+        learnt = learning.learn(options.config, options.actor, analyses(paths, settings, "Learning"))
+        options.table(learnt.pools)
+        note(
+            f"learnt from {learnt.walks} walks; {learnt.left_out} more were left out, as they may be of enrolled people"
+        )
+
+
 @command(app, "inspect corridor.mp4 --video seen.mp4")
 def inspect(
     options: Options,

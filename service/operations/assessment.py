@@ -1,30 +1,35 @@
 """What to tell the operator about an enrolment: how good its walks are, what is missing, and whom it resembles."""
 
+from collections.abc import Collection
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from workers.bus.requests import Walk
 from workers.identification.stored_gallery import stored_templates
-from workers.matching.encoder_matcher import rows_of
 from workers.matching.gallery import Gallery
 from workers.matching.matcher import Probe
+from workers.matching.model import Description
 from workers.matching.templater import Templater
 from workers.matching.templates import EncoderTemplate, HeadTemplate, Template, encoded
 from workers.store.reader import read_file
-from workers.vision.silhouette.view import DIRECTIONS_DEG, directions_of, folded
+from workers.vision.silhouette.view import DIRECTIONS_DEG, directions_of
 from workers.vision.silhouette.volume import unpack
 
 _GOOD_STRIDES = 1.5
 _RAGGED = 0.12  # the share of a silhouette that changes from one frame to the next and at once changes back
-_SAME_VIEW_DEG = 30
-_UNLIKE_EVIDENCE = 2.5
 
 
 class TakenWalks(NamedTuple):
     person: str
     walks: list[Walk]
     templates: list[Template | None]  # the default matcher's, one for each walk
+
+    def without(self, places: Collection[int]) -> "TakenWalks":
+        kept = [place for place in range(len(self.walks)) if place not in places]
+        return TakenWalks(self.person, [self.walks[n] for n in kept], [self.templates[n] for n in kept])
 
 
 def gallery_after(store_path: Path, templater: Templater, everybody: list[TakenWalks]) -> Gallery:
@@ -42,7 +47,7 @@ def assess(gallery: Gallery, taken: TakenWalks) -> dict[str, Any]:
     for walk, template in zip(taken.walks, taken.templates, strict=True):
         probe = _as_probe(template)
         if template:
-            lookalikes.append(gallery.match(probe, excluding=person).person)
+            lookalikes.append(gallery.match([probe], excluding=person).person)
         strides = probe.head.strides if probe.head else (len(walk.cycles) + 1) / 2 if walk.cycles else 0
         quality = "short" if strides < _GOOD_STRIDES else "good"
         if walk.cycles and _flicker(walk) > _RAGGED:
@@ -60,24 +65,17 @@ def assess(gallery: Gallery, taken: TakenWalks) -> dict[str, Any]:
     }
 
 
-def seem_one_person(templater: Templater, taken: TakenWalks) -> bool:
-    """Whether each walk is more like the others from its view than most strangers would be."""
-    walks = [template for template in taken.templates if isinstance(template, EncoderTemplate)]
-    for own in walks:
-        peers = [
-            ("", other)
-            for other in walks
-            if other is not own
-            and abs(folded(other.views_deg[0]) - folded(own.views_deg[0])) < _SAME_VIEW_DEG
-        ]
-        if peers and Gallery(templater, peers).evidence(_as_probe(own))[0, 0] < _UNLIKE_EVIDENCE:
-            return False
-    return True
-
-
 def _as_probe(template: Template | None) -> Probe:
     if isinstance(template, EncoderTemplate):
-        return Probe(rows_of(template))
+        rows = zip(
+            template.embeddings.astype(np.float32), template.views_deg, template.periods_s, strict=True
+        )
+        return Probe(
+            [
+                Description(embedding, np.empty(0), float(view), float(period))
+                for embedding, view, period in rows
+            ]
+        )
     return Probe(head=template if isinstance(template, HeadTemplate) else None)
 
 

@@ -12,13 +12,17 @@ import msgspec
 
 from service.analysis.offline import Analysis, stored_gallery
 from service.config import Config
-from service.operations.assessment import TakenWalks, assess, gallery_after, seem_one_person
-from service.runtime.client import writer
+from service.operations.assessment import TakenWalks, assess, gallery_after
+from service.runtime.client import reader, writer
 from workers.bus.requests import Enroll, Enrolment, TakeWalks, Walk
 from workers.capture.recordings import find_recordings, people_in
-from workers.common.errors import InputError
+from workers.common.durations import DAY_S
+from workers.common.errors import InputError, OtherWalker
+from workers.identification.stored_gallery import stored_templates
+from workers.matching.one_person import odd_walks
 from workers.matching.templater import Templater
-from workers.matching.templates import encoded
+from workers.matching.templates import Template, encoded
+from workers.store.database import is_new
 from workers.store.names import checked_name
 
 _POLL_S = 0.2
@@ -91,14 +95,36 @@ class Enroller:
     def described(self, person: str, walks: list[Walk]) -> TakenWalks:
         return TakenWalks(checked_name(person), walks, list(map(self._templater.template_of, walks)))
 
-    def preview(self, taken: TakenWalks) -> dict[str, Any]:
-        """The report on walks that were taken live, where anybody may have walked by. It refuses doubtful ones."""
+    def of_one_person(self, taken: TakenWalks) -> TakenWalks:
+        """Refuses walks that are unlike the rest, or unlike those that the person has already.
+
+        A walk of one cycle is too little to accuse anybody with, so an odd one is only left out.
+        """
+        odd = odd_walks(self._templater.model, self._enrolled_templates(taken.person), taken.templates)
+        telling = [place for place in odd if len(taken.walks[place].cycles) != 1]
+        if telling or len(odd) == len(taken.walks):
+            places = [_where(taken.walks[place], place) for place in telling or odd]
+            raise OtherWalker(
+                f"{taken.person}: the walker in {', '.join(places[:_MAX_CAUSES])} does not look like "
+                "their other walks; if it is them, in other clothes or with a bag, add --same-person"
+            )
+        return taken.without(odd)
+
+    def preview(self, taken: TakenWalks, is_vouched_for: bool) -> dict[str, Any]:
+        """The report on walks that were taken live, where anybody may have walked by."""
         report = assess(stored_gallery(self._config.store_path, self._templater), taken)
-        if report["likely_duplicate_of"] or not seem_one_person(self._templater, taken):
-            raise InputError(
-                f"these walks do not all look like one new person; cannot tell which are {taken.person}'s"
+        if report["likely_duplicate_of"] and not is_vouched_for:
+            raise OtherWalker(
+                f"these walks look like {report['likely_duplicate_of']}'s; "
+                f"if they are {taken.person}'s, add --same-person"
             )
         return report | {"missing_directions": []}
+
+    def _enrolled_templates(self, name: str) -> list[Template | None]:
+        if is_new(self._config.store_path):
+            return []
+        with reader(self._config.store_path) as tables:
+            return [template for _, template in stored_templates(tables.walks, self._templater, name=name)]
 
     def store(self, everybody: list[TakenWalks], terms: Terms) -> list[dict[str, Any]]:
         """All of them or none. Returns a report on each."""
@@ -114,3 +140,8 @@ class Enroller:
             | assess(fitting.result(), taken)
             for taken, change in zip(everybody, changed.people, strict=True)
         ]
+
+
+def _where(walk: Walk, place: int) -> str:
+    """A recording's times count from its start, and a camera's from 1970."""
+    return f"{walk.camera} at {walk.end_s:.0f} s" if walk.end_s < DAY_S else f"walk {place + 1}"

@@ -6,6 +6,10 @@ from msgspec import Struct
 
 Verdict = Literal["identified", "unknown", "insufficient"]
 Phase = Literal["new", "update", "end"]
+Withheld = Literal["too weak", "too close", "in use"]  # why a walker is unknown
+TOO_WEAK: Withheld = "too weak"
+TOO_CLOSE: Withheld = "too close"
+IN_USE: Withheld = "in use"
 
 
 class Numbered(Struct, kw_only=True):
@@ -36,6 +40,7 @@ class IdentityEvent(Numbered, kw_only=True):
     candidates: list[Candidate]
     evidence: dict[str, dict[str, Any]]
     reason: str | None
+    withheld: Withheld | None = None
 
     def names(self) -> set[str]:
         return {*self.named, *(each.person for each in self.candidates)}
@@ -51,7 +56,7 @@ class IdentityEvent(Numbered, kw_only=True):
         if self.person == name:
             self.person = new_name
             if new_name is None:
-                self.verdict, self.person_id, self.score = "unknown", None, None
+                self.verdict, self.withheld, self.person_id, self.score = "unknown", TOO_WEAK, None, None
 
 
 class GalleryNotice(Numbered, kw_only=True):

@@ -72,6 +72,7 @@ class Cycle(CameraMessage):
     travel: tuple[float, float]  # per stride: body heights to the right, and the log of growth in height
     spectrum: np.ndarray | None = None  # (5, 64, 44) complex64; follows from the rest, so never stored
     quality: float = 1.0  # how sure its outlines are, times how much of them showed
+    scene: str = ""  # whose statistics it is scored by, and adds to: a camera, and the size of its pictures
 
 
 class Stride(CameraMessage):
@@ -125,6 +126,14 @@ Input = Frame | HeadPoint | SourceEnd
 Observation = (
     TrackStart | TimeMark | Cycle | Stride | Interruption | TrackEnd | SourceEnd | Fault | CameraHealth
 )
+
+
+def scene_of(camera: str, size_px: tuple[int, int]) -> str:
+    return "{} {}x{}".format(camera, *size_px)
+
+
+def camera_of(scene: str) -> str:
+    return scene.rpartition(" ")[0]
 
 
 def view_topic(camera: str) -> bytes:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from workers.bus.messages import Cycle, Message, Stride
+from workers.bus.pools import StoredPool
 
 
 class Walk(Struct):
@@ -55,6 +56,16 @@ class Remove(Change):
     walk: int | None = None
 
 
+class Learn(Change):
+    """These pools replace those of their scenes and views."""
+
+    pools: list[StoredPool]
+
+
+class Forget(Change):
+    scene: str | None  # a camera's; None for all that the site has learnt
+
+
 class Question(Struct, forbid_unknown_fields=True):
     """All that a subscriber may ask: for events after a sequence number, or else for health."""
 
@@ -95,12 +106,13 @@ class Changed(Message):
     people: list[PersonChange]
     erased_ids: list[str] = []  # of people and of walks
     is_wiped: bool = True  # or else their bytes stay in the file for now
+    scenes: list[str] = []  # whose statistics were learnt or forgotten
 
 
 class Taken(Message):
     walks: list[Walk]  # finished since the last reply
 
 
-StoreChange = Enroll | Rename | Renew | Remove
+StoreChange = Enroll | Rename | Renew | Remove | Learn | Forget
 Request = StoreChange | TakeWalks | CheckStore
 Reply = Done | Refused | Changed | Taken

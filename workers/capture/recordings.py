@@ -90,6 +90,14 @@ def find_recordings(folder: Path) -> list[Path]:
     return found or ([folder] if holds_frames else [])
 
 
+def recordings_at(path: Path) -> list[Path]:
+    """A file, or the recordings in a folder."""
+    found = find_recordings(path) if path.is_dir() else [path]
+    if not found:
+        raise InputError(f"{path}: holds no recordings")
+    return found
+
+
 def people_in(folder: Path, selection: str | None = None) -> list[Path]:
     """A folder for each person. `selection` is like 1-50,60, and goes by the number in a folder's name."""
     people = sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith("."))

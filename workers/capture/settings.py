@@ -29,6 +29,7 @@ class CameraSettings(Struct, kw_only=True):
     ignore: list[Outline] = []
     outlines: bool = True
     outline_network: str | None = None
+    scene: Label | None = None  # under which its passers-by are pooled; default: its name
     floor: str | None = None
     rig: str | None = None
     right_source: str | None = None

@@ -7,3 +7,7 @@ class InputError(Exception):
 
 class AmbiguousWalker(InputError):
     """More than one person could be the one who is meant."""
+
+
+class OtherWalker(InputError):
+    """A walk does not seem to be of the person whom it was given for."""

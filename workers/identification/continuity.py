@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from workers.identification.sightings import Evidence, Sighting
 from workers.identification.walker import Walker
 from workers.matching.gallery import Gallery
-from workers.matching.model import Description
+from workers.matching.likeness import likeness
+from workers.matching.model import Description, Model, summary_of
 from workers.vision.silhouette.view import off_axis
 
 MAX_TRIAL_FEATURES = 4  # so many cycles or strides after an interruption must settle it
 MAX_TRIAL_S = 6.0
 RECENT_CYCLES = 2
-_SAME_COSINE, _OTHER_COSINE = 0.72, 0.55  # between two parts of one walk, from one view
-_SAME_VIEW_DEG = 25.0
+_SAME_VIEW_DEG = 20.0
 _SAME_HEIGHT_MM = 25.0
 
 
@@ -26,32 +24,32 @@ def confirms(sighting: Sighting, walker: Walker, gallery: Gallery) -> bool:
     """
     assert sighting.trial
     fresh = sighting.trial.evidence
-    resembles = _resembles(sighting.evidence, fresh)
+    resembles = _resembles(sighting.evidence, fresh, gallery.model)
     is_vouched_for = any(each.is_trusted for each in walker.sightings)
     if walker.person is None or is_vouched_for or resembles is False:
         return bool(resembles)
-    return gallery.match(fresh.probe).person == walker.person
+    return gallery.match([fresh.probe]).person == walker.person
 
 
-def has_changed(evidence: Evidence) -> bool:
+def has_changed(evidence: Evidence, model: Model) -> bool:
     """Whether the latest cycles of an unbroken track are somebody else's. The one before them is a mixture."""
     cycles = list(evidence.cycles)
     earlier, latest = cycles[: -RECENT_CYCLES - 1], cycles[-RECENT_CYCLES:]
     if len(earlier) < RECENT_CYCLES:
         return False
     turn_deg = abs(off_axis(earlier[-1].view_deg) - off_axis(latest[-1].view_deg))
-    return bool(turn_deg < _SAME_VIEW_DEG and _cosine(earlier, latest) < _OTHER_COSINE)
+    return bool(turn_deg < _SAME_VIEW_DEG and _likeness(earlier, latest, model) < model.calibration.same_walk)
 
 
-def _resembles(earlier: Evidence, fresh: Evidence) -> bool | None:
+def _resembles(earlier: Evidence, fresh: Evidence, model: Model) -> bool | None:
     """None if there is nothing to compare."""
     if earlier.cycles and fresh.cycles:
-        return _cosine(earlier.cycles, fresh.cycles) > _SAME_COSINE
+        return _likeness(earlier.cycles, fresh.cycles, model) > model.calibration.same_walker
     if earlier.head is not None and fresh.head is not None:
         return bool(abs(earlier.head.height_mm - fresh.head.height_mm) < _SAME_HEIGHT_MM)
     return None
 
 
-def _cosine(some: Sequence[Description], others: Sequence[Description]) -> float:
-    one, other = (np.sum([cycle.embedding for cycle in cycles], axis=0) for cycles in (some, others))
-    return float(one @ other / np.sqrt((one @ one) * (other @ other)))
+def _likeness(some: Sequence[Description], others: Sequence[Description], model: Model) -> float:
+    one, other = (model.point_of(summary_of(cycles)) for cycles in (some, others))
+    return float(likeness(one, other[None])[0])

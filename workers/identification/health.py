@@ -34,6 +34,7 @@ class Health:
         self._cameras = cameras
         self._reports: dict[str, tuple[CameraHealth, float]] = {}
         self.yields = {name: Yield() for name in cameras}
+        self.learning: dict[str, dict[str, Any]] = {}  # by camera
         self._unknowns = {
             settings.zone: deque[bool](maxlen=_RECENT_WALKS + _EARLIER_WALKS) for settings in cameras.values()
         }
@@ -117,7 +118,12 @@ class Health:
             report = silent
         fields = ("state", "detail", "fps", "walkers", "dropped")
         reported = {field: getattr(report, field) for field in fields}
-        return {"zone": self._cameras[name].zone, **reported, "usable": self.yields[name].share}
+        return {
+            "zone": self._cameras[name].zone,
+            **reported,
+            "usable": self.yields[name].share,
+            **self.learning.get(name, {}),
+        }
 
     def _watch_clock(self) -> None:
         now_s = time.monotonic()

@@ -6,20 +6,22 @@ from workers.bus.events import IdentityEvent
 from workers.bus.messages import CameraMessage
 from workers.capture.settings import CameraSettings
 from workers.identification.ordering import CaptureOrder
-from workers.identification.walker import Walker
+from workers.identification.walker import OnDeparture, Walker
 from workers.identification.zone import Zone
 from workers.matching.gallery import Gallery
 
 
 class Identifier:
-    def __init__(self, gallery: Gallery, cameras: dict[str, CameraSettings]) -> None:
+    def __init__(
+        self, gallery: Gallery, cameras: dict[str, CameraSettings], on_departure: OnDeparture = lambda _: None
+    ) -> None:
         self.gallery = gallery
         self._cameras = cameras
         self._zones: dict[str, Zone] = {}
         self._orders: dict[str, CaptureOrder] = {}
         for name in dict.fromkeys(settings.zone for settings in cameras.values()):
             own = {camera: settings for camera, settings in cameras.items() if settings.zone == name}
-            self._zones[name] = Zone(own, gallery)
+            self._zones[name] = Zone(own, gallery, on_departure)
             if self._zones[name].fuses:  # nothing else compares cameras, so nothing else need wait
                 self._orders[name] = CaptureOrder(
                     own, max(settings.delay_s or 0 for settings in own.values())

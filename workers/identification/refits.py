@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from workers.identification.stored_gallery import stored_templates
 from workers.matching.gallery import Gallery
+from workers.matching.site import SiteStatistics
 from workers.matching.templater import Templater
 from workers.store.reader import read_file
 
@@ -19,8 +20,8 @@ class Fit(NamedTuple):
 
 
 class Refitter:
-    def __init__(self, store_path: Path, templater: Templater) -> None:
-        self._store_path, self._templater = store_path, templater
+    def __init__(self, store_path: Path, templater: Templater, site: SiteStatistics) -> None:
+        self._store_path, self._templater, self._site = store_path, templater, site
         self._thread = ThreadPoolExecutor(1)
         self._running: Future[Fit] | None = None
         self._is_stale = False  # the store has changed since the running fit began
@@ -40,7 +41,7 @@ class Refitter:
         made: dict[int, bytes] = {}
         with read_file(self._store_path) as tables:
             templates = list(stored_templates(tables.walks, self._templater, made.__setitem__))
-        return Fit(Gallery(self._templater, templates), made)
+        return Fit(Gallery(self._templater, templates, self._site), made)
 
     def request(self, then: Callback = lambda: None) -> None:
         """Changes that come while a fit runs share the next one."""

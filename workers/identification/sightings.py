@@ -28,22 +28,33 @@ _SAME_PERIOD = 0.07
 class Evidence:
     """The latest features of one track."""
 
-    count: int = 0  # of cycles or strides, in all
+    cycle_count: int = 0  # in all
+    stride_count: int = 0
     cycles: deque[Description] = field(default_factory=lambda: deque(maxlen=MAX_CYCLES))
     strides: deque[Stride] = field(default_factory=lambda: deque(maxlen=MAX_STRIDES))
     head: HeadTemplate | None = None
     period_s: float | None = None
 
     @property
+    def count(self) -> int:
+        return max(self.cycle_count, self.stride_count)
+
+    @property
+    def looks(self) -> float:
+        """Within the window, evidence is one growing mean. Each further window is a fresh chance of a false name."""
+        return max(self.cycle_count / MAX_CYCLES, self.stride_count / MAX_STRIDES, 1)
+
+    @property
     def probe(self) -> Probe:
         return Probe(self.cycles, self.head)
 
     def add(self, feature: Description | Stride) -> None:
-        self.count += 1
         if isinstance(feature, Description):
+            self.cycle_count += 1
             self.cycles.append(feature)
             self.period_s = feature.period_s
             return
+        self.stride_count += 1
         self.strides.append(feature)
         if found := features_of(joined(self.strides)):
             self.head, self.period_s = head_matcher.template_from(found), 1 / found.cadence_hz
@@ -59,7 +70,7 @@ class Evidence:
         latest = Evidence()
         for cycle in reversed([self.cycles.pop() for _ in range(cycles + 1)][:cycles]):
             latest.add(cycle)
-        self.count -= cycles + 1
+        self.cycle_count -= cycles + 1
         return latest
 
 

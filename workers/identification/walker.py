@@ -1,13 +1,13 @@
 """One walker, as subscribers know them: a track id, an answer, and the sightings behind it."""
 
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from workers.bus.events import IdentityEvent, Phase, Verdict
+from workers.bus.events import IN_USE, IdentityEvent, Phase, Verdict
 from workers.identification.sightings import Sighting
 from workers.matching.gallery import Gallery, Match
-from workers.matching.matcher import Probe
 
 MAX_SIGHTINGS = 8
 # An unknown walker gets an update when their score moves so far. Strangers' tracks then have as many events as
@@ -58,16 +58,12 @@ class Walker:
     def decide(self, gallery: Gallery, time_s: float) -> list[IdentityEvent]:
         if not self.announced:
             return []
-        self.decided_s, evidence = time_s, [sighting.evidence for sighting in self.sightings]
-        cycles = [cycle for each in evidence for cycle in each.cycles]
-        heads = [each for each in evidence if each.head is not None]
-        if not (cycles or heads):
+        self.decided_s = time_s
+        evidence = [each.evidence for each in self.sightings if each.evidence.cycles or each.evidence.head]
+        if not evidence:
             self.match = Match([])
             return self._answer("insufficient", None, time_s)
-        # Within the window, evidence is one growing mean. Each further window is a fresh chance of a false name.
-        looks = max(each.count / max(len(each.cycles), len(each.strides), 1) for each in evidence)
-        head = max(heads, key=lambda each: len(each.strides)).head if heads else None
-        self.match = gallery.match(Probe(cycles, head), looks)
+        self.match = gallery.match([each.probe for each in evidence], max(each.looks for each in evidence))
         events, best = [], self.match.person
         for other in self.company:
             # Two people seen together cannot share a name: withdraw it from the weaker match.
@@ -92,12 +88,12 @@ class Walker:
     def event(self, phase: Phase, time_s: float) -> IdentityEvent:
         evidence: dict[str, dict[str, Any]] = {}
         for sighting in self.sightings:
-            if sighting.evidence.count:
-                own = evidence.setdefault(sighting.settings.sensor, {})
-                unit = "cycles" if sighting.settings.sensor == "silhouette" else "strides"
-                own[unit] = own.get(unit, 0) + sighting.evidence.count
             if sighting.evidence.cycles:
-                evidence["silhouette"]["view_deg"] = round(sighting.evidence.cycles[-1].view_deg) % 360
+                own = evidence.setdefault("silhouette", {"cycles": 0})
+                own["cycles"] += sighting.evidence.cycle_count
+                own["view_deg"] = round(sighting.evidence.cycles[-1].view_deg) % 360
+            if sighting.evidence.strides:
+                evidence.setdefault("head", {"strides": 0})["strides"] += sighting.evidence.stride_count
         for sensor, score in self.match.sensor_scores.items():
             evidence.get(sensor, {})["score"] = score
         return IdentityEvent(
@@ -113,6 +109,7 @@ class Walker:
             candidates=self.match.candidates,
             evidence=evidence,
             reason=(self.sightings[0].end_reason or "too short") if self.verdict == "insufficient" else None,
+            withheld=(self.match.withheld or IN_USE) if self.verdict == "unknown" else None,
         )
 
     def _answer(self, verdict: Verdict, person: str | None, time_s: float) -> list[IdentityEvent]:
@@ -126,3 +123,6 @@ class Walker:
             for other in self.company:
                 other.barred.add(person)
         return [self.event("update", time_s)]
+
+
+OnDeparture = Callable[[Walker], None]

@@ -12,7 +12,7 @@ import zmq
 from workers.bus import loop
 from workers.bus.events import IdentityEvent
 from workers.bus.messages import CameraHealth, CameraMessage, Observation, SourceEnd, TrackEnd
-from workers.bus.requests import CheckStore, Done, Question, Refused, Request, TakeWalks
+from workers.bus.requests import CheckStore, Done, Forget, Learn, Question, Refused, Request, TakeWalks
 from workers.bus.security import Link
 from workers.bus.sockets import QUEUE_FEATURES, Inbox, Publisher, QuestionInbox, RequestInbox
 from workers.capture.settings import CameraSettings
@@ -23,9 +23,12 @@ from workers.identification.health import Health
 from workers.identification.identifier import Identifier
 from workers.identification.live_enrolment import LiveEnrolments
 from workers.identification.overview import gallery_overview, live_overview
+from workers.identification.passers_by import PassersBy
 from workers.identification.refits import Fit, Refitter
 from workers.identification.settings import EventSettings
+from workers.identification.stored_gallery import stored_site
 from workers.identification.upkeep import Ageing, IntegrityChecks, Upkeep
+from workers.identification.walker import Walker
 from workers.matching.settings import MatchSettings
 from workers.matching.templater import Templater
 from workers.matching.warm_up import warm_up_matching
@@ -67,14 +70,23 @@ class IdentificationWorker(loop.Worker):
             store.reconcile()  # before the first fit, as a backup may have been copied into place
         self._templater = Templater(settings.matching)
         warm_up_matching(self._templater.model, {camera.sensor for camera in self._cameras.values()})
-        self._refitter = Refitter(settings.store_path, self._templater)
+        with store.transaction() as tables:
+            site = stored_site(tables.pools, self._templater.model)
+        self._passers_by, self._is_learning = (
+            PassersBy(self._templater.model, site, self._cameras),
+            settings.matching.adapt,
+        )
+        self._refitter = Refitter(settings.store_path, self._templater, site)
         fit = self._refitter.fit()
-        self._identifier = Identifier(fit.gallery, self._cameras)
+        self._identifier = Identifier(fit.gallery, self._cameras, self._see_off)
         self._use(fit)
         ageing = Ageing(store, DAY_S * settings.events.retention_days, settings.erasure_grace_s)
         self._upkeep = Upkeep(
             store, ageing, IntegrityChecks(store, settings.store_path), self.health, self._adopt_erasures
         )
+        if not self._templater.model.is_calibrated:
+            advice = "it borrows the default model's calibration; `gaitid calibrate decision` fits its own"
+            self.health.set_notices("model", {"model": advice})
         self._enrolments = LiveEnrolments({camera.zone for camera in self._cameras.values()})
 
         self._features = Inbox(links.features, Observation, QUEUE_FEATURES)
@@ -126,6 +138,7 @@ class IdentificationWorker(loop.Worker):
         for camera in self._cameras:
             self._end_tracks_of(camera)
         self._announcer.flush()
+        self._write("pooled statistics", self._passers_by.save)
         if self._announcer.waiting:
             loop.report(
                 "events lost", "error", count=len(self._announcer.waiting), cause="the store cannot take them"
@@ -143,8 +156,12 @@ class IdentificationWorker(loop.Worker):
         ):
             self._refitter.request()
         self._announcer.flush()
-        with self.health.attempting("heartbeat"), self._store.transaction() as tables:
-            self._position = tables.journal.position()
+        with self.health.attempting("heartbeat"):
+            with self._store.transaction() as tables:
+                self._position = tables.journal.position()
+                self._passers_by.save(tables)
+            self._passers_by.note_saved()
+        self.health.learning = self._passers_by.progress()
         people, waiting = len(self._identifier.gallery.current_names()), len(self._announcer.waiting)
         self._publisher.publish(
             "health", self.health.update(people=people, waiting=waiting, **self._position._asdict())
@@ -166,6 +183,7 @@ class IdentificationWorker(loop.Worker):
         self._heard_s[message.camera] = time.monotonic()
         if isinstance(message, CameraHealth):
             self.health.hear(message)
+            self._passers_by.hear(message)
             return []
         self._enrolments.observe(self._cameras[message.camera].zone, message)
         if isinstance(message, TrackEnd):
@@ -173,6 +191,10 @@ class IdentificationWorker(loop.Worker):
         if isinstance(message, SourceEnd) and message.final:
             loop.report("recording finished", camera=message.camera)
         return self._identifier.process(message)
+
+    def _see_off(self, walker: Walker) -> None:
+        if self._is_learning:
+            self._passers_by.note(walker)
 
     def _end_tracks_of(self, camera: str) -> None:
         self._announcer.announce(self._identifier.process(SourceEnd(camera, time.time(), final=False)))
@@ -204,6 +226,8 @@ class IdentificationWorker(loop.Worker):
                 reply(Refused(str(error)))
                 return
             self._adopt(outcome)
+            if isinstance(request, Learn | Forget):
+                self._passers_by.adopt(request)
             # Only then is it acknowledged: whoever walks by next is matched against it.
             self._refitter.request(then=partial(reply, outcome.changed))
             loop.report("gallery changed", action=type(request).__name__.lower(), by=request.actor)

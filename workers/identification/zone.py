@@ -17,7 +17,7 @@ from workers.bus.messages import (
 from workers.capture.settings import CameraSettings
 from workers.identification import continuity
 from workers.identification.sightings import NEARBY_S, Sighting, Trial, partners_of
-from workers.identification.walker import Walker
+from workers.identification.walker import OnDeparture, Walker
 from workers.matching.gallery import Gallery
 
 FORGOTTEN_AFTER_S = 3.0  # a track that its camera's marks no longer mention
@@ -27,8 +27,10 @@ _MIN_REMAINDER_S = 1.0  # what shows for less after an interruption, and gives n
 
 
 class Zone:
-    def __init__(self, cameras: dict[str, CameraSettings], gallery: Gallery) -> None:
-        self.gallery = gallery
+    def __init__(
+        self, cameras: dict[str, CameraSettings], gallery: Gallery, on_departure: OnDeparture
+    ) -> None:
+        self.gallery, self._on_departure = gallery, on_departure
         self.walkers: dict[Sighting, Walker] = {}  # of the open sightings
         self._cameras = cameras
         self.tracks: dict[str, dict[int, Sighting]] = {camera: {} for camera in cameras}
@@ -76,14 +78,14 @@ class Zone:
         sighting, time_s = tracks[number], max(feature.time_s, self._marked_s.get(feature.camera, 0.0))
         walker, trial = self.walkers[sighting], sighting.trial
         evidence = trial.evidence if trial and feature.time_s > trial.resumed_s else sighting.evidence
-        evidence.add(self.gallery.describe(feature) if isinstance(feature, Cycle) else feature)
+        evidence.add(self.gallery.model.describe(feature) if isinstance(feature, Cycle) else feature)
         if trial and evidence is trial.evidence:
             if not continuity.confirms(sighting, walker, self.gallery):
                 is_settled = evidence.count >= continuity.MAX_TRIAL_FEATURES
                 return self._hand_over(tracks, number, time_s) if is_settled else []
             sighting.evidence.extend(evidence)
             sighting.trial = None
-        elif not trial and continuity.has_changed(evidence):
+        elif not trial and continuity.has_changed(evidence, self.gallery.model):
             latest = evidence.split_off(continuity.RECENT_CYCLES)
             changed_s = feature.time_s - 2 * (latest.period_s or 0)
             sighting.trial = Trial(max(changed_s, sighting.started_s), changed_s, latest)
@@ -211,4 +213,5 @@ class Zone:
         if walker.has_left:
             walker.part()
             events.append(walker.event("end", time_s))
+            self._on_departure(walker)
         return events

@@ -1,40 +1,62 @@
-"""From a matcher's scores to evidence, by how the site's enrolled people score against each other."""
+"""From a matcher's scores to evidence. Every number here is fitted by `gaitid calibrate decision`, and is in the model.
 
-from typing import NamedTuple
+Evidence is a z-score: an impostor reaches z about as often as a standard normal variable does. For a silhouette
+matcher, whose score s is at most 1 (docs/methods.md derives this):
+
+    b = (w * usual + n * (cohort - its expected lead)) / (w + n)       what an impostor is expected to score
+    z = (atanh((s - b) / (1 - b)) / sqrt(1 + 1 / (w + n)) - centre) / spread
+
+where the cohort is the highest quarter of the probe's scores against the n other people.
+"""
+
+import math
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple
+from scipy.special import ndtri
 
-_TAIL_SHARE = 0.05
-_TAIL_SCORES = 100  # with more pairs, the tail is fitted further out, nearer to where names are given
-_PRIOR_PEOPLE = 5.0  # how many enrolled people the built-in figures weigh as much as
+COHORT_SHARE = 0.25  # the other people who score highest: they say how common this walk is
+_MAX_LIKENESS = 0.999
 
 
-class Calibration(NamedTuple):
-    """Strangers' scores: their median, and an exponential tail that starts at one of their quantiles."""
+class Impostors(Struct):
+    """What people score against somebody whom they are not."""
 
-    median: float
-    tail_start: float
-    tail_scale: float
-    tail_share: float = _TAIL_SHARE
+    usual: float
+    weight_people: float  # `usual` weighs as much as so many other people's scores
+    score_spread: float  # of one probe's scores
+    centre: float = 0.0
+    spread: float = 1.0
 
-    def refined(self, scores: np.ndarray, people: int) -> "Calibration":
-        """With the scores of enrolled walks against the other people. Few of them can only add caution."""
-        if people < 2 or len(scores) < 4:
-            return self
-        share = min(_TAIL_SHARE, _TAIL_SCORES / len(scores))
-        median, start = np.quantile(scores, [0.5, 1 - share])
-        # The median excess, so that one person enrolled under two names cannot silence the rest.
-        scale = np.median(scores[scores >= start] - start) / np.log(2)
-        usual_start = self.tail_start + self.tail_scale * np.log(self.tail_share / share)
-        trust = 1 / (1 + (_PRIOR_PEOPLE / (people - 1)) ** 2)
-        start = usual_start + (max(trust, 0.5) if start > usual_start else trust) * (start - usual_start)
-        scale = self.tail_scale + trust**8 * (max(scale, 0.4 * self.tail_scale) - self.tail_scale)
-        return Calibration(min(float(median), start - 2 * scale), float(start), float(scale), share)
+    def z_of(self, scores: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """`others` are the same probe's scores against people whom it is not."""
+        expected = self._expected(others)
+        lead = np.arctanh(np.clip((scores - expected) / (1 - expected), -_MAX_LIKENESS, _MAX_LIKENESS))
+        doubt = math.sqrt(1 + 1 / (self.weight_people + len(others)))  # `expected` is only an estimate
+        return (lead / doubt - self.centre) / self.spread
 
-    def evidence(self, scores: np.ndarray) -> np.ndarray:
-        """Minus the log of the chance that a stranger scores as well. Below their median it turns negative."""
-        at_start = -np.log(self.tail_share)
-        beyond = scores - self.tail_start
-        return at_start + beyond * np.where(
-            beyond > 0, 1 / self.tail_scale, at_start / (self.tail_start - self.median)
+    def toward(self, other: "Impostors", share: float) -> "Impostors":
+        return Impostors(
+            *(own + share * (theirs - own) for own, theirs in zip(astuple(self), astuple(other), strict=True))
         )
+
+    def _expected(self, others: np.ndarray) -> float:
+        count = len(others)
+        if not count:
+            return self.usual
+        highest = np.sort(others)[-max(1, round(COHORT_SHARE * count)) :]
+        # Blom's (1958) approximation to the expected order statistics of a normal sample.
+        lead = self.score_spread * ndtri((count - np.arange(len(highest)) - 0.375) / (count + 0.25)).mean()
+        trust = count / (count + self.weight_people)
+        return min((1 - trust) * self.usual + trust * float(highest.mean() - lead), _MAX_LIKENESS)
+
+
+class Calibration(Struct):
+    learnt: Impostors  # of the encoder, at a camera that has learnt its passers-by
+    blind: Impostors  # and at one that has learnt nothing
+    vtm: Impostors
+    head_offset: float  # taken from each log likelihood ratio
+    # Likenesses of two walks in one view, before the site has a say.
+    same_walk: float  # two parts of one walk hardly ever fall below this
+    same_walker: float  # two people seldom reach this, and one person in one outfit nearly always does

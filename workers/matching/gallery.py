@@ -1,32 +1,30 @@
-"""Everybody who is enrolled, and what both sensors' evidence adds up to.
-
-Evidence for a person is minus the log of the chance that a stranger would match them as well.
-"""
+"""Everybody who is enrolled, and the decision: whether the evidence from every sensor adds up to a name."""
 
 import decimal
+import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import log_ndtr, ndtri
 
-from workers.bus.events import Candidate
-from workers.bus.messages import Cycle
+from workers.bus.events import TOO_CLOSE, TOO_WEAK, Candidate, Withheld
 from workers.matching.encoder_matcher import EncoderMatcher
 from workers.matching.head_matcher import HeadMatcher
 from workers.matching.matcher import Matcher, Probe
-from workers.matching.model import Description
+from workers.matching.site import SiteStatistics
 from workers.matching.templater import Templater
 from workers.matching.templates import EncoderTemplate, HeadTemplate, Template, VtmTemplate
 from workers.matching.vtm_matcher import VtmMatcher
 
 MAX_CANDIDATES = 5
-_SCORE_DIGITS = decimal.Context(5, decimal.ROUND_DOWN)  # so that no score is shown as enough when it is not
-MIN_LEAD = 2.0  # in evidence, over the runner-up
-_FAMILIAR_COST = 1.5  # for each unit of evidence by which a match from an enrolled view falls short of a name
-_SECOND_SENSOR_COST = 2.3  # Fisher's correction: two chances multiplied are not yet a chance
+MIN_LEAD = 0.5  # in z, over the runner-up: near the threshold, about seven times the odds
 SENSORS = ("silhouette", "head")
+# How far an impostor's z-scores agree: from two cameras that see the same body, and from body and head.
+_CAMERAS_CORRELATION, _SENSORS_CORRELATION = 0.6, 0.2
+_SCORE_DIGITS = decimal.Context(5, decimal.ROUND_DOWN)  # so that no score is shown as enough when it is not
 
 NamedTemplate = tuple[str, Template | None]
 
@@ -35,7 +33,8 @@ NamedTemplate = tuple[str, Template | None]
 class Match:
     candidates: list[Candidate]
     person: str | None = None  # the best, if sure enough
-    evidence: float = -np.inf
+    withheld: Withheld | None = TOO_WEAK
+    evidence: float = -math.inf
     sensor_scores: dict[str, float] = field(default_factory=dict)  # for the best candidate
 
     @property
@@ -53,94 +52,92 @@ class Match:
                 candidates,
                 sensor_scores=dict.fromkeys(self.sensor_scores, candidates[0].score) if candidates else {},
             )
-        return Match(
-            candidates, new_name if self.person == name else self.person, self.evidence, self.sensor_scores
-        )
+        return replace(self, candidates=candidates, person=new_name if self.person == name else self.person)
 
 
 class Gallery:
-    def __init__(self, templater: Templater, templates: Iterable[NamedTemplate]) -> None:
+    def __init__(
+        self, templater: Templater, templates: Iterable[NamedTemplate], site: SiteStatistics | None = None
+    ) -> None:
         self.model, self._false_name_rate = templater.model, templater.settings.false_name_rate
-        self.withdrawn: set[str] = set()  # removed or expired, while the next gallery is being fitted
-        numbers: dict[str, int] = {}
+        self.site = site if site and templater.settings.adapt else SiteStatistics()
+        self._numbers: dict[str, int] = {}
         by_kind: dict[type, list[Any]] = defaultdict(list)
         self._views_deg: dict[int, list[np.ndarray]] = defaultdict(list)
         for name, template in templates:
-            number = numbers.setdefault(name, len(numbers))
+            number = self._numbers.setdefault(name, len(self._numbers))
             by_kind[type(template)].append((number, template))
             if isinstance(template, EncoderTemplate | VtmTemplate):
                 self._views_deg[number].append(template.views_deg)
-        self.names = list(numbers)
+        self.names = list(self._numbers)
+        self._withdrawn: list[int] = []  # removed or expired, while the next gallery is being fitted
         fitters: dict[type, Callable[[Any], Matcher]] = {
-            EncoderTemplate: lambda owned: EncoderMatcher(self.model, owned, templater.settings.adapt),
+            EncoderTemplate: lambda owned: EncoderMatcher(self.model, owned, self.site),
             VtmTemplate: lambda owned: VtmMatcher(self.model, owned),
-            HeadTemplate: HeadMatcher,
+            HeadTemplate: lambda owned: HeadMatcher(owned, self.model.calibration.head_offset),
         }
         self._matchers = [fit(by_kind[kind]) for kind, fit in fitters.items() if kind in by_kind]
 
-    def current_names(self) -> set[str]:
-        return set(self.names) - self.withdrawn
+    def current_names(self) -> Collection[str]:
+        return self._numbers.keys()
 
     def rename(self, name: str, new_name: str | None) -> None:
         """With no new name, that person is no longer matched."""
-        if new_name is None:
-            self.withdrawn.add(name)
-        elif name in self.names:
-            self.names[self.names.index(name)] = new_name
-            self.withdrawn.discard(new_name)
+        number = self._numbers.pop(name, None)
+        if number is not None and new_name is None:
+            self._withdrawn.append(number)
+        elif number is not None and new_name:
+            self.names[number], self._numbers[new_name] = new_name, number
 
     def views_of(self, name: str) -> np.ndarray:
         """The views, in degrees, from which somebody is enrolled."""
-        views_deg = self._views_deg.get(self.names.index(name), []) if name in self.names else []
-        return np.concatenate([np.empty(0), *views_deg])
+        return np.concatenate([np.empty(0), *self._views_deg.get(self._numbers.get(name, -1), [])])
 
-    def describe(self, cycle: Cycle) -> Description:
-        return self.model.describe(cycle)
-
-    def evidence(self, probe: Probe) -> np.ndarray:
-        """(2, people): from silhouettes and from the head. NaN where either side lacks that sensor."""
+    def evidence(self, probes: Sequence[Probe]) -> np.ndarray:
+        """(2, people) z-scores: from silhouettes and from the head. NaN where either side lacks that sensor."""
         by_sensor = np.full((len(SENSORS), len(self.names)), np.nan)
         for matcher in self._matchers:
-            if (evidence := matcher.evidence(probe)) is not None:
-                by_sensor[SENSORS.index(matcher.sensor), matcher.people] = evidence
+            by_camera = [each for each in map(matcher.evidence, probes) if each is not None]
+            if by_camera:
+                by_sensor[SENSORS.index(matcher.sensor), matcher.people] = _combined(
+                    np.array(by_camera), _CAMERAS_CORRELATION
+                )
         return by_sensor
 
-    def standings(self, probe: Probe, total: np.ndarray) -> np.ndarray:
-        """Evidence as it ranks people. From a view that they are enrolled from, a weak match speaks against them."""
-        standings = total.copy()
-        for matcher in self._matchers:
-            shortfalls = np.maximum(self._needed_evidence(len(total)) - total[matcher.people], 0)
-            standings[matcher.people] -= _FAMILIAR_COST * matcher.familiarity(probe) * shortfalls
-        return standings
-
-    def match(self, probe: Probe, looks: float = 1, excluding: str | None = None) -> Match:
-        by_sensor = self.evidence(probe)
-        if absent := self.withdrawn | ({excluding} if excluding else set()):
-            by_sensor[:, [name in absent for name in self.names]] = np.nan
-        total, sensors = np.nansum(by_sensor, axis=0), np.isfinite(by_sensor).sum(axis=0)
-        total -= _SECOND_SENSOR_COST * (sensors - 1) + np.log(looks)
-        known, standings = np.flatnonzero(sensors), self.standings(probe, total)
-        ranked = known[np.argsort(-standings[known])[:MAX_CANDIDATES]]
-        candidates = [Candidate(self.names[index], _score(standings[index], len(known))) for index in ranked]
-        match = Match(candidates)
-        if not candidates:
-            return match
-        own = zip(SENSORS, by_sensor[:, ranked[0]], strict=True)
-        match.sensor_scores = {
-            sensor: _score(value, len(known)) for sensor, value in own if np.isfinite(value)
-        }
-        if standings[ranked[0]] >= self._needed_evidence(len(known)):
-            match.evidence = float(total[ranked[0]])
-            if (total[known] > match.evidence - MIN_LEAD).sum() == 1:
-                match.person = candidates[0].person
+    def match(self, probes: Sequence[Probe], looks: float = 1, excluding: str | None = None) -> Match:
+        """Each further look at a walker, like each further person enrolled, is another chance of a false name."""
+        by_sensor = self.evidence(probes)
+        by_sensor[:, self._withdrawn + ([self._numbers[excluding]] if excluding in self._numbers else [])] = (
+            np.nan
+        )
+        known = np.flatnonzero(np.isfinite(by_sensor).any(axis=0))
+        if not len(known):
+            return Match([])
+        total, chances = _combined(by_sensor[:, known], _SENSORS_CORRELATION), len(known) * looks
+        highest = np.argpartition(-total, min(MAX_CANDIDATES, len(total)) - 1)[:MAX_CANDIDATES]
+        ranked = highest[np.argsort(-total[highest])]
+        best, candidates = (
+            total[ranked[0]],
+            [Candidate(self.names[known[n]], _score(total[n], chances)) for n in ranked],
+        )
+        own = zip(SENSORS, by_sensor[:, known[ranked[0]]], strict=True)
+        match = Match(
+            candidates,
+            evidence=float(best),
+            sensor_scores={name: _score(z, chances) for name, z in own if np.isfinite(z)},
+        )
+        if best >= ndtri((1 - self._false_name_rate) ** (1 / chances)):
+            is_alone = len(ranked) == 1 or best - total[ranked[1]] >= MIN_LEAD
+            match.person, match.withheld = (candidates[0].person, None) if is_alone else (None, TOO_CLOSE)
         return match
 
-    def _needed_evidence(self, people: int) -> float:
-        """For a name. It is where the score reaches one less the false-name rate."""
-        return float(np.log(people * (1 / self._false_name_rate - 1)))
+
+def _combined(z_scores: np.ndarray, correlation: float) -> np.ndarray:
+    """Stouffer's sum down each column, scaled so that an impostor's is again a z-score. NaN is left out."""
+    counts = np.isfinite(z_scores).sum(axis=0)
+    return np.nansum(z_scores, axis=0) / np.sqrt(counts * (1 + (counts - 1) * correlation))
 
 
-def _score(evidence: float, people: int) -> float:
-    """About the chance that a stranger would match nobody so well, in a gallery of this size."""
-    score = 1 / (1 + people * np.exp(min(-evidence, 600)))
-    return float(_SCORE_DIGITS.create_decimal(score))
+def _score(z_score: float, chances: float) -> float:
+    """The chance that a stranger would match nobody so well."""
+    return float(_SCORE_DIGITS.create_decimal(math.exp(chances * log_ndtr(z_score))))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri_exp
 
 from workers.bus.messages import Stride
 from workers.capture.settings import Sensor
@@ -48,11 +49,8 @@ _SPREADS = {
 _USUAL, _BETWEEN, _WITHIN, _PACE, _TURN = np.array(list(_SPREADS.values())).T
 _PRIOR_WALKS, _PRIOR_PEOPLE = 25, 15  # how much the table weighs against the site's own walks
 _TAIL_DEGREES = 20.0  # real walks stray further than a Gaussian allows
-_SURPRISE_OVER_RATIO = (
-    1.2  # a stranger reaches a likelihood ratio R about this much less often than 1/R, in nats
-)
-_SHOES_MM = 8.0
-_MAX_CALIBRATION_WALKS, _TAIL_PAIRS = 150, 10
+_SHOES_MM = 4.0
+_LEAST_RATIO = -30.0
 _SVM_WEIGHT = 1.0
 _MAX_TUNING_PEOPLE = 12
 
@@ -74,7 +72,8 @@ def template_from(features: HeadFeatures) -> HeadTemplate:
 class HeadMatcher:
     sensor: Sensor = "head"
 
-    def __init__(self, owned: Sequence[tuple[int, HeadTemplate]], tune: bool = True) -> None:
+    def __init__(self, owned: Sequence[tuple[int, HeadTemplate]], offset: float = 0.0) -> None:
+        self._offset = offset
         owners, templates = [owner for owner, _ in owned], [template for _, template in owned]
         self.people, self._owners, self._counts = np.unique(owners, return_inverse=True, return_counts=True)
         walks = np.array([template.features for template in templates]) - _USUAL
@@ -94,29 +93,16 @@ class HeadMatcher:
         )
         self._whitener = np.linalg.inv(np.linalg.cholesky(self._within)).T
         self._walks = walks @ self._whitener
-        self._svm_settings = self._tuned() if tune else {"C": 3.0, "gamma": 0.01}
-        self._surprise = min(_SURPRISE_OVER_RATIO, self._site_surprise(templates))
+        self._svm_settings = self._tuned()
 
     def evidence(self, probe: Probe) -> np.ndarray | None:
         if probe.head is None:
             return None
         ratios, turning = self._ratios(probe.head)
         walk = (probe.head.features - _USUAL) @ self._whitener
-        return self._reranked(ratios, walk, _SVM_WEIGHT / (1 + 4 * turning)) + self._surprise
-
-    def familiarity(self, probe: Probe) -> float:
-        return 0.0
-
-    def _site_surprise(self, templates: list[HeadTemplate]) -> float:
-        """Where enrolled people pass for each other more often than the model expects, so will strangers."""
-        chosen = np.unique(np.linspace(0, len(templates) - 1, _MAX_CALIBRATION_WALKS).astype(int))
-        others = np.concatenate([np.delete(self._ratios(templates[n])[0], self._owners[n]) for n in chosen])
-        ranks = np.arange(1, min(_TAIL_PAIRS, len(others)) + 1)
-        return (
-            float(np.mean(np.log(len(others) / ranks) - np.sort(others)[::-1][: len(ranks)]))
-            if len(others)
-            else np.inf
-        )
+        ratios = self._reranked(ratios, walk, _SVM_WEIGHT / (1 + 4 * turning))
+        # An impostor reaches a likelihood ratio R at most once in R tries (Markov's inequality).
+        return -ndtri_exp(-np.logaddexp(0, np.maximum(ratios - self._offset, _LEAST_RATIO)))
 
     def _ratios(self, head: HeadTemplate) -> tuple[np.ndarray, float]:
         """Log likelihood ratios of each person against the crowd, and how sharply the walk turns."""

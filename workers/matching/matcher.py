@@ -11,7 +11,7 @@ from workers.matching.templates import HeadTemplate
 
 
 class Probe(NamedTuple):
-    """What has been seen of a walker who is to be identified."""
+    """What one camera has seen of a walker who is to be identified."""
 
     cycles: Sequence[Description] = ()
     head: HeadTemplate | None = None
@@ -24,10 +24,9 @@ class Matcher(Protocol):
     people: np.ndarray  # the numbers of those who have such templates
 
     def evidence(self, probe: Probe) -> np.ndarray | None:
-        """For each of `people`, minus the log of the chance that an impostor scores as well.
+        """For each of `people`, as a z-score among impostors. None if the probe holds nothing from this sensor."""
 
-        None if the probe holds nothing from this matcher's sensor.
-        """
 
-    def familiarity(self, probe: Probe) -> np.ndarray | float:
-        """For each of `people`, from 0 to 1: how surely they would match well if this were their walk."""
+def without_the_best(scores: np.ndarray) -> np.ndarray:
+    """A probe is at most one of the enrolled people, so the rest are its cohort."""
+    return np.delete(scores, scores.argmax())

@@ -1,54 +1,87 @@
-"""The model's file, and describing a cycle with the encoder in it."""
+"""The model's file, and describing cycles and walks with the encoder in it."""
 
 import hashlib
 import io
 import zipfile
 import zlib
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from workers.bus.messages import Cycle
 from workers.common.errors import InputError
 from workers.common.networks import Network
+from workers.matching.calibration import Calibration
+from workers.matching.likeness import PRIOR_VIEWS_DEG, Prior
 from workers.matching.vtm import Vtm
 from workers.vision.silhouette.channels import channels_of
 from workers.vision.silhouette.spectrum import paper_amplitudes, spectrum_of
-from workers.vision.silhouette.view import estimate_view
+from workers.vision.silhouette.view import estimate_view, off_axis
 
 DEFAULT_MODEL = Path(__file__).with_name("default_model.npz")
 MODEL_FORMAT = 3
 MAX_MODEL_BYTES = 64 << 20
 # Format 2 holds every weight by name, but no whole graph. This is its encoder's, exported without weights.
 _FORMAT_2_GRAPH = Path(__file__).with_name("format_2_encoder.onnx")
+_AGREEMENT = 0.15  # in cosine: a cycle so much less like the rest of its walk weighs 1/e as much
 
 
 class Description(NamedTuple):
+    """Of one cycle."""
+
     embedding: np.ndarray  # of unit length
     amplitudes: np.ndarray  # the paper's 1,800, mirrored if need be to face left
     view_deg: float
     period_s: float
+    quality: float = 1.0
+    scene: str = ""
 
 
-class Model:
-    def __init__(self, path: Path | None = None) -> None:
+class Summary(NamedTuple):
+    """Of some cycles of one walk."""
+
+    embedding: np.ndarray
+    view_deg: float
+    period_s: float
+    scene: str = ""
+
+
+class Encoder:
+    def __init__(self, arrays: dict[str, np.ndarray]) -> None:
+        graph = arrays.get("encoder_onnx")
+        self._network = (
+            Network(_FORMAT_2_GRAPH.read_bytes(), arrays) if graph is None else Network(graph.tobytes())
+        )
+
+    def describe(self, cycle: Cycle) -> Description:
+        spectrum = spectrum_of(cycle)
+        (embedding,), (view_logits,) = self._network.run(channels_of(spectrum)[None])
+        view_deg = estimate_view(view_logits, cycle.travel)
+        amplitudes = facing_left(spectrum, view_deg)
+        return Description(embedding, amplitudes, view_deg, cycle.period_s, cycle.quality, cycle.scene)
+
+
+class Model(Encoder):
+    """From a file, or from the arrays of one that is being made."""
+
+    def __init__(self, path: Path | None = None, arrays: dict[str, np.ndarray] | None = None) -> None:
         path = path or DEFAULT_MODEL
         try:
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
-                    raise InputError(f"{path}: too large for a model")
-            data = path.read_bytes()
-            self.arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
-            self._encoder = _encoder_in(self.arrays, path)
-            self.crowd = self.arrays["crowd"].astype(np.float32)  # the main ways in which embeddings vary
+            self.arrays, self.digest = (arrays, "") if arrays else _read(path)
+            super().__init__(self.arrays)
+            self.is_calibrated = "calibration" in self.arrays
+            own = self.arrays if "prior.whitener" in self.arrays else _prior_of_format_2(self.arrays["crowd"])
+            self.prior = Prior(*(own[f"prior.{name}"].astype(np.float32) for name in Prior._fields))
+            calibration = (self.arrays if self.is_calibrated else np.load(DEFAULT_MODEL))["calibration"]
+            self.calibration = msgspec.json.decode(calibration.tobytes(), type=Calibration)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from error
-        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
+        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, msgspec.DecodeError) as error:
             raise InputError(f"{path}: not a model from `gaitid train`") from error
-        self.digest = hashlib.sha256(data).hexdigest()[:16]
-        self.embedding_size = len(self.arrays["neck.running_mean"])
 
     @cached_property
     def vtm(self) -> Vtm:
@@ -56,21 +89,51 @@ class Model:
             *(self.arrays[f"vtm.{name}"].astype(np.float32) for name in ("views_deg", "means", "bases"))
         )
 
-    def describe(self, cycle: Cycle) -> Description:
-        spectrum = spectrum_of(cycle)
-        (embedding,), (view_logits,) = self._encoder.run(channels_of(spectrum)[None])
-        view_deg = estimate_view(view_logits, cycle.travel)
-        return Description(embedding, facing_left(spectrum, view_deg), view_deg, cycle.period_s)
+    def point_of(self, walk: Summary) -> np.ndarray:
+        return self.prior.points_of(walk.embedding, walk.view_deg)
 
 
-def _encoder_in(arrays: dict[str, np.ndarray], path: Path) -> Network:
-    if arrays["format"] == 2:
-        return Network(_FORMAT_2_GRAPH.read_bytes(), arrays)
-    if arrays["format"] != MODEL_FORMAT:
-        raise InputError(f"{path}: the model is from another version of gaitid; train it again")
-    return Network(arrays["encoder_onnx"].tobytes())
+def summary_of(cycles: Sequence[Description]) -> Summary:
+    """The middle view and period, and a mean in which doubtful and badly outlined cycles count for little."""
+    embeddings, qualities = (
+        np.array([cycle.embedding for cycle in cycles]),
+        np.array([cycle.quality for cycle in cycles], np.float32),
+    )
+    weights = qualities**2 * np.exp(embeddings @ _unit(qualities @ embeddings) / _AGREEMENT)
+    views_deg = [cycle.view_deg for cycle in cycles]
+    periods_s = sorted(
+        cycle.period_s for cycle in list(cycles)[len(cycles) // 3 :]
+    )  # the first had the least to go on
+    middle_deg = views_deg[np.argsort(off_axis(views_deg))[len(cycles) // 2]]
+    return Summary(_unit(weights @ embeddings), middle_deg, periods_s[len(periods_s) // 2], cycles[-1].scene)
 
 
 def facing_left(spectrum: np.ndarray, view_deg: float) -> np.ndarray:
     amplitudes = paper_amplitudes(spectrum)
     return (amplitudes[..., ::-1] if view_deg > 180 else amplitudes).ravel()
+
+
+def _read(path: Path) -> tuple[dict[str, np.ndarray], str]:
+    """Its arrays, and its digest."""
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
+            raise InputError(f"{path}: too large for a model")
+    data = path.read_bytes()
+    arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
+    if arrays["format"] not in (2, MODEL_FORMAT):
+        raise InputError(f"{path}: the model is from another version of gaitid; train it again")
+    return arrays, hashlib.sha256(data).hexdigest()[:16]
+
+
+def _prior_of_format_2(crowd: np.ndarray) -> dict[str, np.ndarray]:
+    """That format holds only the main directions of its embeddings."""
+    strengths = np.linalg.norm(crowd.astype(np.float32), axis=1)
+    directions, shrinks = crowd / strengths[:, None], 1 - np.minimum(np.median(strengths) / strengths, 1)
+    return {
+        "prior.view_means": np.zeros((len(PRIOR_VIEWS_DEG), crowd.shape[1])),
+        "prior.whitener": np.eye(crowd.shape[1]) - directions.T * shrinks @ directions,
+    }
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    return vector / np.float32(np.sqrt(vector @ vector) + 1e-9)

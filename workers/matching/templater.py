@@ -6,7 +6,7 @@ from workers.matching.model import Description, Model
 from workers.matching.settings import MatchSettings
 from workers.matching.templates import Template
 
-_VERSION = 3  # of the code that makes templates; a change makes every cached one stale
+_VERSION = 4  # of the code that makes templates; a change makes every cached one stale
 
 
 class Templater:

@@ -11,7 +11,6 @@ class EncoderTemplate(Struct, tag="encoder"):
     """A row for the walk, or for each half of a walk that turns."""
 
     embeddings: np.ndarray
-    amplitudes: np.ndarray
     views_deg: np.ndarray
     periods_s: np.ndarray
 

@@ -52,9 +52,13 @@ class Vtm:
         gram = gram + _RIDGE * self.grams.diagonal(axis1=1, axis2=2).mean() * np.eye(len(gram))
         return (weights @ projections) @ np.linalg.inv(gram)
 
-    def squared_distances(self, features: np.ndarray, view: int, coefficients: np.ndarray) -> np.ndarray:
-        """From one feature to each v transformed to its view, with no need to make those features."""
-        along = ((coefficients @ self.grams[view] - 2 * self.projected(features, view)) * coefficients).sum(
-            axis=1
-        )
-        return np.maximum(along + ((features - self.means[view]) ** 2).sum(), 0)
+    def relative_distances(self, features: np.ndarray, view: int, coefficients: np.ndarray) -> np.ndarray:
+        """From one feature to each v transformed to its view, over its distance to somebody taken at random.
+
+        What no v can give of the feature is left out. It is equally far from all, so their order is the paper's.
+        """
+        gram, projection = self.grams[view], self.projected(features, view)
+        own = self.coefficients(projection[None], np.array([view]), np.ones(1))
+        length = (2 * projection - own @ gram) @ own
+        squares = ((coefficients @ gram - 2 * projection) * coefficients).sum(axis=1) + length
+        return np.sqrt(np.maximum(squares, 0) / (length + gram.trace()))

@@ -5,16 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from workers.capture.settings import Sensor
-from workers.matching.calibration import Calibration
-from workers.matching.matcher import Probe
+from workers.matching.matcher import Probe, without_the_best
 from workers.matching.model import Description, Model
 from workers.matching.templates import VtmTemplate
 from workers.vision.silhouette.view import folded
 
 # A view from behind is a poor stand-in for the matching one from the front, unless the camera is level.
 _SYMMETRY_WEIGHT = 0.01
-# Of minus the log of the distance; cautious, as it is never refined.
-_USUAL_STRANGER = Calibration(-1.15, -0.7, 0.05)
 
 
 def template_of(model: Model, cycles: Sequence[Description]) -> VtmTemplate:
@@ -31,7 +28,7 @@ class VtmMatcher:
     sensor: Sensor = "silhouette"
 
     def __init__(self, model: Model, walks: list[tuple[int, VtmTemplate]]) -> None:
-        self._vtm = model.vtm
+        self._vtm, self._impostors = model.vtm, model.calibration.vtm
         by_person: dict[int, list[VtmTemplate]] = {}
         for owner, template in walks:
             by_person.setdefault(owner, []).append(template)
@@ -43,15 +40,17 @@ class VtmMatcher:
     def evidence(self, probe: Probe) -> np.ndarray | None:
         if not probe.cycles:
             return None
-        nearest = []
-        for cycle in probe.cycles:
-            view = int(self._vtm.nearest_view(folded(cycle.view_deg)))
-            squared = self._vtm.squared_distances(cycle.amplitudes, view, self._coefficients)
-            nearest.append(np.minimum.reduceat(squared, self._starts))
-        return _USUAL_STRANGER.evidence(-0.5 * np.log(np.median(nearest, axis=0) + 1e-6))
+        scores = self.scores(probe.cycles)
+        return self._impostors.z_of(scores, without_the_best(scores))
 
-    def familiarity(self, probe: Probe) -> float:
-        return 0.0
+    def scores(self, cycles: Sequence[Description]) -> np.ndarray:
+        """One less the median of the nearest distances."""
+        nearest = []
+        for cycle in cycles:
+            view = int(self._vtm.nearest_view(folded(cycle.view_deg)))
+            distances = self._vtm.relative_distances(cycle.amplitudes, view, self._coefficients)
+            nearest.append(np.minimum.reduceat(distances, self._starts))
+        return 1 - np.median(nearest, axis=0)
 
     def _solved(self, templates: list[VtmTemplate]) -> np.ndarray:
         """One v for each cycle, from it and the person's mean feature in each of their other reference views."""

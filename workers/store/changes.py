@@ -4,7 +4,19 @@ import time
 from dataclasses import dataclass, field
 
 from workers.bus.events import GalleryNotice, Published
-from workers.bus.requests import Changed, Enroll, Enrolment, PersonChange, Remove, Rename, Renew, StoreChange
+from workers.bus.messages import camera_of
+from workers.bus.requests import (
+    Changed,
+    Enroll,
+    Enrolment,
+    Forget,
+    Learn,
+    PersonChange,
+    Remove,
+    Rename,
+    Renew,
+    StoreChange,
+)
 from workers.common.errors import InputError
 from workers.store.ledger import Ledger
 from workers.store.names import checked_name
@@ -36,6 +48,15 @@ def apply(request: StoreChange, tables: Tables, ledger: Ledger) -> Outcome:
             return _renew(request, tables)
         case Remove():
             return _remove(request, tables, ledger)
+        case Learn():
+            tables.pools.put(request.pools)
+            tables.audit.note(request.actor, "learnt from recordings")
+            return Outcome(Changed([], scenes=sorted({pool.scene for pool in request.pools})))
+        case Forget():
+            scenes = [each for each in tables.pools.scenes() if request.scene in (None, camera_of(each))]
+            tables.pools.forget(scenes)
+            tables.audit.note(request.actor, f"forgot the passers-by of {request.scene or 'every camera'}")
+            return Outcome(Changed([], scenes=scenes))
 
 
 def _enrol(enrolment: Enrolment, request: Enroll, tables: Tables) -> PersonChange:

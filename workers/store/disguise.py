@@ -8,7 +8,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterable
 
-from workers.bus.events import IdentityEvent
+from workers.bus.events import TOO_WEAK, IdentityEvent
 from workers.store.journal import Journal
 from workers.store.people import Person
 
@@ -46,6 +46,7 @@ def _disguise_track(events: Track, person: Person, strangers: dict[int, list[Tra
     for place, event in enumerate(reversed(unknown), 1):
         score = _near(model[-min(place, len(model))].score) if model else None
         event.score = event.candidates[0].score if event.candidates else score
+        event.withheld = model[-1].withheld if model else TOO_WEAK
         for sensor in event.evidence.values():
             if "score" in sensor:
                 sensor["score"] = event.score

@@ -84,3 +84,15 @@ CREATE TABLE audit (
 
 -- What the wall clock read, by how long the service had run in all.
 CREATE TABLE clock_marks (running_s REAL PRIMARY KEY, wall_s REAL NOT NULL);
+
+-- What passers-by have taught one model. Each row mixes many walkers, and holds nothing of any one.
+CREATE TABLE pools (
+    model TEXT NOT NULL,
+    scene TEXT NOT NULL,
+    view_deg INTEGER NOT NULL,
+    walkers REAL NOT NULL,
+    different INTEGER NOT NULL,
+    mean BLOB NOT NULL, -- little-endian float16
+    spread BLOB NOT NULL, -- rows like the mean
+    PRIMARY KEY (scene, view_deg)
+);

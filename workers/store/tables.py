@@ -13,6 +13,7 @@ from workers.store.grace import ClockMarks
 from workers.store.journal import Journal
 from workers.store.ledger import Expiry, Ledger
 from workers.store.people import People, Person
+from workers.store.pools import Pools
 from workers.store.walks import Walks
 
 IS_COPY = "copy"  # in meta: whoever next writes to this file starts another epoch
@@ -25,6 +26,7 @@ class Tables:
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self.connection, self.path = connection, path
         self.meta, self.people, self.walks = Meta(connection), People(connection), Walks(connection)
+        self.pools = Pools(connection)
         self.journal, self.audit, self.clock = Journal(connection), Audit(connection), ClockMarks(connection)
 
     def check_integrity(self) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from workers.common.errors import InputError
 from workers.store.database import Record, records, value_of
+from workers.store.names import folded
 from workers.store.people import Person
 
 if TYPE_CHECKING:
@@ -54,13 +55,14 @@ class Walks:
 
         return read_walk(self._db, number)
 
-    def templates(self, key: str) -> Iterator[CachedTemplate]:
-        """Of everybody who has not expired, all from one moment of the store."""
+    def templates(self, key: str, name: str | None = None) -> Iterator[CachedTemplate]:
+        """Of everybody who has not expired, or of one of them, all from one moment of the store."""
         query = """
             SELECT people.uid, name, walks.id, data FROM walks JOIN people ON people.id = person_id
             LEFT JOIN templates ON walk_id = walks.id AND key = ?
-            WHERE expires_s IS NULL OR expires_s > ? ORDER BY walks.id"""
-        return map(CachedTemplate._make, self._db.execute(query, (key, time.time())))
+            WHERE (expires_s IS NULL OR expires_s > ?) {} ORDER BY walks.id"""
+        only, values = ("AND folded_name = ?", [folded(name)]) if name else ("", [])
+        return map(CachedTemplate._make, self._db.execute(query.format(only), (key, time.time(), *values)))
 
     def cache(self, key: str, templates: dict[int, bytes]) -> None:
         query = "INSERT OR REPLACE INTO templates SELECT id, ?, ? FROM walks WHERE id = ?"

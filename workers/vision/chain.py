@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from workers.bus.messages import CameraMessage, Fault, Frame, Input, SourceEnd, Stride
+from workers.bus.messages import CameraMessage, Cycle, Fault, Frame, Input, SourceEnd, Stride, scene_of
+from workers.capture.settings import CameraSettings
 from workers.vision.faults import FaultMonitor
 from workers.vision.movement import MovementMonitor, without_measurements
 from workers.vision.passages import Passages
 from workers.vision.segmentation.picture import picture_of
-from workers.vision.segmentation.segmenter import Polygon, Segmenter
+from workers.vision.segmentation.segmenter import Segmenter
 from workers.vision.stage import MAX_FRAME_GAP_S, Condition, Watcher
 from workers.vision.tracking.analyser import Analyser, TrackedFrame
 from workers.vision.tracking.tracker import Tracker
@@ -25,13 +26,13 @@ class Steps(NamedTuple):
 
 
 class CameraChain:
-    def __init__(self, camera: str, steps: Steps, area: Polygon | None) -> None:
+    def __init__(self, camera: str, steps: Steps, settings: CameraSettings) -> None:
         self.is_running = False
         self.watchers: list[Watcher] = []
-        self._camera, self._steps = camera, steps
+        self._camera, self._steps, self._scene = camera, steps, settings.scene or camera
         self._segmenter: Segmenter | None = None
         self._tracker = Tracker()
-        self._passages = Passages(camera, steps.analyser, area)
+        self._passages = Passages(camera, steps.analyser, settings.area)
         self._seen: TrackedFrame | None = None  # the last that was segmented
         self._reported_fault = ""
 
@@ -125,10 +126,11 @@ class CameraChain:
 
     def _trusted(self, messages: list[CameraMessage]) -> list[CameraMessage]:
         """A knocked rig measures everybody as somebody else, so it is checked before each stride goes out."""
-        if any(isinstance(message, Stride) for message in messages):
-            self._steps.movement.check()
-        return (
-            without_measurements(messages, self._steps.analyser.needs_every_frame)
-            if self._steps.movement.has_moved
-            else messages
-        )
+        for message in messages:
+            if isinstance(message, Cycle) and self._seen:
+                message.scene = scene_of(self._scene, self._seen.frame.size_px)
+            elif isinstance(message, Stride):
+                self._steps.movement.check()
+        if self._steps.movement.has_moved:
+            return without_measurements(messages, is_rig=self._steps.analyser.needs_every_frame)
+        return messages

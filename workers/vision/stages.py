@@ -46,5 +46,5 @@ def stage_for(name: str, settings: CameraSettings, landmarks: np.ndarray | None 
         analyser, tolerance = SilhouetteAnalyser(name, floor), CAMERA_TOLERANCE
     faults = FaultMonitor(settings.kind, analyser.calibrated_size_px)
     return CameraChain(
-        name, Steps(faults, MovementMonitor(tolerance, landmarks), new_segmenter, analyser), settings.area
+        name, Steps(faults, MovementMonitor(tolerance, landmarks), new_segmenter, analyser), settings
     )

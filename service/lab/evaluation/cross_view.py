@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from service.lab.evaluation.dataset import Sample
-from service.lab.evaluation.statistics import curves, rate
+from service.lab.evaluation.statistics import curves
 from service.lab.evaluation.trials import Enroller, Trials
 from service.lab.progress import Progress
 from workers.common.errors import InputError
@@ -20,14 +20,12 @@ def evaluate(
     samples: list[Sample],
     enroller: Enroller,
     together_deg: Sequence[float],
-    residents: list[Sample],
+    passers_by: list[Sample],
     progress: Progress,
 ) -> dict[str, Any]:
-    """`together_deg` are enrolled in one gallery. `residents` are enrolled from all views, and compete."""
+    """`together_deg` are enrolled in one gallery."""
     views_deg = sorted({sample.view_deg for sample in samples})
-    enrolled, residents = (
-        [each for each in group if each.walk in GALLERY_WALKS] for group in (samples, residents)
-    )
+    enrolled, site = [each for each in samples if each.walk in GALLERY_WALKS], enroller.site_of(passers_by)
     probes = [sample for sample in samples if sample.walk not in GALLERY_WALKS]
     if not enrolled or not probes or len(views_deg) < 2 or not set(together_deg) < set(views_deg):
         raise InputError(
@@ -37,13 +35,11 @@ def evaluate(
     trials: dict[str, Trials] = defaultdict(Trials)
     cells: dict[tuple[str, int, float], list[bool]] = defaultdict(list)
     for row, own_deg in enumerate(progress(gallery_views, "Testing")):
-        gallery = enroller.gallery_of(
-            [sample for sample in enrolled if sample.view_deg in own_deg] + residents
-        )
+        gallery = enroller.gallery_of([sample for sample in enrolled if sample.view_deg in own_deg], site)
         for probe in probes:
             condition = probe.walk.split("-")[0]
             counted = Trials() if probe.view_deg in own_deg else trials[condition]
-            cells[condition, row, probe.view_deg].append(counted.add(gallery, probe.person, probe.cycles))
+            cells[condition, row, probe.view_deg].append(counted.add(gallery, probe, probe.cycles))
 
     crossed = np.array([[view_deg not in own_deg for view_deg in views_deg] for own_deg in gallery_views])
     result: dict[str, Any] = {"protocol": "cross-view", "people": len({sample.person for sample in samples})}
@@ -58,7 +54,7 @@ def evaluate(
         )
         figures = {
             "rank1": round(float(np.nanmean(matrix[crossed])), 1),
-            "interval": rate(own.people, [rank == 1 for rank in own.ranks])["interval"],
+            "interval": own.firsts.rate()["interval"],
             "failures_to_acquire": sum(
                 not probe.cycles for probe in probes if probe.walk.split("-")[0] == condition
             ),

@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -44,6 +44,7 @@ def read_samples(
     given: dict[str, Any],
     progress: Progress,
     need_views: bool = False,
+    views_deg: Collection[int] = (),
 ) -> Iterator[Sample]:
     paths = [(person, path) for person in people_in(folder, people) for path in find_recordings(person)]
     for person, path in paths:
@@ -51,6 +52,7 @@ def read_samples(
             raise InputError(
                 f"{path}: expected PERSON/WALK/VIEW, with the view in degrees, as in 001/nm-01/090.npz"
             )
+    paths = [each for each in paths if not views_deg or _view_of(*each) in views_deg]
     if not paths:
         raise InputError(f"{folder}: holds no recordings")
     processes = min(len(os.sched_getaffinity(0)), 1 + len(paths) // _FILES_PER_PROCESS)
@@ -67,7 +69,8 @@ def _view_of(person: Path, path: Path) -> float | None:
 
 def _read(given: dict[str, Any], place: tuple[Path, Path]) -> Sample:
     person, path = place
-    if "kind" not in given and len(np.unique(next(open_recording(path).frames)[1])) <= 2:
+    is_video = path.suffix.lower() != ".csv" and "kind" not in given
+    if is_video and len(np.unique(next(open_recording(path).frames)[1])) <= 2:
         given = given | {"kind": "silhouettes"}
     if path.is_dir() or path.suffix.lower() in (".npy", ".npz"):
         given = {"fps": DATA_SET_FPS} | given

@@ -9,16 +9,11 @@ from typing import Any
 import numpy as np
 
 from service.lab.evaluation.dataset import Sample
-from service.lab.evaluation.statistics import curves, rate
-from service.lab.evaluation.trials import Enroller, Trials
+from service.lab.evaluation.statistics import Tally, curves
+from service.lab.evaluation.trials import Enroller, Trials, watched
 from service.lab.progress import Progress
-from workers.bus.events import IdentityEvent
-from workers.bus.messages import TrackEnd, TrackStart
 from workers.bus.requests import Walk
-from workers.capture.settings import CameraSettings
 from workers.common.errors import InputError
-from workers.identification.identifier import Identifier
-from workers.matching.gallery import Gallery
 
 MIN_FRAMES = 40
 # The gallery walks of CASIA-C, CASIA-A, KTH and CASIA-B, and the walks in them that are not normal ones.
@@ -49,7 +44,7 @@ def evaluate(
     choices: int,
     progress: Progress,
 ) -> dict[str, Any]:
-    outcomes: dict[tuple[int, str], list[tuple[str, bool]]] = defaultdict(list)
+    outcomes: dict[tuple[int, str], Tally] = defaultdict(Tally)
     trials: dict[int, Trials] = defaultdict(Trials)
     rounds = [(size, index, seed) for size in sizes for index in range(len(sets)) for seed in range(choices)]
     for size, index, seed in progress(rounds, "Testing"):
@@ -61,34 +56,23 @@ def evaluate(
         gallery = enroller.gallery_of(sample for sample in enrolments if sample.person in chosen)
         for probe in probes:
             kind = "changed" if _CHANGED.match(probe.walk) else "normal"
-            for walk in [*probe.passes, *[Walk("")] * probe.failed_passes]:
-                end, who = _watched(gallery, walk), f"{index}/{probe.person}"
+            for number, walk in enumerate([*probe.passes, *[Walk("")] * probe.failed_passes]):
+                end, trial = watched(gallery, walk), (f"{index}/{probe.person}", (probe.path, number))
                 if probe.person in chosen:
-                    outcomes[size, f"{kind}_named"].append((who, end.person == probe.person))
-                    outcomes[size, "misnamed"].append((who, bool(set(end.named) - {probe.person})))
-                    trials[size].add(gallery, probe.person, walk.cycles)
-                elif walk.cycles:
-                    outcomes[size, "strangers_named"].append((who, bool(end.named)))
+                    outcomes[size, f"{kind}_named"].add(*trial, end.person == probe.person)
+                    outcomes[size, "misnamed"].add(*trial, bool(set(end.named) - {probe.person}))
+                    trials[size].add(gallery, probe, walk.cycles)
+                elif walk.cycles or walk.strides:
+                    outcomes[size, "strangers_named"].add(*trial, bool(end.named))
 
     result: dict[str, Any] = {"protocol": "open-set", "choices": choices}
     result["failures_to_acquire"] = sum(probe.failed_passes for _, probes in sets for probe in probes)
     for size, own in trials.items():
         figures = curves(own.genuine, own.impostor, own.ranks)
         for name in ("strangers_named", "normal_named", "changed_named", "misnamed"):
-            figures[name] = rate(
-                [who for who, _ in outcomes[size, name]], [hit for _, hit in outcomes[size, name]]
-            )
+            figures[name] = outcomes[size, name].rate()
         for name, value in figures.items():
             result.setdefault(name, {})[str(size)] = value
     if not trials:
         raise InputError(f"no set has {min(sizes)} people with walks to enrol and walks to test")
     return result
-
-
-def _watched(gallery: Gallery, walk: Walk) -> IdentityEvent:
-    """The `end` event of a walk whose cycles reach the identifier one by one."""
-    identifier = Identifier(gallery, {walk.camera: CameraSettings(source=walk.camera)})
-    number = walk.cycles[0].track if walk.cycles else 0
-    for message in (TrackStart(walk.camera, 0, number), *walk.cycles):
-        identifier.process(message)
-    return identifier.process(TrackEnd(walk.camera, 0, number, "failed"))[-1]

@@ -6,12 +6,20 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from service.lab.evaluation.dataset import Sample
-from workers.bus.messages import Cycle
+from service.lab.evaluation.statistics import Tally
+from workers.bus.events import IdentityEvent
+from workers.bus.messages import Cycle, Stride, TrackEnd, TrackStart
+from workers.bus.requests import Walk
+from workers.capture.settings import CameraSettings
+from workers.identification.identifier import Identifier
 from workers.matching.gallery import Gallery
+from workers.matching.learning import Learner
 from workers.matching.matcher import Probe
-from workers.matching.model import Description, Model
+from workers.matching.model import Description, Model, summary_of
 from workers.matching.settings import MatchSettings
+from workers.matching.site import SiteStatistics
 from workers.matching.templater import Templater
+from workers.matching.templates import Template
 
 
 class _RememberingModel(Model):
@@ -30,31 +38,60 @@ class _RememberingModel(Model):
 class Enroller:
     def __init__(self, settings: MatchSettings) -> None:
         self.templater = Templater(settings, _RememberingModel(settings))
+        self._templates: dict[int, tuple[Walk, Template | None]] = {}
 
-    def gallery_of(self, samples: Iterable[Sample]) -> Gallery:
-        named = (
-            (sample.person, self.templater.template_of(walk)) for sample in samples for walk in sample.passes
-        )
-        return Gallery(self.templater, named)
+    def gallery_of(self, samples: Iterable[Sample], site: SiteStatistics | None = None) -> Gallery:
+        named = ((sample.person, self._template_of(walk)) for sample in samples for walk in sample.passes)
+        return Gallery(self.templater, named, site)
+
+    def site_of(self, passers_by: Iterable[Sample]) -> SiteStatistics:
+        """As `gaitid learn` would leave it. Nobody tells it whose walks they are."""
+        learner = Learner(self.templater.model, SiteStatistics())
+        for sample in passers_by:
+            for walk in sample.passes:
+                if walk.cycles:
+                    learner.add(summary_of(self.templater.describe(walk)), 0.0)
+        learner.flush()
+        return learner.statistics
+
+    def _template_of(self, walk: Walk) -> Template | None:
+        if id(walk) not in self._templates:
+            self._templates[id(walk)] = walk, self.templater.template_of(walk)
+        return self._templates[id(walk)][1]
+
+
+def watched(gallery: Gallery, walk: Walk) -> IdentityEvent:
+    """The `end` event of a walk whose features reach the identifier one by one. Its `named` holds every name given."""
+    identifier = Identifier(gallery, {walk.camera: CameraSettings(source=walk.camera)})
+    features: list[Cycle | Stride] = [*walk.cycles, *walk.strides]
+    number, named = features[0].track if features else 0, []
+    for message in (
+        TrackStart(walk.camera, 0, number),
+        *features,
+        TrackEnd(walk.camera, 0, number, "failed"),
+    ):
+        for event in identifier.process(message):
+            named += event.named
+    event.named = list(dict.fromkeys(named))
+    return event
 
 
 @dataclass
 class Trials:
-    people: list[str] = field(default_factory=list)
+    firsts: Tally = field(default_factory=Tally)
     ranks: list[float] = field(default_factory=list)
     genuine: list[float] = field(default_factory=list)
     impostor: list[float] = field(default_factory=list)
 
-    def add(self, gallery: Gallery, person: str, cycles: list[Cycle]) -> bool:
+    def add(self, gallery: Gallery, sample: Sample, cycles: list[Cycle]) -> bool:
         """Whether the person is ranked first."""
         rank, genuine = np.inf, -np.inf
-        if cycles and person in gallery.names:
-            probe = Probe([gallery.describe(cycle) for cycle in cycles])
-            evidence = gallery.evidence(probe)[0]
-            own, standings = gallery.names.index(person), gallery.standings(probe, evidence)
-            rank, genuine = float((standings >= standings[own]).sum()), evidence[own]
+        if cycles and sample.person in gallery.names:
+            evidence = gallery.evidence([Probe([gallery.model.describe(cycle) for cycle in cycles])])[0]
+            own = gallery.names.index(sample.person)
+            rank, genuine = float((evidence >= evidence[own]).sum()), evidence[own]
             self.impostor += np.delete(evidence, own).tolist()
-        self.people.append(person)
+        self.firsts.add(sample.person, sample.path, rank == 1)
         self.ranks.append(rank)
         self.genuine.append(genuine)
         return rank == 1

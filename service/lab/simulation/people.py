@@ -90,6 +90,7 @@ class Person:
     curves: np.ndarray  # (3, 4) complex: own departures from the usual thigh, knee and foot curves
     hair: tuple[float, float]  # length and bulk
     outfit: Outfit
+    bumps: np.ndarray | None = None  # as `bumps_on` takes them
 
     def on_another_walk(self, rng: np.random.Generator, variation: float = 1.0) -> "Person":
         varied = {

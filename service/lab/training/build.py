@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from service.lab.decision.build import SITES, save_calibrated
 from service.lab.evaluation.dataset import Sample
 from service.lab.progress import Progress
 from service.lab.training.augmentation import Chances
-from service.lab.training.crowd import crowd_of
 from service.lab.training.examples import Examples
 from service.lab.training.loop import Run, Schedule
 from service.lab.training.network import Describer, Encoder, load_trunk
@@ -19,7 +19,6 @@ from service.lab.training.simulated import simulate_people, traits_of
 from service.lab.training.trainer import Recipe, train
 from service.lab.training.view_network import fit_view_network
 from workers.common.errors import InputError
-from workers.common.files import atomic_write
 from workers.matching.model import MODEL_FORMAT, facing_left
 from workers.matching.vtm import Vtm
 from workers.vision.silhouette.spectrum import PAPER_LENGTH, spectrum_of
@@ -53,6 +52,7 @@ FROM_RECORDINGS = Recipe(
 VTM_RANK = 40
 MAX_VTM_VIEWS = 13
 _VTM_SIMULATED_PEOPLE = 600
+_STEPS_PER_SITE = 20  # a trial run of a few steps is not worth minutes of calibration
 
 
 def simulated_examples(people: int, progress: Progress) -> tuple[Examples, Examples]:
@@ -119,10 +119,8 @@ def build_model(
     arrays: dict[str, Any] = Describer(encoder, fit_view_network(examples, recipe)).arrays() | {
         "format": np.array(MODEL_FORMAT)
     }
-    arrays["crowd"] = crowd_of(encoder, examples, recipe)
     arrays |= {
         f"vtm.{name}": getattr(vtm, name).astype(np.float16) for name in ("views_deg", "means", "bases")
     }
-    with atomic_write(run.output) as file:
-        np.savez_compressed(file, **arrays)
+    save_calibrated(arrays, examples, run.output, min(SITES, 1 + recipe.schedule.steps // _STEPS_PER_SITE))
     run.checkpoint.unlink(missing_ok=True)

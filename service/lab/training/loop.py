@@ -1,13 +1,16 @@
 """The one training loop: its schedule, and checkpoints from which it resumes exactly."""
 
 import math
+import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import nn
+from torch.utils.data import DataLoader
 
 from service.lab.training.optimiser import Optimiser
 from workers.common.errors import InputError
@@ -46,6 +49,26 @@ class Run(NamedTuple):
         """bfloat16 is twice as quick where the processor has it, and ten times slower where it must be emulated."""
         has_bfloat16 = self.device != "cpu" or torch.cpu._is_avx512_bf16_supported()
         return torch.autocast(self.device, torch.bfloat16, enabled=has_bfloat16)
+
+
+def batches_from(
+    make: Callable[[int], tuple[np.ndarray, ...]], steps: range, run: Run
+) -> Iterator[list[torch.Tensor]]:
+    """Each step's batch, made from its number by other processes, and moved to the device."""
+    cores = len(os.sched_getaffinity(0))
+    makers = max(1, cores // 2 if run.device == "cpu" else cores - 2)
+    torch.set_num_threads(max(1, cores - makers))
+    batches = DataLoader(
+        steps,
+        batch_size=None,
+        collate_fn=lambda step: tuple(map(torch.from_numpy, make(step))),
+        num_workers=makers,
+        multiprocessing_context="fork",  # so that the examples are shared
+        pin_memory=run.device != "cpu",
+        generator=torch.Generator(),  # or it would draw from the one that training uses
+    )
+    for batch in batches:
+        yield [each.to(run.device, non_blocking=True) for each in batch]
 
 
 def descend(

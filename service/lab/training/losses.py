@@ -38,7 +38,7 @@ class TraitLoss(nn.Module):
             nn.Linear(traits.shape[1], _HIDDEN), nn.GELU(), nn.Linear(_HIDDEN, embedding_size)
         )
 
-    def forward(self, embeddings: torch.Tensor, people: np.ndarray, cycles: int) -> torch.Tensor:
+    def forward(self, embeddings: torch.Tensor, people: torch.Tensor, cycles: int) -> torch.Tensor:
         """`people` are everybody in a random order, the batch's own first."""
         made = self.network(self.traits[people[:_RIVALS]]).view(-1, *embeddings.shape[1:])
         seen, made = (functional.normalize(each, dim=2).flatten(1) for each in (embeddings, made))

@@ -6,6 +6,7 @@ from torch import nn
 from torch.nn import functional
 
 from service.lab.training.export import onnx_graph
+from workers.matching.likeness import STRIPS
 from workers.vision.silhouette.channels import CHANNELS
 from workers.vision.silhouette.view import VIEW_BINS
 from workers.vision.silhouette.volume import HEIGHT, WIDTH
@@ -13,7 +14,6 @@ from workers.vision.silhouette.volume import HEIGHT, WIDTH
 POOL = None
 # Each convolution's channels, and its strides down and across.
 LAYERS = ((32, (2, 2)), (48, (1, 1)), POOL, (96, (1, 1)), (128, (1, 2)), (192, (1, 1)))
-STRIPS = 16
 _VIEW_CELL_PX, _VIEW_HIDDEN = (4, 2), 48
 
 

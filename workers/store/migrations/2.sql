@@ -14,3 +14,15 @@ SET body = json_replace(body, '$.score', score, '$.evidence.silhouette.score', s
 WHERE verdict = 'unknown' AND score IS NOT NULL AND json_extract(body, '$.score') IS NULL;
 
 ALTER TABLE cycles ADD COLUMN quality REAL;
+
+-- What passers-by have taught one model. Each row mixes many walkers, and holds nothing of any one.
+CREATE TABLE pools (
+    model TEXT NOT NULL,
+    scene TEXT NOT NULL,
+    view_deg INTEGER NOT NULL,
+    walkers REAL NOT NULL,
+    different INTEGER NOT NULL,
+    mean BLOB NOT NULL, -- little-endian float16
+    spread BLOB NOT NULL, -- rows like the mean
+    PRIMARY KEY (scene, view_deg)
+);

@@ -4,8 +4,6 @@ X_k(x, y) = 1/T * the integral of g(x, y, t) exp(-2 pi i k t / T) over one perio
 k = 0, 1 and 2 are the feature of Makihara et al. (2007).
 """
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 
@@ -67,14 +65,6 @@ def paper_amplitudes(spectrum: np.ndarray) -> np.ndarray:
     planes = spectrum[:3].view(np.float32).reshape(3, HEIGHT, WIDTH, 2)
     small = np.stack([cv2.resize(plane, PAPER_SIZE, interpolation=cv2.INTER_AREA) for plane in planes])
     return np.hypot(small[..., 0], small[..., 1])
-
-
-def paper_distance(amplitudes: np.ndarray, others: Sequence[np.ndarray]) -> float:
-    """From flat amplitudes, or their mirror image, to the nearest of the others."""
-    image, rows = amplitudes.astype(np.float32).reshape(-1, PAPER_SIZE[0]), np.array(others, np.float32)
-    both_ways = np.stack([image.ravel(), image[:, ::-1].ravel()])
-    squared = (np.einsum("ij,ij->i", rows, rows) - 2 * both_ways @ rows.T).min() + np.vdot(image, image)
-    return max(float(squared), 0.0) ** 0.5
 
 
 @kernel()

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from functools import partial
 
 import torch
-from torch.utils.data import DataLoader
 
 from service.lab.progress import Progress
 from service.lab.training.export import onnx_graph
-from service.lab.training.loop import Run, Schedule, descend
+from service.lab.training.loop import Run, Schedule, batches_from, descend
 from service.lab.training.outlines.figures import Figures, draw_figures
 from service.lab.training.outlines.network import OutlineNetwork, outline_loss
 from service.lab.training.outlines.pictures import Composer
@@ -34,25 +33,11 @@ def drawn_figures(steps: int, progress: Progress) -> Figures:
 
 
 def build_outline_network(figures: Figures, schedule: Schedule, run: Run) -> None:
-    network, cores = OutlineNetwork(), len(os.sched_getaffinity(0))
-    # On a processor, composing the pictures takes about as long as learning from them.
-    composers = max(1, cores // 2 if run.device == "cpu" else cores - 1)
-    torch.set_num_threads(max(1, cores - composers))
+    network, compose = OutlineNetwork(), partial(Composer(figures).batch, size=_BATCH)
 
     def losses_from(first: int) -> Iterator[torch.Tensor]:
-        compose = partial(Composer(figures).batch, size=_BATCH)
-        batches = DataLoader(
-            range(first, schedule.steps),  # each step's number is its batch's seed
-            batch_size=None,
-            collate_fn=lambda step: tuple(map(torch.from_numpy, compose(step))),
-            num_workers=composers,
-            multiprocessing_context="fork",  # so that the figures are shared
-            pin_memory=run.device != "cpu",
-        )
-        for batch in batches:
-            inputs, maps = (
-                each.to(run.device, non_blocking=True, memory_format=torch.channels_last) for each in batch
-            )
+        for batch in batches_from(compose, range(first, schedule.steps), run):
+            inputs, maps = (each.contiguous(memory_format=torch.channels_last) for each in batch)
             with run.autocast():
                 logits = network(inputs)
             yield outline_loss(logits.float(), maps)

@@ -1,0 +1,59 @@
+"""Showing the site recordings of its passers-by, and making it forget them."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from service.analysis.offline import Analysis, stored_gallery
+from service.config import Config
+from service.operations.people import change
+from service.runtime.client import writer
+from workers.bus.requests import Forget, Learn
+from workers.common.errors import InputError
+from workers.identification.passers_by import lessons_from
+from workers.identification.stored_gallery import row_from
+from workers.identification.walker import Walker
+from workers.matching.learning import MIN_WALKERS, Learner
+from workers.matching.site import Pool
+from workers.matching.templater import Templater
+
+
+class Learnt(NamedTuple):
+    pools: list[dict[str, Any]]  # those that changed
+    walks: int
+    left_out: int  # walks of people who are, or may be, enrolled
+
+
+def learn(config: Config, actor: str, analyses: Iterable[Analysis]) -> Learnt:
+    if not config.matching.adapt:
+        raise InputError("matching.adapt is false in the config, so nothing would use what is learnt")
+    with writer(config):  # a site may learn before anybody is enrolled
+        pass
+    gallery = stored_gallery(config.store_path, Templater(config.matching))
+    learner, changed = Learner(gallery.model, gallery.site), list[Pool]()
+    departed: list[Walker] = []
+    walks = left_out = 0
+    for analysis in analyses:
+        for _ in analysis.events(gallery, departed.append):
+            while departed:
+                walker = departed.pop()
+                lessons = list(lessons_from(walker))
+                walks += len(lessons)
+                left_out += walker.verdict != "insufficient" and not lessons
+                changed += [pool for walk in lessons for pool in learner.add(walk, 0.0)]
+    pools = {(pool.scene, pool.view_deg): pool for pool in changed + learner.flush()}
+    if not pools:
+        most = max((waiting for _, waiting in learner.progress().values()), default=0)
+        raise InputError(
+            f"nothing was learnt: that takes {MIN_WALKERS} different walkers from one direction, who are not enrolled, "
+            f"and these recordings show {most}"
+        )
+    change(config, Learn(actor, [row_from(pool, gallery.model) for pool in pools.values()]))
+    records = [
+        {"scene": scene, "view_deg": view_deg, "walkers": pools[scene, view_deg].different}
+        for scene, view_deg in sorted(pools)
+    ]
+    return Learnt(records, walks, left_out)
+
+
+def forget(config: Config, actor: str, scene: str | None) -> list[str]:
+    return change(config, Forget(actor, scene)).scenes

@@ -1,0 +1,119 @@
+"""What a site learns from its passers-by, and what it must not."""
+
+import sqlite3
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import gaitid, records
+from tests.harness import assert_refused, wait_for
+from tests.walks import BAG, COAT, MODEL, PLAIN, SCENE, cycle, described, gallery_of
+from workers.bus.messages import CameraHealth
+from workers.capture.settings import CameraSettings
+from workers.identification.passers_by import PassersBy
+from workers.identification.sightings import Sighting
+from workers.identification.walker import Walker
+from workers.matching.learning import MIN_WALKERS, Learner
+from workers.matching.matcher import Probe
+from workers.matching.model import summary_of
+from workers.matching.site import SiteStatistics
+from workers.vision.silhouette.volume import unpack
+
+CROWD = [(person, number) for person in range(8, 32) for number in (0, BAG, COAT)]
+
+
+def learnt_from(walks, learner=None):
+    learner = learner or Learner(MODEL, SiteStatistics())
+    for person, number in walks:
+        learner.add(summary_of(described(person, number)), 0.0)
+    return learner
+
+
+def evidence_in_other_clothes(site):
+    gallery = gallery_of(range(8), PLAIN, site)
+    return np.array(
+        [gallery.evidence([Probe(described(n, walk))])[0, n] for n in range(8) for walk in (BAG, COAT)]
+    )
+
+
+def test_passers_by_help_with_other_clothes():
+    assert (
+        np.mean(evidence_in_other_clothes(learnt_from(CROWD).statistics) - evidence_in_other_clothes(None))
+        > 0.5
+    )
+
+
+def test_one_person_who_passes_a_thousand_times_changes_nothing():
+    again_and_again = [(0, number) for number in (*PLAIN, BAG, COAT)] * 200
+    assert not learnt_from(again_and_again).statistics.pools
+    usual, crowded = (
+        evidence_in_other_clothes(learnt_from(w).statistics) for w in (CROWD, again_and_again + CROWD)
+    )
+    assert np.mean(crowded - usual) > -0.15 and crowded[:2].min() > usual[:2].min() - 0.8
+
+
+def test_no_walk_lies_in_what_is_kept():
+    walks = [(person, 0) for person in range(8, 8 + 2 * MIN_WALKERS)]
+    (pool,) = learnt_from(walks[: MIN_WALKERS + 2]).statistics.pools.values()
+    assert pool.walkers >= MIN_WALKERS > 1.5 * len(pool.spread)
+    for person, number in walks[:MIN_WALKERS]:
+        point = MODEL.point_of(summary_of(described(person, number)))
+        assert max(np.corrcoef(point, row)[0, 1] for row in (pool.mean, *(pool.mean + pool.spread))) < 0.9
+
+
+def a_walker(person, number, gallery):
+    sighting = Sighting("door", CameraSettings(source="a"), 0, 0)
+    sighting.evidence.add(*described(person, number))
+    walker = Walker([sighting], announced=True)
+    walker.decide(gallery, 0)
+    return walker
+
+
+def test_the_enrolled_teach_nothing_and_a_moved_camera_starts_afresh():
+    site, gallery = SiteStatistics(), gallery_of(range(8, 32), [1])
+    passers_by = PassersBy(MODEL, site, {"door": CameraSettings(source="a")})
+    for person in range(8, 32):
+        passers_by.note(a_walker(person, 0, gallery))
+    assert not site.pools
+    for person, number in CROWD:
+        passers_by.note(a_walker(person, number, gallery_of([0], PLAIN)))
+    assert site.whitening(SCENE, 90).ignorance < 0.1 and site.whitening("door 160x120", 90).ignorance == 1
+    passers_by.hear(CameraHealth("door", 0, "moved"))
+    assert not site.pools and passers_by.progress() == {"door": {"learnt": 0, "learning": 0}}
+
+
+def silhouettes_of(person):
+    return 255 * np.pad(np.tile(unpack(cycle(person, 0).silhouettes), (3, 1, 1)), ((0, 0), (0, 0), (10, 10)))
+
+
+def pools_in(store):
+    with sqlite3.connect(store) as connection:
+        return connection.execute("SELECT scene, different FROM pools").fetchall()
+
+
+def test_learning_from_recordings_survives_a_backup_until_it_is_forgotten():
+    Path("crowd").mkdir()
+    for person in range(8, 24):
+        np.save(f"crowd/{person}.npy", silhouettes_of(person))
+    options = "--kind", "silhouettes", "--fps", 18
+    assert_refused(gaitid("learn", "crowd/8.npy", "crowd/9.npy", *options), "8 different walkers")
+    (pool,) = records("learn", "crowd", *options)
+    records("backup", "copy.db")
+    assert pools_in("copy.db") == [("recordings 64x64", pool["walkers"])]
+    assert records("learn", "--forget") == [{"forgotten": ["recordings 64x64"]}] and not pools_in("gaitid.db")
+
+
+def test_the_service_learns_as_it_runs_and_remembers(start_service):
+    gap = np.zeros((40, 64, 64), np.uint8)
+    np.save(
+        "crowd.npy",
+        np.concatenate([part for person in range(8, 24) for part in (silhouettes_of(person), gap)]),
+    )
+    np.save("empty.npy", gap)
+    camera = {"kind": "silhouettes", "fps": 18}
+    start_service({"door": {"source": "crowd.npy", "replay": "fast", **camera}}).finished()
+    assert [scene for scene, _ in pools_in("gaitid.db")] == ["door 64x64"]
+    service = start_service({"door": {"source": "empty.npy", "loop": True, **camera}}).ready()
+    assert service.health()["cameras"]["door"]["learnt"] >= MIN_WALKERS
+    records("learn", "--forget", "--camera", "door")
+    wait_for(lambda: service.health()["cameras"]["door"]["learnt"] == 0)

@@ -1,0 +1,49 @@
+"""Whether some walks are all one person's."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from workers.matching.likeness import likeness
+from workers.matching.model import Model
+from workers.matching.templates import EncoderTemplate, HeadTemplate, Template
+from workers.vision.silhouette.view import folded
+
+_SAME_VIEW_DEG = 12.0  # from further apart, one person's walks can be as unlike as two people's
+_SAME_HEIGHT_MM = 30.0  # six times a head's spread from walk to walk
+
+
+def odd_walks(model: Model, known: Sequence[Template | None], new: Sequence[Template | None]) -> list[int]:
+    """The places of those among `new` that seem to be somebody else's.
+
+    Walks that are alike form a group, and the known ones are all one. A group is odd if a larger group, or the known
+    one, has a walk from the same direction: that should have joined them.
+    """
+    templates = [*known, *new]
+    alike, comparable = np.zeros((2, len(templates), len(templates)), bool)
+    for kind, compare in ((EncoderTemplate, _by_silhouette), (HeadTemplate, _by_height)):
+        if places := [place for place, each in enumerate(templates) if isinstance(each, kind)]:
+            pairs = np.ix_(places, places)
+            alike[pairs], comparable[pairs] = compare(model, [templates[place] for place in places])  # type: ignore[misc]
+    alike[: len(known), : len(known)] = True
+    groups = connected_components(alike, directed=False)[1]
+    is_accepted = np.isin(groups, groups[: len(known)])
+    for group in np.argsort(-np.bincount(groups), kind="stable"):
+        if not comparable[np.ix_(groups == group, is_accepted)].any():
+            is_accepted |= groups == group
+    return np.flatnonzero(~is_accepted[len(known) :]).tolist()
+
+
+def _by_silhouette(model: Model, walks: list[EncoderTemplate]) -> tuple[np.ndarray, np.ndarray]:
+    """Which pairs are alike, and which could be compared."""
+    views_deg = np.array([walk.views_deg[0] for walk in walks])
+    points = model.prior.points_of(np.array([walk.embeddings[0] for walk in walks]), views_deg)
+    alike = np.array([likeness(point, points) for point in points]) > model.calibration.same_walker
+    return alike, folded(views_deg[:, None] - views_deg) < _SAME_VIEW_DEG
+
+
+def _by_height(_: Model, walks: list[HeadTemplate]) -> tuple[np.ndarray, np.ndarray]:
+    heights_mm = np.array([walk.height_mm for walk in walks])
+    alike = np.abs(heights_mm[:, None] - heights_mm) < _SAME_HEIGHT_MM
+    return alike, np.ones_like(alike)
