@@ -1,14 +1,14 @@
-# Build from the repository's root: docker build -f deploy/Dockerfile .
-FROM python:3.12-slim
+# Build from the repository's root: docker build -f deploy/Dockerfile -t gaitid .
+ARG BASE=docker.io/library/python:3.12-slim
+FROM $BASE
 COPY pyproject.toml README.md /src/
 COPY workers /src/workers
 COPY service /src/service
-RUN pip install --no-cache-dir /src && rm -r /src \
-    && useradd --system --groups video gaitid \
-    && install -d -o gaitid -m 700 /var/lib/gaitid /var/cache/gaitid
-USER gaitid
+RUN python3 -m venv /opt/gaitid && /opt/gaitid/bin/pip install --no-cache-dir '/src[console]' && rm -r /src \
+    && install -d -m 755 /etc/gaitid && install -d -m 750 /var/lib/gaitid && install -d -m 700 /var/cache/gaitid
+COPY --chmod=755 deploy/entrypoint /usr/local/bin/gaitid
 ENV NUMBA_CACHE_DIR=/var/cache/gaitid
-WORKDIR /var/lib/gaitid
-HEALTHCHECK --start-period=120s CMD ["gaitid", "status", "-c", "/etc/gaitid/config.yaml"]
-ENTRYPOINT ["gaitid", "-c", "/etc/gaitid/config.yaml"]
+VOLUME /var/lib/gaitid /var/cache/gaitid
+HEALTHCHECK --start-period=120s CMD ["gaitid", "status"]
+ENTRYPOINT ["gaitid"]
 CMD ["run"]

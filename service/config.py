@@ -1,5 +1,6 @@
 """The whole config, composed of each stage's settings."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,6 +14,7 @@ from workers.identification.settings import Endpoint, EventSettings
 from workers.matching.settings import MatchSettings
 
 DEFAULT_PATH = Path("config.yaml")
+_STATE_FOLDER = Path("/var/lib/gaitid")
 
 
 class LogSettings(Struct, kw_only=True):
@@ -65,10 +67,10 @@ def load_config(path: Path | None) -> Config:
     path = path or DEFAULT_PATH
     config = strict_yaml.load(path, Config)
 
-    config.store = _beside(path, config.store)
+    config.store = _written_at(path, config.store)
     config.matching.model = config.matching.model and _beside(path, config.matching.model)
     config.keys = config.keys and _beside(path, config.keys)
-    config.log.file = config.log.file and _beside(path, config.log.file)
+    config.log.file = config.log.file and _written_at(path, config.log.file)
     events = config.events
     events.endpoint, events.catch_up = (
         _endpoint_beside(path, each) for each in (events.endpoint, events.catch_up)
@@ -76,6 +78,7 @@ def load_config(path: Path | None) -> Config:
     for camera in config.cameras.values():
         files = camera.rig, camera.floor, camera.outline_network
         camera.rig, camera.floor, camera.outline_network = (file and _beside(path, file) for file in files)
+        camera.certificate = camera.certificate and _beside(path, camera.certificate)
         if not camera.is_live:
             camera.source = _beside(path, camera.source)
             camera.right_source = camera.right_source and _beside(path, camera.right_source)
@@ -84,6 +87,13 @@ def load_config(path: Path | None) -> Config:
 
 def _beside(config_path: Path, relative: str) -> str:
     return str(config_path.absolute().parent / Path(relative).expanduser())
+
+
+def _written_at(config_path: Path, relative: str) -> str:
+    """A service cannot write under /etc, so what a config there would put beside itself goes to its state folder."""
+    beside = _beside(config_path, relative)
+    is_read_only = config_path.absolute().is_relative_to("/etc") and not os.path.exists(beside)
+    return str(_STATE_FOLDER / Path(relative).expanduser()) if is_read_only else beside
 
 
 def _endpoint_beside(config_path: Path, endpoint: str | None) -> str | None:

@@ -60,8 +60,8 @@ def store(site, tmp_path):
 def start_service(tmp_path):
     services = []
 
-    def start(cameras, **sections):
-        services.append(Service(tmp_path, cameras, sections))
+    def start(cameras, env=None, **sections):
+        services.append(Service(tmp_path, cameras, sections, env=env))
         return services[-1]
 
     yield start

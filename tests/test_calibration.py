@@ -4,13 +4,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import yaml
 
 from benchmarks.common import gaitid, records
+from service.calibration.foreign import import_rig
 from service.lab.simulation.optics import Camera
 from service.lab.simulation.sensors import StereoSensor
 from service.lab.simulation.site import THERMAL_CAMERA
 from tests.harness import assert_refused
 from workers.common import strict_yaml
+from workers.common.errors import InputError
 from workers.vision.head.rig import load_rig
 from workers.vision.silhouette.floor import FloorMap
 
@@ -80,3 +83,24 @@ def test_opencv_and_ros_files(data):
     assert records("calibrate", "import", *opencv, "--size", "640x480", "--unit", "mm")[0]["swapped"]
     records("calibrate", "import", *ros)
     assert load_rig(Path("rig.yaml")).left_to_right.origin_m == pytest.approx([0.110, 0, 0.001], abs=0.001)
+
+
+def test_kalibrs_chain_and_ros_files_that_pyyaml_has_saved_give_one_rig():
+    lens = {"camera_model": "pinhole", "distortion_model": "radtan", "distortion_coeffs": [-0.2, 0, 1e-05, 0]}
+    lens |= {"intrinsics": [450, 450, 376, 240], "resolution": [752, 480]}
+    pose = [[1, 0, 0, -0.6], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
+    Path("chain.yaml").write_text(yaml.safe_dump({"cam0": lens, "cam1": lens | {"T_cn_cnm1": pose}}))
+    for name, tx in (("left.yaml", 0), ("right.yaml", -270)):
+        matrices = {
+            "camera_matrix": [450, 0, 376, 0, 450, 240, 0, 0, 1],
+            "distortion_coefficients": lens["distortion_coeffs"],
+            "rectification_matrix": np.eye(3).ravel().tolist(),
+            "projection_matrix": [450, 0, 376, tx, 0, 450, 240, 0, 0, 0, 1, 0],
+        }
+        file = {"image_width": 752, "image_height": 480, "distortion_model": "plumb_bob"}
+        Path(name).write_text(yaml.safe_dump(file | {key: {"data": data} for key, data in matrices.items()}))
+    assert import_rig([Path("chain.yaml")], None, None) == import_rig(
+        [Path("left.yaml"), Path("right.yaml")], None, None
+    )
+    with pytest.raises(InputError, match=r"Tx.*is zero"):
+        import_rig([Path("left.yaml")] * 2, None, None)

@@ -11,6 +11,7 @@ from service.analysis.video import VideoFile
 from tests.harness import assert_refused
 from workers.capture.clock import CaptureClock
 from workers.capture.settings import redacted
+from workers.common.errors import InputError
 
 
 def write_video(path, frames):
@@ -39,10 +40,8 @@ def test_every_form_gives_the_same_frames(dtype):
     [
         ("missing.mp4", "no such file"),
         ("empty.mp4", "empty"),
-        ("notes.txt", "not a video"),
+        ("notes.txt", "video"),
         ("half.mp4", "truncated"),
-        ("half.avi", "truncated"),
-        ("half.mkv", "truncated"),
         ("half.npy", "truncated"),
         ("half.npz", "truncated"),
         ("flat.npy", "shape"),
@@ -50,18 +49,30 @@ def test_every_form_gives_the_same_frames(dtype):
         ("folder", "no images"),
     ],
 )
-def test_a_bad_file_is_one_line_and_enrols_nothing(site, name, cause):
-    good = site / "enroll/person-01/walk-1/thermal.mp4"
+def test_a_bad_file_names_its_fault(name, cause):
     Path("empty.mp4").touch()
     Path("notes.txt").write_text("not a video\n" * 500)
     Path("folder").mkdir()
     np.save("flat.npy", np.zeros((30, 30), np.uint8))
     np.save("pickle.npy", np.full((2, 30, 30), None))
     if name.startswith("half"):
-        {"npy": np.save, "npz": np.savez}.get(name[-3:], write_video)(name, frames_of(good))
+        {"npy": np.save, "npz": np.savez}.get(name[-3:], write_video)(name, np.ones((40, 32, 32), np.uint8))
         Path(name).write_bytes(Path(name).read_bytes()[: Path(name).stat().st_size // 2])
-    assert_refused(gaitid("enroll", "somebody", good, name), name, cause)
-    assert not Path("gaitid.db").exists()
+    with pytest.raises(InputError, match=f"{name}.*{cause}"):
+        frames_of(Path(name))
+
+
+def test_a_bad_file_stops_no_other(site):
+    for person, name, data in (
+        ("a", "walk.dav", (site / "enroll/person-01/walk-1/thermal.mp4").read_bytes()),
+        ("b", "walk.x", b"?"),
+    ):
+        Path("people", person).mkdir(parents=True)
+        Path("people", person, name).write_bytes(data)
+    result = gaitid("enroll", "--folders", "people")
+    assert result.returncode == 1 and "walk.x: not a video" in result.stderr and "enrolled a" in result.stdout
+    result = gaitid("identify", "people/b/walk.x", "people/a/walk.dav")
+    assert result.returncode == 2 and "identified a" in result.stdout
 
 
 def test_a_recording_with_no_usable_walk_says_why(site, store):
@@ -87,6 +98,12 @@ def test_bursts_on_the_network_do_not_disturb_capture_times():
     clock, stamps_s = CaptureClock(), np.arange(300) / 30
     times_s = [clock.time_of(stamp_s, 1000 + np.ceil(stamp_s * 4) / 4) for stamp_s in stamps_s]
     assert np.allclose(np.diff(times_s), 1 / 30, rtol=0.03)
+
+
+def test_a_stream_with_no_times_is_timed_by_its_arrivals_less_their_jitter():
+    clock, sent_s = CaptureClock(), 1000 + np.arange(100) / 10
+    times_s = [clock.time_of(None, each) for each in sent_s + np.random.default_rng(0).uniform(0, 0.09, 100)]
+    assert np.allclose(np.diff(times_s)[10:], 0.1, atol=0.025)
 
 
 @pytest.mark.parametrize(

@@ -1,50 +1,96 @@
+import base64
 import signal
+import ssl
 import subprocess
 import threading
 import time
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import quote
 
 import cv2
+import numpy as np
 import pytest
 
 from benchmarks.common import frames_of
 from service.lab.demo import free_port
 from tests.harness import wait_for
+from workers.capture.live import live_frames
+from workers.capture.settings import CameraSettings
+from workers.capture.streams import with_quoted_login
+from workers.common.errors import InputError
+
+PASSWORD = "18502#s3cret/?@%"
 
 
-@pytest.fixture
-def mjpeg_url(site):
-    """A camera that sends one walk as motion JPEG, then hangs up."""
-    images = [
-        cv2.imencode(".jpg", frame)[1].tobytes()
-        for frame in frames_of(site / "enroll/person-01/walk-1/thermal.mp4")
-    ]
+@contextmanager
+def mjpeg_camera(frames, fps, certificate=None):
+    """It sends these once, as motion JPEG, then hangs up. Yields its port."""
+    images = [cv2.imencode(".jpg", frame)[1].tobytes() for frame in frames]
+    login = "Basic " + base64.b64encode(f"localhost:{PASSWORD}".encode()).decode()
 
     class Camera(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(200)
+            status = 404 if self.path != "/video" else 200 if self.headers["Authorization"] == login else 401
+            self.send_response(status)
+            self.send_header("WWW-Authenticate", 'Basic realm="camera"')
             self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
             self.end_headers()
             start_s = time.monotonic()
-            for index, image in enumerate(images):
-                time.sleep(max(0, start_s + index / 30 - time.monotonic()))
+            for index, image in enumerate(images if status == 200 else []):
+                time.sleep(max(0, start_s + index / fps - time.monotonic()))
                 head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(image)}\r\n\r\n"
                 self.wfile.write(head.encode() + image + b"\r\n")
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Camera) as server:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate, f"{certificate}.key")
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://admin:s3cret@127.0.0.1:{server.server_port}/video"
+        yield server.server_port
         server.shutdown()
 
 
-def test_an_http_stream_is_recognised_and_reopened_without_logging_its_password(
-    mjpeg_url, store, start_service
+def outcome_of(source, **settings):
+    try:
+        return next(live_frames("a", CameraSettings(source=source, **settings))).size_px
+    except InputError as error:
+        return str(error)
+
+
+def test_a_slow_stream_with_no_times_is_recognised_and_reopened_without_logging_its_password(
+    site, store, start_service
 ):
-    service = start_service({"a": {"source": mjpeg_url}})
-    wait_for(lambda: service.events(person="person-01"))
-    wait_for(lambda: service.log("camera lost") and len(service.log("camera opened")) > 1)
+    with mjpeg_camera(frames_of(site / "enroll/person-01/walk-1/thermal.mp4")[::3], 10) as port:
+        service = start_service({"a": {"source": f"http://localhost:{PASSWORD}@127.0.0.1:{port}/video"}})
+        wait_for(lambda: service.events(person="person-01"))
+        wait_for(lambda: service.log("camera lost") and len(service.log("camera opened")) > 1)
     assert "s3cret" not in service.log_path.read_text()
+
+
+def test_each_failure_to_open_has_its_own_cause():
+    with mjpeg_camera(np.zeros((20, 32, 48), np.uint8), 100) as port:
+        assert outcome_of(f"HTTP://localhost:{quote(PASSWORD, safe='')}@127.0.0.1:{port}/video") == (48, 32)
+        assert "password" in outcome_of(f"http://localhost:wrong@127.0.0.1:{port}/video")
+        assert "path" in outcome_of(f"http://localhost:{PASSWORD}@127.0.0.1:{port}/other")
+    assert "refuses the connection" in outcome_of(f"http://127.0.0.1:{port}/video")
+    assert with_quoted_login("http://camera:80/video?user=a@b") == "http://camera:80/video?user=a@b"
+
+
+def test_tls_is_verified_and_a_cameras_own_certificate_can_be_trusted():
+    for name in ("own.pem", "other.pem"):
+        request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=camera -out {name}"
+        subprocess.run(
+            ["openssl", *request.split(), "-keyout", f"{name}.key"], check=True, capture_output=True
+        )
+    with mjpeg_camera(np.zeros((20, 32, 48), np.uint8), 100, "own.pem") as port:
+        source = f"https://localhost:{PASSWORD}@127.0.0.1:{port}/video"
+        assert "not trusted" in outcome_of(source) and "not trusted" in outcome_of(
+            source, certificate="other.pem"
+        )
+        assert outcome_of(source, certificate="own.pem") == (48, 32)
 
 
 def test_an_rtsp_server_that_is_killed_or_stalls_is_found_again(start_service):

@@ -4,6 +4,7 @@ import heapq
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from service.runtime.client import reader
 from workers.bus.events import IdentityEvent
 from workers.bus.messages import CameraMessage, Fault, Input, SourceEnd
 from workers.bus.requests import Walk
-from workers.capture.recordings import SITE_FILE
+from workers.capture.folders import SITE_FILE
 from workers.capture.replay import replay
 from workers.capture.settings import CameraSettings
 from workers.common.errors import InputError
@@ -24,6 +25,7 @@ from workers.identification.stored_gallery import stored_site, stored_templates
 from workers.identification.walker import OnDeparture
 from workers.matching.gallery import Gallery
 from workers.matching.templater import Templater
+from workers.vision.stage import Stage
 from workers.vision.stages import stage_for
 
 UNNAMED_SCENE = "recordings"
@@ -63,13 +65,21 @@ class Analysis:
         self, path: Path, given: dict[str, Any], on_progress: Callable[[float], None] = lambda _: None
     ) -> None:
         self.path, self._on_progress = path, on_progress
-        self.cameras = cameras_of(path, given)
-        self.stages = {name: stage_for(name, settings) for name, settings in self.cameras.items()}
+        self._given = given
         self.reasons: list[str] = []  # why walkers gave no features
+        self.remarks: list[str] = []  # what was guessed or skipped
         self.frames = 0
 
+    @cached_property
+    def cameras(self) -> dict[str, CameraSettings]:
+        return cameras_of(self.path, self._given)
+
+    @cached_property
+    def stages(self) -> dict[str, Stage]:
+        return {name: stage_for(name, settings) for name, settings in self.cameras.items()}
+
     def messages(self, read_ahead: bool = False) -> Iterator[CameraMessage]:
-        sources = (replay(name, settings, 0.0) for name, settings in self.cameras.items())
+        sources = (replay(name, settings, 0.0, self._remark) for name, settings in self.cameras.items())
         inputs = heapq.merge(*sources, key=lambda message: message.time_s)
         for each in _read_ahead(inputs) if read_ahead else inputs:
             if not isinstance(each, SourceEnd):
@@ -106,7 +116,14 @@ class Analysis:
             cause = "something moved, but no head was followed in both cameras; check the rig's calibration"
         else:
             cause = "something moved, but not an upright person in full view" if moved else "nothing moved"
-        return f"{self.path}: no usable walk: {cause}"
+        return "; it ".join([f"{self.path}: no usable walk: {cause}", *self.remarks])
+
+    def notes(self) -> list[str]:
+        return [f"{self.path}: {remark}" for remark in self.remarks]
+
+    def _remark(self, text: str) -> None:
+        if text not in self.remarks:
+            self.remarks.append(text)
 
 
 def _read_ahead(inputs: Iterable[Input]) -> Iterator[Input]:

@@ -35,9 +35,8 @@ def draw_view(seen: TrackedFrame, ignore: Sequence[Polygon]) -> np.ndarray:
     grey = displayable(seen.frame.pixels)
     zoom = -(-_MIN_WIDTH_PX // grey.shape[1])
     picture = cv2.cvtColor(cv2.resize(grey, None, fx=zoom, fy=zoom), cv2.COLOR_GRAY2BGR)
-    cv2.polylines(
-        picture, [np.round(np.multiply(each, zoom)).astype(np.int32) for each in ignore], True, IGNORED
-    )
+    to_picture = np.divide(picture.shape[1::-1], seen.frame.size_px)
+    cv2.polylines(picture, [np.round(each * to_picture).astype(np.int32) for each in ignore], True, IGNORED)
     for x, y in seen.heads_px:
         cv2.drawMarker(picture, (round(zoom * x), round(zoom * y)), USED, markerSize=9)
     zoom *= shrink_of(seen.frame)

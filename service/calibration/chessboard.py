@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from workers.capture.recordings import read_image
+from workers.capture.stills import read_image
 from workers.common.display import displayable
 from workers.common.errors import InputError
 from workers.vision.head.rig import Lens, Pose, Rig
@@ -27,7 +27,7 @@ class Board:
 
     def find_in_pair(self, left: Path, right: Path) -> tuple[tuple[int, int], np.ndarray | None]:
         """The pictures' size, and the corners (2, N, 2) if both show the whole board."""
-        images = [displayable(read_image(path)) for path in (left, right)]
+        images = [displayable(read_image(path, cv2.IMREAD_ANYDEPTH)) for path in (left, right)]
         if images[0].shape != images[1].shape:
             raise InputError(f"{left} and {right} differ in size")
         a, b = map(self._find, images)

@@ -1,32 +1,36 @@
-"""Rig files as OpenCV's sample and ROS's camera_calibration write them."""
+"""Rig files as OpenCV's sample, ROS's camera_calibration and Kalibr write them."""
 
 from pathlib import Path
+from typing import Any
 
 import cv2
 import msgspec
 import numpy as np
+import yaml
 
 from workers.common.errors import InputError
 from workers.vision.head.rig import Lens, Pose, Rig
 
 METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 BASELINES_M = (0.02, 3.0)
-_MAX_BYTES = 1 << 20
+_MAX_BYTES = 1 << 16
 
 
 def import_rig(paths: list[Path], size_px: tuple[int, int] | None, unit_m: float | None) -> Rig:
     files = [_read(path) for path in paths]
     try:
-        if all("camera_matrix" in file for file in files):
+        if "cam0" in files[0]:
+            rig = _from_kalibr(files[0], unit_m or 1.0)
+        elif all("camera_matrix" in file for file in files):
             rig = _from_ros(files, unit_m or 1.0)
         else:
             rig = _from_opencv({key: value for file in files for key, value in file.items()}, size_px, unit_m)
         rig = msgspec.convert(msgspec.to_builtins(rig), Rig)
     except KeyError as error:
         raise InputError(
-            f"the files lack {error.args[0]}; give OpenCV's two, or ROS's left and right"
+            f"the files lack {error.args[0]}; give OpenCV's two, ROS's left and right, or Kalibr's camchain"
         ) from error
-    except (ValueError, IndexError, msgspec.ValidationError) as error:
+    except (ValueError, TypeError, IndexError, msgspec.ValidationError) as error:
         raise InputError(f"the files do not describe a rig: {error}") from error
     centre_px = np.array(rig.left.matrix)[:2, 2]
     if size_px not in (None, rig.size_px) or np.abs(centre_px / rig.size_px - 0.5).max() > 0.15:
@@ -36,17 +40,27 @@ def import_rig(paths: list[Path], size_px: tuple[int, int] | None, unit_m: float
     return rig
 
 
-def _read(path: Path) -> dict[str, np.ndarray | str]:
-    """OpenCV's own parser reads both, once the text starts as it expects."""
+def _read(path: Path) -> dict[str, Any]:
+    """Only OpenCV's parser reads OpenCV's files, and it reads few others."""
     if path.stat().st_size > _MAX_BYTES:
         raise InputError(f"{path}: too large for a calibration file")
     text = path.read_text("utf-8-sig", "replace").lstrip()
-    text = text if text.startswith(("%YAML", "<?xml", "{")) else "%YAML:1.0\n" + text
     try:
-        storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
-        return {key: _value(storage.getNode(key)) for key in storage.root().keys()}  # noqa: SIM118
-    except (cv2.error, SystemError) as error:
-        raise InputError(f"{path}: not a calibration file from OpenCV or ROS") from error
+        if text.startswith(("%YAML:", "<?xml")) or "opencv-matrix" in text:
+            text = text if text.startswith(("%YAML", "<?xml", "{")) else "%YAML:1.0\n" + text
+            storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
+            return {key: _value(storage.getNode(key)) for key in storage.root().keys()}  # noqa: SIM118
+        return {key: _plain_value(value) for key, value in yaml.safe_load(text).items()}
+    except (
+        cv2.error,
+        SystemError,
+        yaml.YAMLError,
+        AttributeError,
+        ValueError,
+        TypeError,
+        RecursionError,
+    ) as error:
+        raise InputError(f"{path}: not a calibration file from OpenCV, ROS or Kalibr") from error
 
 
 def _value(node: cv2.FileNode) -> np.ndarray | str:
@@ -56,6 +70,20 @@ def _value(node: cv2.FileNode) -> np.ndarray | str:
     return np.array(
         [node.at(index).real() for index in range(node.size())] if node.isSeq() else [node.real()]
     )
+
+
+def _plain_value(value: Any) -> Any:
+    value = value["data"] if isinstance(value, dict) and "data" in value else value
+    return (
+        _numbers(value if isinstance(value, list) else [value])
+        if isinstance(value, list | int | float)
+        else value
+    )
+
+
+def _numbers(values: list) -> np.ndarray:
+    """One level of rows at most. YAML takes 1e-05 for text."""
+    return np.array([float(each) for row in values for each in (row if isinstance(row, list) else [row])])
 
 
 def _lens(matrix: np.ndarray, distortion: np.ndarray) -> Lens:
@@ -83,6 +111,11 @@ def _from_ros(files: list[dict], unit_m: float) -> Rig:
     for file in files:
         if file["distortion_model"] not in ("plumb_bob", "rational_polynomial"):
             raise ValueError(f"the lens model {file['distortion_model']} is not supported")
+    if not any(file["projection_matrix"].reshape(3, 4)[:, 3].any() for file in files):
+        raise ValueError(
+            "Tx, the fourth number of the right projection_matrix, is zero, so nothing says how far apart the "
+            "cameras are; they were calibrated one at a time, and must be calibrated as a pair"
+        )
     # Each file gives the turn into the shared rectified frame, and there, minus focal length times position.
     poses = []
     for file in files:
@@ -93,3 +126,22 @@ def _from_ros(files: list[dict], unit_m: float) -> Rig:
         poses.append(into_rectified)
     left, right = (_lens(file["camera_matrix"], file["distortion_coefficients"]) for file in files)
     return Rig(_size(files[0]), left, right, poses[0].then(poses[1].inverse()))
+
+
+def _from_kalibr(chain: dict, unit_m: float) -> Rig:
+    cameras, lenses = (chain["cam0"], chain["cam1"]), []
+    for camera in cameras:
+        if camera["camera_model"] != "pinhole" or camera["distortion_model"] not in ("radtan", "none"):
+            raise ValueError(
+                f"the lens model {camera['camera_model']}-{camera['distortion_model']} is not supported"
+            )
+        fx, fy, cx, cy = _numbers(camera["intrinsics"])
+        lenses.append(
+            _lens(np.array([fx, 0, cx, 0, fy, cy, 0, 0, 1]), _numbers(camera["distortion_coeffs"] or [0] * 4))
+        )
+    if cameras[0]["resolution"] != cameras[1]["resolution"]:
+        raise ValueError("its two cameras differ in picture size")
+    pose = _numbers(cameras[1]["T_cn_cnm1"]).reshape(4, 4)  # from the first camera's frame to the second's
+    return Rig(
+        tuple(cameras[0]["resolution"]), lenses[0], lenses[1], Pose.of(pose[:3, :3], unit_m * pose[:3, 3])
+    )

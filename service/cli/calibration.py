@@ -47,7 +47,10 @@ def rig(
 def import_files(
     options: Options,
     files: Annotated[
-        list[Path], typer.Argument(help="OpenCV's intrinsics and extrinsics, or ROS's left and right.")
+        list[Path],
+        typer.Argument(
+            help="OpenCV's intrinsics and extrinsics, ROS's left and right, or Kalibr's camchain."
+        ),
     ],
     size: Annotated[
         str | None, typer.Option(help="One camera's picture, where the files do not say.")
@@ -57,7 +60,7 @@ def import_files(
     ] = None,
     output: Output = Path("rig.yaml"),
 ) -> None:
-    """Convert a calibration made with OpenCV or ROS."""
+    """Convert a calibration made with OpenCV, ROS or Kalibr."""
     from service.calibration.foreign import METRES_PER, import_rig
 
     found = import_rig(
@@ -179,7 +182,7 @@ def _board(corners: str, square_mm: float | None) -> "Board":
 
 
 def _corners(board: "Board", left: Path, right: Path) -> tuple[tuple[int, int], list["np.ndarray"]]:
-    from workers.capture.recordings import image_files
+    from workers.capture.stills import image_files
 
     if left.is_dir():
         lefts, rights = (

@@ -78,12 +78,12 @@ def enroll(
         paths = [path for own in sources.values() for path in own]
         given = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap)
         reading = enrolment.read_walks(zip(owners, analyses(paths, given, "Reading"), strict=True), sources)
-        for line in reading.shortcomings:
+        for line in reading.notes:
             note(line)
         everybody = [
             enroller.described(*each) for each in progress(list(reading.walks.items()), "Describing")
         ]
-        is_complete = len(everybody) == len(sources)
+        is_complete = reading.is_whole
     if not same_person:
         offered, everybody = everybody, list(_of_one_person_each(enroller, everybody))
         is_complete &= len(everybody) == len(offered)

@@ -45,7 +45,7 @@ def trajectories(
     """Recognition from head trajectories: the paper's ten feature sets, and ours."""
     from service.analysis.offline import Analysis
     from service.lab.evaluation.trajectories import FEATURE_SETS, evaluate
-    from workers.capture.recordings import find_recordings, people_in
+    from workers.capture.folders import find_recordings, people_in
     from workers.vision.head.features import features_of
     from workers.vision.head.strides import joined
 
@@ -182,7 +182,7 @@ def _read_apart(
     views_deg: Collection[int] = (),
 ) -> tuple[list["Sample"], list["Sample"]]:
     from service.lab.evaluation.dataset import read_samples
-    from workers.capture.recordings import people_in
+    from workers.capture.folders import people_in
 
     if passers_by and set(people_in(folder, people)) & set(people_in(folder, passers_by)):
         raise InputError("--passers-by and --people must not overlap")

@@ -1,7 +1,7 @@
 """Commands that look at recordings. They need no running service."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -20,6 +20,10 @@ from service.cli.common import (
 )
 from workers.common.errors import InputError
 
+if TYPE_CHECKING:
+    from service.analysis.offline import Analysis
+    from workers.matching.gallery import Gallery
+
 app = typer.Typer()
 
 
@@ -37,27 +41,37 @@ def identify(
     matcher: MatcherOption = None,
 ) -> None:
     """Say who walks in recordings: one line for each track."""
-    import msgspec
-
-    from service.analysis.offline import cameras_of, stored_gallery
-    from workers.capture.replay import check_readable
+    from service.analysis.offline import stored_gallery
     from workers.matching.templater import Templater
 
     settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap)
-    for path in recordings:
-        check_readable(cameras_of(path, settings))
     gallery = stored_gallery(options.config.store_path, Templater(options.matching(matcher)))
+    has_failed = False
     for analysis in analyses(recordings, settings, "Identifying"):
-        path, usable = analysis.path, False
-        for event in analysis.events(gallery):
-            if event.phase == "end":
-                usable |= event.verdict != "insufficient"
-                record = msgspec.to_builtins(event) | {"recording": str(path)}
-                nearest = ", ".join(f"{each.person} {each.score:.2f}" for each in event.candidates[:3])
-                suffix = f"  [nearest: {nearest}]" if nearest else ""
-                options.emit(record, f"{path}  {event.time:.1f} s  {answer_of(record)}{suffix}")
-        if not usable:
-            note(analysis.why_nothing())
+        try:
+            _identify(options, analysis, gallery)
+        except InputError as error:
+            has_failed = True
+            note(f"gaitid: {error}")
+    raise typer.Exit(2 if has_failed else 0)
+
+
+def _identify(options: Options, analysis: "Analysis", gallery: "Gallery") -> None:
+    import msgspec
+
+    is_usable = False
+    for event in analysis.events(gallery):
+        if event.phase == "end":
+            is_usable |= event.verdict != "insufficient"
+            record = msgspec.to_builtins(event) | {
+                "recording": str(analysis.path),
+                "remarks": analysis.remarks,
+            }
+            nearest = ", ".join(f"{each.person} {each.score:.2f}" for each in event.candidates[:3])
+            suffix = f"  [nearest: {nearest}]" if nearest else ""
+            options.emit(record, f"{analysis.path}  {event.time:.1f} s  {answer_of(record)}{suffix}")
+    for line in analysis.notes() if is_usable else [analysis.why_nothing()]:
+        note(line)
 
 
 @command(app, "learn monday/*.mp4 --camera lobby")
@@ -78,7 +92,7 @@ def learn(
 ) -> None:
     """Show the site its passers-by, which lets it name people in other clothes. Only pooled statistics are kept."""
     from service.operations import learning
-    from workers.capture.recordings import recordings_at
+    from workers.capture.folders import recordings_at
 
     if not (recordings or forget):
         raise InputError("give recordings of passers-by, or --forget")
@@ -89,7 +103,7 @@ def learn(
         scenes = learning.forget(options.config, options.actor, settings["scene"] if camera else None)
         options.emit({"forgotten": scenes}, f"forgot {', '.join(scenes) or 'nothing, as nothing was learnt'}")
     if paths:
-        learnt = learning.learn(options.config, options.actor, analyses(paths, settings, "Learning"))
+        learnt = learning.learn(options.config, options.actor, analyses(paths, settings, "Learning"), note)
         options.table(learnt.pools)
         note(
             f"learnt from {learnt.walks} walks; {learnt.left_out} more were left out, as they may be of enrolled people"
@@ -120,5 +134,5 @@ def inspect(
     for analysis in analyses([recording], settings, "Inspecting"):
         tracks = inspect_recording(analysis, video, masks, trajectories)
     options.table(tracks)
-    if not tracks:
-        note(analysis.why_nothing())
+    for line in analysis.notes() if tracks else [analysis.why_nothing()]:
+        note(line)

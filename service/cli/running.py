@@ -4,7 +4,16 @@ from typing import Annotated, Any
 
 import typer
 
-from service.cli.common import MatcherOption, Options, answer_of, command, local_time, note, progress
+from service.cli.common import (
+    MatcherOption,
+    Options,
+    answer_of,
+    command,
+    local_time,
+    note,
+    printable,
+    progress,
+)
 from workers.common.errors import InputError
 
 app = typer.Typer()
@@ -107,10 +116,10 @@ def check(
             note(f"Walk past {name} now, as people will.")
         records.append(check_camera(name, config.cameras[name], seconds or (20 if walk else 3), walk))
     has_problem = any(record["problem"] or record.get("advice") for record in records)
-    advice = {} if options.as_json else {r["camera"]: r.pop("advice") for r in records if "advice" in r}
+    lines = [] if options.as_json else [line for record in records for line in _taken_details(record)]
     options.table(records)
-    for name, lines in advice.items():
-        print(*(f"{name}: {line}" for line in lines or ["well placed"]), sep="\n")
+    for line in lines:
+        print(printable(line))
     raise typer.Exit(int(has_problem))
 
 
@@ -128,3 +137,11 @@ def event_line(event: dict[str, Any]) -> str:
     answer = "walker in view" if event["phase"] == "new" else answer_of(event)
     sensors = f" by {' and '.join(event['evidence'])}" if event["evidence"] else ""
     return f"{local_time(event['time'])}  {event['zone']}  {event['track'][:6]}  {event['phase']:<6}  {answer}{sensors}"
+
+
+def _taken_details(record: dict[str, Any]) -> list[str]:
+    """What is too long for the table."""
+    lines = [f"offers {mode}" for mode in record.pop("modes", [])] + record.pop("remarks", [])
+    if "advice" in record:
+        lines += record.pop("advice") or ["well placed"]
+    return [f"{record['camera']}: {line}" for line in lines]

@@ -15,7 +15,7 @@ from service.config import Config
 from service.operations.assessment import TakenWalks, assess, gallery_after
 from service.runtime.client import reader, writer
 from workers.bus.requests import Enroll, Enrolment, TakeWalks, Walk
-from workers.capture.recordings import find_recordings, people_in
+from workers.capture.folders import find_recordings, people_in
 from workers.common.durations import DAY_S
 from workers.common.errors import InputError, OtherWalker
 from workers.identification.stored_gallery import stored_templates
@@ -38,7 +38,8 @@ class Terms(NamedTuple):
 
 class Reading(NamedTuple):
     walks: dict[str, list[Walk]]  # by person
-    shortcomings: list[str]  # recordings and people that gave no walk
+    notes: list[str]  # what was guessed or skipped, and who gave no walk
+    is_whole: bool  # every file could be read, and everybody gave a walk
 
 
 def recordings_by_person(folder: Path) -> dict[str, list[Path]]:
@@ -46,19 +47,22 @@ def recordings_by_person(folder: Path) -> dict[str, list[Path]]:
 
 
 def read_walks(owned: Iterable[tuple[str, Analysis]], people: Iterable[str]) -> Reading:
-    """Everything is read before anything is stored, so that one bad file leaves the store as it was."""
+    """A file that fails gives none of its walks, and does not stop the others."""
     walks: dict[str, list[Walk]] = {}
-    unusable = []
+    notes, failures = [], []
     for person, analysis in owned:
-        if found := analysis.walks():
+        try:
+            found = analysis.walks()
+        except InputError as error:
+            failures.append(str(error))
+            continue
+        notes += analysis.notes() if found else [analysis.why_nothing()]
+        if found:
             walks.setdefault(person, []).extend(found)
-        else:
-            unusable.append(analysis.why_nothing())
     if not walks:
-        raise InputError("; ".join(unusable[:_MAX_CAUSES]) or "the folders hold no recordings")
-    return Reading(
-        walks, unusable + [f"not enrolled: {each} has no usable walk" for each in people if each not in walks]
-    )
+        raise InputError("; ".join((failures + notes)[:_MAX_CAUSES]) or "the folders hold no recordings")
+    failures += [f"not enrolled: {each} has no usable walk" for each in people if each not in walks]
+    return Reading(walks, notes + failures, not failures)
 
 
 def take_live_walks(

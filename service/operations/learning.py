@@ -1,6 +1,7 @@
 """Showing the site recordings of its passers-by, and making it forget them."""
 
-from collections.abc import Iterable
+from collections import Counter, deque
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from service.analysis.offline import Analysis, stored_gallery
@@ -12,7 +13,7 @@ from workers.common.errors import InputError
 from workers.identification.passers_by import lessons_from
 from workers.identification.stored_gallery import row_from
 from workers.identification.walker import Walker
-from workers.matching.learning import MIN_WALKERS, Learner
+from workers.matching.learning import MIN_WALKERS, Key, Learner
 from workers.matching.site import Pool
 from workers.matching.templater import Templater
 
@@ -23,24 +24,28 @@ class Learnt(NamedTuple):
     left_out: int  # walks of people who are, or may be, enrolled
 
 
-def learn(config: Config, actor: str, analyses: Iterable[Analysis]) -> Learnt:
+def learn(config: Config, actor: str, analyses: Iterable[Analysis], tell: Callable[[str], None]) -> Learnt:
     if not config.matching.adapt:
         raise InputError("matching.adapt is false in the config, so nothing would use what is learnt")
     with writer(config):  # a site may learn before anybody is enrolled
         pass
     gallery = stored_gallery(config.store_path, Templater(config.matching))
-    learner, changed = Learner(gallery.model, gallery.site), list[Pool]()
-    departed: list[Walker] = []
-    walks = left_out = 0
+    learner, changed = Learner(gallery.model, gallery.site), dict[Key, Pool]()
+    counts = Counter[str]()
+
+    def see_off(walker: Walker) -> None:
+        lessons = list(lessons_from(walker))
+        counts.update(walks=len(lessons), left_out=walker.verdict != "insufficient" and not lessons)
+        changed.update(
+            {(pool.scene, pool.view_deg): pool for walk in lessons for pool in learner.add(walk, 0.0)}
+        )
+
     for analysis in analyses:
-        for _ in analysis.events(gallery, departed.append):
-            while departed:
-                walker = departed.pop()
-                lessons = list(lessons_from(walker))
-                walks += len(lessons)
-                left_out += walker.verdict != "insufficient" and not lessons
-                changed += [pool for walk in lessons for pool in learner.add(walk, 0.0)]
-    pools = {(pool.scene, pool.view_deg): pool for pool in changed + learner.flush()}
+        try:
+            deque(analysis.events(gallery, see_off), maxlen=0)
+        except InputError as error:
+            tell(f"skipped {error}")
+    pools = changed | {(pool.scene, pool.view_deg): pool for pool in learner.flush()}
     if not pools:
         most = max((waiting for _, waiting in learner.progress().values()), default=0)
         raise InputError(
@@ -52,7 +57,7 @@ def learn(config: Config, actor: str, analyses: Iterable[Analysis]) -> Learnt:
         {"scene": scene, "view_deg": view_deg, "walkers": pools[scene, view_deg].different}
         for scene, view_deg in sorted(pools)
     ]
-    return Learnt(records, walks, left_out)
+    return Learnt(records, counts["walks"], counts["left_out"])
 
 
 def forget(config: Config, actor: str, scene: str | None) -> list[str]:

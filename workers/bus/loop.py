@@ -64,6 +64,22 @@ def beating() -> Iterator[None]:
         done.set()
 
 
+class Patience:
+    """Beats for a worker that waits inside a library, but only for so long, so that a true hang still shows."""
+
+    def __init__(self) -> None:
+        self._until_s = 0.0
+        threading.Thread(target=self._keep_beating, daemon=True).start()
+
+    def allow(self, wait_s: float) -> None:
+        self._until_s = time.monotonic() + wait_s
+
+    def _keep_beating(self) -> None:
+        while not stopping.wait(1.0):
+            if time.monotonic() < self._until_s:
+                beat()
+
+
 def stop_with_supervisor() -> None:
     def wait_for_end_of_input() -> None:
         while os.read(sys.stdin.fileno(), 1):

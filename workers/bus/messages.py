@@ -21,6 +21,7 @@ class Frame(CameraMessage):
     seq: int  # a jump means that frames were dropped
     pixels: np.ndarray  # (H, W), or (2, H, W) for a rig's left and right; uint8 or uint16
     skew_s: float = 0.0  # how much later the right picture was taken
+    source_px: tuple[int, int] | None = None  # the camera's own width and height, if it was scaled from those
 
     @property
     def is_pair(self) -> bool:
@@ -28,8 +29,8 @@ class Frame(CameraMessage):
 
     @property
     def size_px(self) -> tuple[int, int]:
-        """Width and height, of each picture."""
-        return self.pixels.shape[-1], self.pixels.shape[-2]
+        """Width and height of each picture as the camera sent it. Masks and calibrations are in those pixels."""
+        return self.source_px or (self.pixels.shape[-1], self.pixels.shape[-2])
 
 
 class HeadPoint(CameraMessage):
@@ -43,6 +44,7 @@ class SourceEnd(CameraMessage):
     """No more frames follow, or the next ones do not continue these."""
 
     final: bool = True
+    cause: str = ""  # why a live camera was lost
 
 
 class TrackStart(CameraMessage):

@@ -31,6 +31,7 @@ def validate(message: Message) -> None:
             _require(pixels.dtype in (np.uint8, np.uint16) and abs(message.skew_s) < 1, "frame")
             _require(pixels.ndim == 2 or (pixels.ndim == 3 and len(pixels) == 2), "frame")
             _require(min(pixels.shape[-2:]) >= MIN_SIDE_PX and max(pixels.shape) <= MAX_SIDE_PX, "frame size")
+            _require(all(0 < side < 2**16 for side in message.size_px), "frame size")
         case HeadPoint():
             _require(all(abs(value) < _MAX_PLACE_M for value in message.position_m), "position")
         case TimeMark():

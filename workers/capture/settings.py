@@ -8,6 +8,12 @@ from msgspec import Meta, Struct
 Label = Annotated[str, Meta(pattern=r"^\w[\w-]{0,63}\Z", description="up to 64 letters, digits, - and _")]
 Coordinate = Annotated[float, Meta(ge=-10_000, le=10_000)]
 Outline = Annotated[list[tuple[Coordinate, Coordinate]], Meta(min_length=3, max_length=256)]
+Size = Annotated[
+    str, Meta(pattern=r"^[1-9]\d{1,3} ?[xX] ?[1-9]\d{1,3}\Z", description="width and height, as in 2560x720")
+]
+FourCc = Annotated[
+    str, Meta(pattern=r"^\w{3,5} ?\Z", description="a format that `gaitid check` lists, as in MJPG")
+]
 Kind = Literal["thermal", "silhouettes", "stereo", "trajectory"]
 Sensor = Literal["silhouette", "head"]
 
@@ -16,7 +22,11 @@ class CameraSettings(Struct, kw_only=True):
     source: Annotated[str, Meta(min_length=1)]
     zone: Label = "default"
     kind: Kind = "thermal"
-    preset: Literal["boson", "lepton", "infiray", "topdon"] | None = None
+    preset: Literal["boson", "lepton", "infiray", "topdon", "ht301"] | None = None
+    size: Size | None = None
+    format: FourCc | None = None
+    pixel_aspect: Annotated[float, Meta(ge=0.2, le=5)] | None = None
+    certificate: str | None = None
     bits: Literal[8, 16] = 8
     telemetry: Literal["top", "bottom"] | None = None
     black_hot: bool = False
@@ -46,6 +56,8 @@ class CameraSettings(Struct, kw_only=True):
             raise ValueError(f"{'swap' if self.swap else 'right_source'} is only for kind stereo")
         if self.kind == "trajectory" and self.is_live:
             raise ValueError("kind trajectory is only for CSV files")
+        if self.pixel_aspect and self.kind == "stereo":
+            raise ValueError("pixel_aspect is not for a rig, whose calibration holds it")
         if self.right_source and is_live(self.right_source) != self.is_live:
             raise ValueError("right_source and source must both be live, or both be recordings")
 

@@ -3,13 +3,13 @@
 import heapq
 import itertools
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 from workers.bus import loop
 from workers.bus.messages import Frame, Input, SourceEnd
 from workers.bus.security import Link
 from workers.bus.sockets import Outbox
-from workers.capture.live import CameraLost, LiveSource
+from workers.capture.live import live_frames
 from workers.capture.recordings import exact_time
 from workers.capture.replay import check_readable, replay
 from workers.capture.settings import CameraSettings, redacted
@@ -17,6 +17,7 @@ from workers.common.errors import InputError
 
 QUEUE_FRAMES = 16
 MAX_RETRY_S = 4.0
+_LONGEST_WAIT_S = 45.0  # for a frame: to connect, and then for a key frame or a device's own time-outs
 
 
 class LiveWorker(loop.Worker):
@@ -25,7 +26,8 @@ class LiveWorker(loop.Worker):
     def __init__(self, name: str, settings: CameraSettings, link: Link) -> None:
         self._name, self._settings = name, settings
         self._outbox = Outbox(link, QUEUE_FRAMES)
-        self._camera: LiveSource | None = None
+        self._frames: Generator[Frame, None, None] | None = None
+        self._patience, self._cause = loop.Patience(), ""
         self._seq = itertools.count()
         self._failures = 0
         self._retry_at_s = 0.0
@@ -34,33 +36,33 @@ class LiveWorker(loop.Worker):
         if time.monotonic() < self._retry_at_s:
             loop.stopping.wait(loop.TICK_S)
             return
+        is_opening = self._frames is None
+        self._frames = self._frames or live_frames(self._name, self._settings)
+        self._patience.allow(_LONGEST_WAIT_S)
         try:
-            opening = self._camera is None
-            self._camera = self._camera or LiveSource(self._settings)
-            loop.beat()
-            time_s, pixels, skew_s = self._camera.read()
-        except CameraLost as error:
-            if not self._failures:
-                source = redacted(self._settings.source)
-                loop.report("camera lost", "warning", camera=self._name, source=source, cause=str(error))
+            frame = next(self._frames)
+        except InputError as error:
+            if str(error) != self._cause:
+                self._cause, source = str(error), redacted(self._settings.source)
+                loop.report("camera lost", "warning", camera=self._name, source=source, cause=self._cause)
             self._retry_at_s = time.monotonic() + min(0.25 * 2 ** min(self._failures, 10), MAX_RETRY_S)
             self._failures += 1
             self.close()
             return
-        if opening:
-            self._failures = 0
-            size = f"{pixels.shape[-1]}x{pixels.shape[-2]}"
-            loop.report("camera opened", camera=self._name, size=size, bits=8 * pixels.itemsize)
-        self._outbox.offer(Frame(self._name, time_s, next(self._seq), pixels, skew_s))
+        if is_opening:
+            self._failures, self._cause, size = 0, "", "{}x{}".format(*frame.size_px)
+            loop.report("camera opened", camera=self._name, size=size, bits=8 * frame.pixels.itemsize)
+        frame.seq = next(self._seq)
+        self._outbox.offer(frame)
 
     def tick(self) -> None:
         pass
 
     def close(self) -> None:
-        if self._camera:
-            self._camera.close()
-            self._camera = None
-            self._outbox.offer(SourceEnd(self._name, time.time(), final=False))
+        if self._frames:
+            self._frames.close()
+            self._frames = None
+            self._outbox.offer(SourceEnd(self._name, time.time(), final=False, cause=self._cause))
 
 
 class ReplayWorker(loop.Worker):
@@ -96,9 +98,12 @@ class ReplayWorker(loop.Worker):
         pass
 
     def _play(self, name: str) -> Iterator[Input]:
+        def remark(text: str) -> None:
+            loop.report("about a recording", "warning", camera=name, remark=text)
+
         time_s = self._start_s
         try:
-            for message in replay(name, self._cameras[name], self._start_s):
+            for message in replay(name, self._cameras[name], self._start_s, remark):
                 time_s = message.time_s
                 yield message
         except InputError as error:

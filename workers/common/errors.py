@@ -11,3 +11,7 @@ class AmbiguousWalker(InputError):
 
 class OtherWalker(InputError):
     """A walk does not seem to be of the person whom it was given for."""
+
+
+class CameraLost(InputError):
+    """A live camera cannot be opened, or has stopped. It may come back."""

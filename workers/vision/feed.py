@@ -16,7 +16,7 @@ from workers.vision.stage import MAX_FRAME_GAP_S, Condition
 from workers.vision.stages import stage_for
 
 _FROZEN_S, _FROZEN_STREAM_S = 4.0, 15.0  # a codec repeats a still picture exactly until its next key frame
-_STARTING_S = 6.0
+_STARTING_S = 14.0  # a stream's first key frame may be ten seconds away
 _OVERLOADED_SHARE = 0.1  # of its frames, dropped
 _REMEMBERED_S = 60.0  # a passing trouble stays in the health state this long
 
@@ -29,6 +29,7 @@ class CameraFeed:
         self.recent_frames = self.recent_drops = 0
         self._dropped = self._walkers = self._repeats = 0
         self._latest: Input | None = None
+        self._lost_because = ""
         self._started_s, self._came_s = time.monotonic(), -math.inf
         self._size, self._resized = "", ("", -math.inf)
         self._landmarks_path: Path | None = None
@@ -44,6 +45,7 @@ class CameraFeed:
     def take(self, message: Input) -> list[CameraMessage]:
         previous, self._latest = self._latest, message
         is_running = previous is not None and not isinstance(previous, SourceEnd)
+        self._lost_because = (message.cause or self._lost_because) if isinstance(message, SourceEnd) else ""
         if not isinstance(message, SourceEnd):
             self._came_s = time.monotonic()
             self.recent_frames += 1
@@ -92,7 +94,8 @@ class CameraFeed:
         if isinstance(latest, SourceEnd) and latest.final:
             return "finished", ""
         if now_s - self._came_s > MAX_FRAME_GAP_S:
-            return "starting" if latest is None and now_s - self._started_s < _STARTING_S else "no frames", ""
+            is_starting = latest is None and not self._lost_because and now_s - self._started_s < _STARTING_S
+            return ("starting", "") if is_starting else ("no frames", self._lost_because)
         if self.is_shed or self.recent_drops > _OVERLOADED_SHARE * self.recent_frames:
             return (
                 "overloaded",

@@ -70,5 +70,6 @@ class _Watcher:
             "picture": cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes(),
             "outlines": [(shrink * each.contour()[::2]).tolist() for each in view.outlines],
             "tracks": tracks,
+            "size": view.frame.size_px,
         }
         self._socket.send_multipart([view_topic(self._camera), msgspec.json.encode(body)])

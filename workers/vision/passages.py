@@ -9,7 +9,7 @@ import numpy as np
 
 from workers.bus.messages import CameraMessage, Interruption, Position, TimeMark, TrackEnd, TrackStart
 from workers.common.timing import just_over
-from workers.vision.segmentation.picture import shrink_of
+from workers.vision.segmentation.picture import scale_of
 from workers.vision.segmentation.segmenter import Polygon
 from workers.vision.silhouette.analyser import CUT
 from workers.vision.silhouette.cycles import MAX_GAP_S
@@ -96,7 +96,7 @@ class Passages:
     def _look(self, seen: TrackedFrame, track: Track) -> list[CameraMessage]:
         passage, time_s = self._passage_of(track), seen.frame.time_s
         if self._area is not None:
-            feet = np.multiply((track.centre[0], track.box[3] - 1), shrink_of(seen.frame))
+            feet = np.multiply((track.centre[0], track.box[3] - 1), scale_of(seen.frame))
             if cv2.pointPolygonTest(self._area, tuple(feet), False) < 0:
                 return []
         finding = passage.analyst.look(seen, track)

@@ -15,9 +15,10 @@ from workers.vision.head.steps import warm_up_steps
 from workers.vision.head.vertex import Head, Pair
 from workers.vision.segmentation.background import Background
 from workers.vision.segmentation.ghosts import outline_is_ghost
+from workers.vision.segmentation.learned import LearnedSegmenter, load_network
 from workers.vision.segmentation.outlines import find_outlines
 from workers.vision.segmentation.picture import picture_of
-from workers.vision.segmentation.segmenter import Occupied, WatchedArea
+from workers.vision.segmentation.segmenter import Expected, Occupied, WatchedArea
 from workers.vision.silhouette import period
 from workers.vision.silhouette.spectrum import SlidingDft
 from workers.vision.silhouette.volume import align
@@ -25,7 +26,9 @@ from workers.vision.silhouette.volume import align
 
 def warm_up(kinds: Collection[Kind]) -> None:
     _scene()
-    if "thermal" in kinds or "silhouettes" in kinds:
+    if "thermal" in kinds or "stereo" in kinds:
+        _outlines()
+    if set(kinds) != {"trajectory"}:
         _silhouettes()
     if "stereo" in kinds or "trajectory" in kinds:
         warm_up_steps()
@@ -46,6 +49,15 @@ def _scene() -> None:
         for time_s in (0.0, 1.0):
             faults.judge(pair)
             background.update(pixels, time_s, [Occupied(outline.box, outline)])
+
+
+def _outlines() -> None:
+    for dtype in (np.uint8, np.uint16):
+        frame = Frame("", 0.0, 0, np.tri(32, dtype=dtype))
+        segmenter = LearnedSegmenter(WatchedArea(frame, []), load_network())
+        segmenter.admit(frame)
+        segmenter.admit(None)
+        segmenter.segment(frame.pixels, 0.0, [Expected(1, (8.0, 2.0, 20.0, 30.0), np.ones((8, 4), np.uint8))])
 
 
 def _silhouettes() -> None:

@@ -16,7 +16,8 @@ from service.analysis.offline import Analysis
 from service.lab.progress import Progress
 from workers.bus.messages import Cycle
 from workers.bus.requests import Walk
-from workers.capture.recordings import find_recordings, open_recording, people_in
+from workers.capture.folders import find_recordings, people_in
+from workers.capture.recordings import open_recording
 from workers.common.errors import AmbiguousWalker, InputError
 
 DATA_SET_FPS = 25.0  # where the files have none: the rate of the public gait data sets

@@ -15,7 +15,7 @@ from service.lab.simulation.gait import Path
 from service.lab.simulation.optics import Camera
 from service.lab.simulation.people import Person, random_person
 from service.lab.simulation.sensors import StereoSensor, ThermalSensor
-from workers.capture.recordings import SITE_FILE
+from workers.capture.folders import SITE_FILE
 from workers.common import strict_yaml
 from workers.vision.silhouette.floor import FloorMap
 

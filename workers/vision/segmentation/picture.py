@@ -13,6 +13,11 @@ def shrink_of(frame: Frame) -> int:
     return max(1, frame.pixels.shape[1] // _RIG_PICTURE_HEIGHT_PX) if frame.is_pair else 1
 
 
+def scale_of(frame: Frame) -> np.ndarray:
+    """How many of the camera's own pixels one of the picture's spans, across and down."""
+    return shrink_of(frame) * np.divide(frame.size_px, frame.pixels.shape[:-3:-1])
+
+
 def picture_of(frame: Frame) -> np.ndarray:
     return _thinned(frame.pixels[0], shrink_of(frame)) if frame.is_pair else frame.pixels
 

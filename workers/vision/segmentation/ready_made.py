@@ -8,6 +8,7 @@ from workers.bus.messages import Frame
 from workers.vision.segmentation.outlines import Outline, find_outlines
 from workers.vision.segmentation.segmenter import Expected, Occupied, WatchedArea
 
+_INVERTED_SHARE = 0.7  # of the two sides: nobody covers so much, so it is the background that is bright
 _CROPPED_SHARE = 0.9  # a silhouette that fills so much of its frame's height was cropped to it
 
 
@@ -28,7 +29,9 @@ class ReadyMadeSegmenter:
         return [frame] if frame else []
 
     def segment(self, picture: np.ndarray, time_s: float, expected: Sequence[Expected]) -> list[Outline]:
-        mask = (picture > picture.max() // 2).view(np.uint8) & self._area.mask
+        is_bright = picture > picture.max() // 2
+        is_inverted = np.count_nonzero(is_bright[:, [0, -1]]) > _INVERTED_SHARE * 2 * len(picture)
+        mask = (is_bright != is_inverted).view(np.uint8) & self._area.mask
         outlines = find_outlines(mask, self._area.min_area_px)
         for outline in outlines:
             outline.is_cropped = outline.height_px > _CROPPED_SHARE * len(picture)

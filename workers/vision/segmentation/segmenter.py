@@ -9,7 +9,7 @@ import numpy as np
 from workers.bus.messages import Frame
 from workers.common.boxes import Box, Extent
 from workers.vision.segmentation.outlines import Outline
-from workers.vision.segmentation.picture import picture_of, shrink_of
+from workers.vision.segmentation.picture import picture_of, scale_of
 
 Polygon = Sequence[tuple[float, float]]
 _PIXELS_PER_SPECK = 3000  # a figure smaller than this share of the picture is noise
@@ -70,7 +70,7 @@ class WatchedArea:
         self.min_area_px = max(_LEAST_AREA_PX, self.mask.size // _PIXELS_PER_SPECK)
         self._has_holes = bool(ignore)
         for polygon in ignore:
-            cv2.fillPoly(self.mask, [np.round(np.divide(polygon, shrink_of(first))).astype(np.int32)], 0)
+            cv2.fillPoly(self.mask, [np.round(np.divide(polygon, scale_of(first))).astype(np.int32)], 0)
 
     def cuts(self, outline: Outline) -> bool:
         left, top, right, bottom = outline.box

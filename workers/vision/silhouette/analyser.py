@@ -2,9 +2,12 @@
 
 import math
 
+import numpy as np
+
 from workers.bus.messages import Cycle
 from workers.common.timing import just_over
 from workers.vision.segmentation.outlines import Outline
+from workers.vision.segmentation.picture import scale_of
 from workers.vision.silhouette.cycles import MAX_GAP_S, CycleCutter, Silhouette
 from workers.vision.silhouette.floor import FloorMap
 from workers.vision.silhouette.volume import align
@@ -44,6 +47,7 @@ class SilhouetteAnalyst:
         self._cutter, self._floor = CycleCutter(camera, track.number), floor
         self._first_centre, self._first_height_px = track.centre, track.height_px
         self._is_walker = False
+        self._scale: np.ndarray | None = None
         self._upright_since_s: float | None = None
         self._confusable_since_s: float | None = None
         self._usual_area_px, self._whole_s = 0.0, -_AREA_TIME_S
@@ -54,6 +58,7 @@ class SilhouetteAnalyst:
 
     def look(self, seen: TrackedFrame, track: Track) -> Finding:
         outline, spoilt, time_s = track.outline, _spoilt_by(track), seen.frame.time_s
+        self._scale = scale_of(seen.frame) if self._scale is None else self._scale
         self._is_walker = self._is_walker or self._has_travelled(track, time_s)
         if outline is None or spoilt not in ("", TOO_SMALL) or not self._is_whole(outline, time_s):
             return Finding((), spoilt or OCCLUDED, False, self._is_walker)
@@ -66,9 +71,9 @@ class SilhouetteAnalyst:
         return Finding(cycles, spoilt, not track.is_confusable, self._is_walker)
 
     def floor_position_m(self, track: Track) -> tuple[float, float] | None:
-        if self._floor is None or _spoilt_by(track):
+        if self._floor is None or self._scale is None or _spoilt_by(track):
             return None
-        return self._floor.position_m(track.centre[0], track.last.extent[3])
+        return self._floor.position_m(*(self._scale * (track.centre[0], track.last.extent[3])).tolist())
 
     def flush(self) -> list[Cycle]:
         return self._cutter.flush()
