@@ -1,6 +1,9 @@
 """The model's file, in today's format and in every released one."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -44,3 +47,10 @@ def test_the_papers_matcher_and_another_model_need_no_new_enrolment(site, store)
             "person-02"
         ]
     assert_refused(gaitid("identify", walk, "--model", walk), "not a model")
+
+
+def test_the_network_runtime_keeps_no_identity_to_report_under(tmp_path):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_"))}
+    code = "from workers.matching.model import Model; Model()"
+    subprocess.run([sys.executable, "-c", code], env=environment | {"HOME": str(tmp_path)}, check=True)
+    assert not list(tmp_path.rglob("*"))

@@ -1,8 +1,13 @@
 """Running a neural network, by ONNX Runtime."""
 
+import os
 from collections.abc import Mapping
 
 import numpy as np
+
+# Its Privacy.md: official builds report to Microsoft unless this is set before it loads.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 import onnxruntime
 
 _ERRORS_ONLY = 3
