@@ -17,7 +17,8 @@ from service.lab.simulation.gait import Path as Route
 from service.lab.simulation.optics import Camera
 from service.lab.simulation.people import random_person
 from service.lab.simulation.sensors import ThermalSensor
-from service.runtime.subscriber import NEW_EPOCH, Subscriber, links_for
+from service.runtime.layout import links_for
+from workers.bus.subscriber import NEW_EPOCH, Subscriber
 
 CAMERA = Camera((320, 240), 380, (0, -7.5, 2.0), tilt_deg=8)
 

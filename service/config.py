@@ -1,6 +1,7 @@
 """The whole config, composed of each stage's settings."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,11 +10,13 @@ from msgspec import Meta, Struct, field
 from workers.bus.security import is_file, is_loopback
 from workers.capture.settings import CameraSettings, Label
 from workers.common import strict_yaml
-from workers.common.durations import Duration
-from workers.identification.settings import Endpoint, EventSettings
+from workers.common.durations import Duration, seconds_of
+from workers.identification.settings import Endpoint, EventSettings, ReviewSettings
 from workers.matching.settings import MatchSettings
+from workers.outputs.settings import MqttSettings, WebhookSettings
 
 DEFAULT_PATH = Path("config.yaml")
+_NUMBER = "{n}"
 _STATE_FOLDER = Path("/var/lib/gaitid")
 
 
@@ -27,6 +30,40 @@ class LogSettings(Struct, kw_only=True):
 class Hosts(Struct, kw_only=True):
     identification: Endpoint
     vision: Annotated[list[Endpoint], Meta(min_length=1)]
+    vision_count: Annotated[int, Meta(ge=1, le=1000)] | None = None
+    bind: (
+        Annotated[str, Meta(pattern=r"^[\d.]+\Z|^\[[\w:]+\]\Z", description="an address, as in 0.0.0.0")]
+        | None
+    ) = None
+
+    def __post_init__(self) -> None:
+        if (self.vision_count is None) == any(_NUMBER in each for each in self.vision):
+            raise ValueError(f"vision_count goes with {_NUMBER} in the vision endpoint, which counts from 0")
+
+    @property
+    def vision_endpoints(self) -> list[str]:
+        numbers = range(self.vision_count or 1)
+        return list(
+            dict.fromkeys(each.replace(_NUMBER, str(number)) for each in self.vision for number in numbers)
+        )
+
+    def listening_for(self, endpoint: str) -> str:
+        """Where the worker that others reach at this endpoint listens. ZeroMQ cannot listen on a DNS name."""
+        if not endpoint.startswith("tcp://"):
+            return endpoint
+        host, _, port = endpoint.removeprefix("tcp://").rpartition(":")
+        is_name = re.search("[a-z]", host, re.IGNORECASE) and not host.startswith("[")
+        return f"tcp://{self.bind or ('0.0.0.0' if is_name else host)}:{port}"
+
+
+class BackupSettings(Struct, kw_only=True):
+    folder: Annotated[str, Meta(min_length=1)]
+    every: Duration = "24h"
+    keep: Annotated[int, Meta(ge=1, le=10_000)] = 7
+
+    def __post_init__(self) -> None:
+        if seconds_of(self.every) < 1:
+            raise ValueError("every must be a second or more")
 
 
 class Config(Struct, kw_only=True):
@@ -35,15 +72,24 @@ class Config(Struct, kw_only=True):
     cameras: dict[Label, CameraSettings] = {}
     matching: MatchSettings = field(default_factory=MatchSettings)
     events: EventSettings = field(default_factory=EventSettings)
+    review: ReviewSettings = field(default_factory=ReviewSettings)
     log: LogSettings = field(default_factory=LogSettings)
-
+    mqtt: MqttSettings | None = None
+    webhooks: Annotated[list[WebhookSettings], Meta(max_length=32)] = []
+    backups: BackupSettings | None = None
     metrics_port: Annotated[int, Meta(ge=1, le=65_535)] | None = None
     console_port: Annotated[int, Meta(ge=1, le=65_535)] | None = None
     keys: str | None = None
     hosts: Hosts | None = None
 
     def __post_init__(self) -> None:
-        hosts = [self.hosts.identification, *self.hosts.vision] if self.hosts else []
+        names = [each.name for each in self.webhooks if each.name]
+        if len(set(names)) < len(names):
+            raise ValueError("webhooks: two have the same name")
+        hosts = []
+        if self.hosts:
+            hosts = [self.hosts.identification, *self.hosts.vision_endpoints]
+            hosts += map(self.hosts.listening_for, list(hosts))
         for section, endpoints in (
             ("events", [self.events.endpoint, self.events.catch_up]),
             ("hosts", hosts),
@@ -71,6 +117,11 @@ def load_config(path: Path | None) -> Config:
     config.matching.model = config.matching.model and _beside(path, config.matching.model)
     config.keys = config.keys and _beside(path, config.keys)
     config.log.file = config.log.file and _written_at(path, config.log.file)
+    if config.backups:
+        config.backups.folder = _written_at(path, config.backups.folder)
+    for output in (config.mqtt, *config.webhooks):
+        if output and output.certificate:
+            output.certificate = _beside(path, output.certificate)
     events = config.events
     events.endpoint, events.catch_up = (
         _endpoint_beside(path, each) for each in (events.endpoint, events.catch_up)

@@ -1,12 +1,17 @@
-"""The program that each worker process runs. Its job comes on stdin, where `ps` cannot show a password."""
+"""The program that each worker process runs. Its job comes on stdin, where `ps` cannot show a password.
+
+Each role imports only its own code: a capture process stays small by never loading numba.
+"""
 
 import gc
 import os
 import sys
+from collections.abc import Callable
+from typing import NamedTuple
 
 import msgspec
 
-from service.runtime.layout import Job, named_event_links, private_event_links
+from service.runtime.layout import Job, companions_of, named_event_links, private_event_links
 from workers.bus import loop
 from workers.bus.security import close_context
 from workers.common.durations import seconds_of
@@ -14,64 +19,138 @@ from workers.common.errors import InputError
 from workers.store.files import beside
 
 
-def build(job: Job) -> loop.Worker:
-    # Each role imports only its own code: a capture process stays small by never loading numba.
-    config, first = job.config, job.cameras[0]
-    cameras = {name: config.cameras[name] for name in job.cameras}
-    if job.role == "identification":
-        from workers.identification.worker import IdentificationWorker, Links, Settings
+class Running(NamedTuple):
+    worker: loop.Worker
+    adopt: Callable[[Job], None] = lambda _: None  # takes over a job that has the same fixed part
 
-        private, named = private_event_links(config), named_event_links(config)
-        links = Links(
-            features=job.features(),
-            requests=job.private("requests"),
-            questions=job.private("questions"),
-            events=list({private.events, named.events}),
-            catch_up=list({private.catch_up, named.catch_up}),
-        )
+
+def identification(job: Job) -> Running:
+    from workers.identification.settings import Settings
+    from workers.identification.worker import IdentificationWorker, Links
+
+    def settings_of(job: Job) -> Settings:
+        config = job.config
+        reporters: list[str] = [role for role in companions_of(config) if role != "console"]
         grace_s = seconds_of(config.erasure_grace)
-        worker = IdentificationWorker(
-            Settings(config.store_path, cameras, config.matching, config.events, grace_s), links
+        return Settings(
+            config.store_path,
+            config.cameras,
+            config.matching,
+            config.events,
+            config.review,
+            grace_s,
+            reporters,
         )
-        if config.metrics_port:
-            from workers.identification.metrics import serve_metrics
 
-            serve_metrics(worker.health, config.metrics_port)
-        return worker
+    private, named = private_event_links(job.config), named_event_links(job.config)
+    links = Links(
+        features=job.features(),
+        requests=job.private("requests"),
+        questions=job.private("questions"),
+        events=list({private.events, named.events}),
+        catch_up=list({private.catch_up, named.catch_up}),
+    )
+    worker = IdentificationWorker(settings_of(job), links)
+    if job.config.metrics_port:
+        from workers.identification.metrics import serve_metrics
+
+        serve_metrics(worker.health, job.config.metrics_port)
+    return Running(worker, lambda job: worker.adopt(settings_of(job)))
+
+
+def vision(job: Job) -> Running:
+    from workers.vision.worker import Links, VisionWorker
+
+    links = Links(job.frames(job.share), job.features(), job.private(f"views-{job.share}"))
+    worker = VisionWorker(links, beside(job.config.store_path, "cameras"))
+    return Running(worker, lambda job: worker.adopt(job.camera_settings, job.config.review.snapshots))
+
+
+def live(job: Job) -> Running:
+    from workers.capture.worker import LiveWorker
+
+    (name,) = job.cameras
+    return Running(LiveWorker(name, job.config.cameras[name], job.frames_of_cameras()[name]))
+
+
+def replay(job: Job) -> Running:
+    from workers.capture.worker import ReplayWorker
+
+    worker = ReplayWorker()
+    return Running(worker, lambda job: worker.adopt(job.camera_settings, job.frames_of_cameras()))
+
+
+def console(job: Job) -> Running:
+    try:
+        from service.console.worker import ConsoleWorker
+    except ModuleNotFoundError as error:
+        raise InputError(
+            "the console needs Flask; in gaitid's folder, run: pip install '.[console]'"
+        ) from error
+    worker = ConsoleWorker(job)
+    return Running(worker, worker.adopt)
+
+
+def outputs(job: Job) -> Running:
+    from workers.outputs.worker import OutputsWorker, destinations_of
+
+    config = job.config
+    destinations = destinations_of(config.store_path, config.mqtt, config.webhooks)
+    events = private_event_links(config).events
+    return Running(OutputsWorker(config.store_path, destinations, events, job.private("requests")))
+
+
+def backups(job: Job) -> Running:
+    from service.runtime.backups import BackupWorker
+
+    assert job.config.backups
+    return Running(BackupWorker(job.config.store_path, job.config.backups, job.private("requests")))
+
+
+def check(job: Job) -> Running:
+    from service.runtime.trial import Trial
+
+    return Running(Trial(job))
+
+
+ROLES = {
+    role.__name__: role for role in (identification, vision, live, replay, console, outputs, backups, check)
+}
+
+
+def load_kernels(job: Job) -> None:
     if job.role == "vision":
-        from workers.vision.worker import VisionWorker
+        from workers.vision.warm_up import warm_up
 
-        views = job.private(f"views-{job.shares[first]}") if config.console_port else None
-        return VisionWorker(
-            cameras, job.frames(first), job.features(), beside(config.store_path, "cameras"), views
-        )
-    if job.role == "console":
-        try:
-            from service.console.worker import ConsoleWorker
-        except ModuleNotFoundError as error:
-            raise InputError(
-                "the console needs Flask; in gaitid's folder, run: pip install '.[console]'"
-            ) from error
-        return ConsoleWorker(job)
-    from workers.capture.worker import LiveWorker, ReplayWorker
-
-    if job.role == "live":
-        return LiveWorker(first, cameras[first], job.frames(first))
-    return ReplayWorker(cameras, {name: job.frames(name) for name in cameras})
+        warm_up({camera.kind for camera in job.camera_settings.values()})
 
 
 def main() -> None:
     os.umask(0o077)
-    job = msgspec.json.decode(sys.stdin.buffer.readline(), type=Job)
-    loop.stop_with_supervisor()
+    orders = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    job = msgspec.json.decode(orders.readline(), type=Job)
+
+    def prepare(line: bytes) -> Callable[[], None]:
+        changed = msgspec.json.decode(line, type=Job)
+        load_kernels(changed)
+
+        def carry_out() -> None:
+            running.adopt(changed)
+            loop.report("adopted")
+
+        return carry_out
+
+    loop.follow_supervisor(orders, prepare)
     try:
         with loop.beating():
-            worker = build(job)
+            load_kernels(job)
+            running = ROLES[job.role](job)
+            running.adopt(job)
+        gc.freeze()  # or each full collection would walk all of numba, for tens of milliseconds
+        loop.run(running.worker)
     except InputError as error:
         loop.report("cannot start", "error", worker=job.name, cause=str(error))
         sys.exit(2)
-    gc.freeze()  # or each full collection would walk all of numba, for tens of milliseconds
-    loop.run(worker)
     close_context()
 
 

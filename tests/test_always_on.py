@@ -10,10 +10,11 @@ import zmq
 from benchmarks.common import gaitid, records
 from service.config import load_config
 from service.lab.demo import free_port
-from service.runtime.subscriber import Subscriber, ask, links_for
+from service.runtime.layout import links_for
 from tests.harness import wait_for
 from workers.bus.endpoints import open_socket
 from workers.bus.security import Link
+from workers.bus.subscriber import Subscriber, ask
 
 
 def test_crashes_lose_no_event_and_leave_no_orphan(site, store, start_service):

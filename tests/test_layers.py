@@ -17,6 +17,7 @@ LAYERS = [
     "workers.matching",
     "workers.store",
     "workers.identification",
+    "workers.outputs",
     "service.config",
     "service.runtime",
     "service.calibration",

@@ -21,7 +21,7 @@ from workers.capture.settings import CameraSettings
 from workers.common.errors import InputError
 from workers.identification.collector import WalkCollector
 from workers.identification.identifier import Identifier
-from workers.identification.stored_gallery import stored_site, stored_templates
+from workers.identification.stored_gallery import gallery_in
 from workers.identification.walker import OnDeparture
 from workers.matching.gallery import Gallery
 from workers.matching.templater import Templater
@@ -53,9 +53,7 @@ def cameras_of(path: Path, given: dict[str, Any]) -> dict[str, CameraSettings]:
 
 def stored_gallery(store_path: Path, templater: Templater) -> Gallery:
     with reader(store_path) as tables:
-        return Gallery(
-            templater, stored_templates(tables.walks, templater), stored_site(tables.pools, templater.model)
-        )
+        return gallery_in(tables, templater)
 
 
 class Analysis:

@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from service.cli.common import Options, command, moment_of, note
+from service.cli.common import FromOption, Options, ToOption, command, note
+from service.operations.moments import moment_of
 from workers.common.errors import InputError
 
 app = typer.Typer()
@@ -18,12 +19,12 @@ keys_app = typer.Typer(help="Keys for links that other hosts can reach.")
 @command(app, "events --from 2027-01-04 --to 2027-01-05 --csv")
 def events(
     options: Options,
-    start: Annotated[
-        str | None, typer.Option("--from", help="A date, a date and time, or so long ago, as in 2h.")
-    ] = None,
-    end: Annotated[str | None, typer.Option("--to", help="The same; up to but not including it.")] = None,
+    start: FromOption = None,
+    end: ToOption = None,
     zone: str | None = None,
+    camera: str | None = None,
     person: str | None = None,
+    phase: Literal["new", "update", "end"] | None = None,
     verdict: Literal["identified", "unknown", "insufficient"] | None = None,
     since: Annotated[
         int | None, typer.Option(min=0, max=2**62, help="Only after this sequence number.")
@@ -38,13 +39,14 @@ def events(
     from service.runtime.client import reader
     from workers.store.queries import Query
 
-    from_s, to_s = (moment_of(text, -1) if text else None for text in (start, end))
+    from_s, to_s = (moment_of(text) if text else None for text in (start, end))
     with reader(options.config.store_path) as tables:
         if audit:
             options.table(tables.audit.between(from_s, to_s, last), ["time"])
         else:
             form = "csv" if as_csv else "json" if options.as_json else "text"
-            sys.stdout.writelines(Query(from_s, to_s, zone, person, verdict, since, last).lines(tables, form))
+            query = Query(from_s, to_s, zone, person, verdict, phase, camera, since, last=last)
+            sys.stdout.writelines(query.lines(tables, form))
 
 
 @command(app, "backup monday.db")

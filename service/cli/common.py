@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
-from workers.common.durations import DAY_S, is_duration, seconds_of
 from workers.common.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
     from workers.matching.settings import MatchSettings
 
 T = TypeVar("T")
-_MAX_EXPIRY_YEARS = 90
+INSIST = "; if it is them all the same, add --same-person"
 _COMMON = "Common options"
 
 KindOption = Annotated[
@@ -42,6 +41,11 @@ MatcherOption = Annotated[
     Literal["default", "vtm"] | None, typer.Option(help="vtm is the paper's matcher, alone.")
 ]
 FpsOption = Annotated[float | None, typer.Option(help="Frame rate. Default: the video's own, or else 30.")]
+FromOption = Annotated[
+    str | None,
+    typer.Option("--from", help="A date, a date and time, today, yesterday, or so long ago, as in 2h."),
+]
+ToOption = Annotated[str | None, typer.Option("--to", help="The same; up to but not including it.")]
 CameraOption = Annotated[
     str | None, typer.Option(help="Use this camera's settings and masks from the config.")
 ]
@@ -153,23 +157,6 @@ def note(text: str) -> None:
 
 def local_time(time_s: float) -> str:
     return datetime.fromtimestamp(time_s).strftime("%Y-%m-%d %H:%M:%S")
-
-
-def moment_of(text: str, direction: int) -> float:
-    """Unix time from an ISO date or time, or from a span like 90d that counts forward (1) or back (-1) from now."""
-    if is_duration(text):
-        return time.time() + direction * seconds_of(text)
-    try:
-        return datetime.fromisoformat(text).timestamp()
-    except (ValueError, OverflowError):
-        raise InputError(f"{text!r} is not a time like 2027-03-31, 2027-03-31T17:00 or 90d") from None
-
-
-def expiry_of(text: str) -> float:
-    expires_s = moment_of(text, 1)
-    if not 0 < expires_s - time.time() < _MAX_EXPIRY_YEARS * 365 * DAY_S:
-        raise InputError(f"an expiry must be in the future, and within {_MAX_EXPIRY_YEARS} years")
-    return expires_s
 
 
 def answer_of(event: dict[str, Any]) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from service.cli.common import (
+    INSIST,
     CameraOption,
     FpsOption,
     KindOption,
@@ -16,11 +17,11 @@ from service.cli.common import (
     SwapOption,
     analyses,
     command,
-    expiry_of,
     note,
     printable,
     progress,
 )
+from service.operations.moments import expiry_of
 from workers.common.errors import InputError, OtherWalker
 from workers.store.names import checked_name
 
@@ -71,7 +72,7 @@ def enroll(
     )
     enroller = enrolment.Enroller(options.config)
     if zone:
-        live = enrolment.take_live_walks(options.config, zone, walks, timeout, note)
+        live = enrolment.take_live_walks(options.config, enrolment.LiveTake(zone, walks, timeout), note)
         everybody, is_complete = [enroller.described(name or "", live)], True
     else:
         owners = [person for person, paths in sources.items() for _ in paths]
@@ -111,7 +112,7 @@ def _of_one_person_each(enroller: "Enroller", everybody: list["TakenWalks"]) -> 
         except OtherWalker as refusal:
             if not accepted and taken is everybody[-1]:
                 raise
-            note(f"not enrolled: {refusal}")
+            note(f"not enrolled: {refusal}{INSIST}")
             continue
         if scraps := len(taken.walks) - len(kept.walks):
             note(f"{taken.person}: left out {scraps} of the walks, as too short to tell whose they are")

@@ -12,20 +12,24 @@ from service.cli import (
     enrolment,
     evaluation,
     people,
+    presence,
     recordings,
     running,
     simulation,
+    teaching,
+    tokens,
     training,
 )
-from service.cli.common import note
-from workers.common.errors import InputError
+from service.cli.common import INSIST, note
+from workers.common.errors import InputError, OtherWalker
 
 app = typer.Typer(help="Recognises enrolled people by their walk.", pretty_exceptions_enable=False)
-for module in (running, enrolment, recordings, care, simulation, training):
+for module in (running, enrolment, teaching, recordings, presence, care, simulation, training):
     app.add_typer(module.app)
 for name, group in (("people", people), ("calibrate", calibration), ("evaluate", evaluation)):
     app.add_typer(group.app, name=name)
 app.add_typer(care.keys_app, name="keys")
+app.add_typer(tokens.app, name="tokens")
 
 # And how many words each takes.
 _COMMON_OPTIONS = {"-c": 2, "--config": 2, "--store": 2, "--model": 2, "--json": 1}
@@ -38,6 +42,9 @@ def main() -> None:
             _common_options_last(sys.argv[1:]) or ["--help"], prog_name="gaitid", standalone_mode=False
         )
         sys.stdout.flush()
+    except OtherWalker as error:
+        note(f"gaitid: {error}{INSIST}")
+        status = 2
     except (InputError, typer.TyperException) as error:
         note(f"gaitid: {error.format_message() if isinstance(error, typer.TyperException) else error}")
         status = 2

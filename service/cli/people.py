@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from service.cli.common import Options, command, expiry_of, local_time, note
+from service.cli.common import Options, command, local_time, note
+from service.operations.moments import expiry_of
 
 app = typer.Typer(help="List, show, export, rename, renew and remove enrolled people.")
 
@@ -19,6 +20,8 @@ def list_people(options: Options) -> None:
     if not is_new(options.config.store_path):
         with reader(options.config.store_path) as tables:
             people = tables.people.listing()
+    if not options.as_json:
+        people = [{key: value for key, value in each.items() if key != "person_id"} for each in people]
     options.table(people, times=["enrolled", "expires"])
     if not people:
         note(f"nobody is enrolled in {options.config.store}")
@@ -63,7 +66,7 @@ def renew(
     """Change when a person's enrolment expires."""
     from service.operations import people
 
-    expires_s = None if expires.lower() == "never" else expiry_of(expires)
+    expires_s = expiry_of(expires)
     people.renew(options.config, options.actor, name, expires_s)
     until = f"until {local_time(expires_s)}" if expires_s else "with no expiry"
     options.emit({"person": name, "expires": expires_s}, f"{name} is enrolled {until}")

@@ -1,6 +1,8 @@
 """Commands for the running service."""
 
-from typing import Annotated, Any
+import dataclasses
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,7 +18,11 @@ from service.cli.common import (
 )
 from workers.common.errors import InputError
 
+if TYPE_CHECKING:
+    from service.config import Config
+
 app = typer.Typer()
+_RELOAD_TIMEOUT_S = 300.0  # a new kind of camera may have kernels to compile
 
 
 @command(app, "run -c config.yaml")
@@ -30,17 +36,37 @@ def run(
     matcher: MatcherOption = None,
 ) -> None:
     """Run the service, until it is stopped or all of its recordings have finished."""
-    from service.runtime.logs import set_up_logs
     from service.runtime.supervisor import run_service
+
+    def read_config() -> "Config":
+        fresh = dataclasses.replace(options)
+        fresh.matching(matcher)
+        fresh.config.log.format = "json" if options.as_json else fresh.config.log.format
+        return fresh.config
 
     if more and not only:
         raise InputError(f"unexpected {more[0]!r}; name a config with -c FILE")
-    config = options.config
-    options.matching(matcher)
-    config.log.format = "json" if options.as_json else config.log.format
-    set_up_logs(config.log)
-    if not run_service(config, [*(only or []), *(more or [])]):
+    if not run_service(read_config, [*(only or []), *(more or [])]):
         raise typer.Exit(2)
+
+
+@command(app, "reload")
+def reload(options: Options) -> None:
+    """Apply the changed config to the running service. If it is refused, the old one runs on."""
+    for answer in _ask_supervisors(options, "reload", _RELOAD_TIMEOUT_S):
+        if "refused" in answer:
+            raise InputError(f"{answer['refused']}; the old config runs on")
+        labels = {"cameras": "cameras changed", "started": "workers started", "stopped": "workers stopped"}
+        changes = [f"{label}: {', '.join(answer[key])}" for key, label in labels.items() if answer[key]]
+        options.emit(answer, "; ".join(["reloaded", *changes]))
+
+
+@command(app, "workers")
+def workers(options: Options) -> None:
+    """List the worker processes on this host. Exits 1 if one is not at work."""
+    records = [each for answer in _ask_supervisors(options, "workers", 3.0) for each in answer["workers"]]
+    options.table(records)
+    raise typer.Exit(0 if all(each["pid"] for each in records) else 1)
 
 
 @command(app, "watch --zone lobby --since 1042")
@@ -53,7 +79,8 @@ def watch(
     key: Annotated[str, typer.Option(help="The subscriber's key to use, where events need one.")] = "",
 ) -> None:
     """Print a running service's events as they happen."""
-    from service.runtime.subscriber import NEW_EPOCH, Subscriber, links_for
+    from service.runtime.layout import links_for
+    from workers.bus.subscriber import NEW_EPOCH, Subscriber
 
     links = links_for(options.config, key)
     subscriber = Subscriber(links, since)
@@ -68,6 +95,9 @@ def watch(
                     message,
                     f"{local_time(message['time'])}  {message['change']} {message['person'] or message['person_id']}",
                 )
+            elif topic == "lesson" and zone in (None, message["zone"]):
+                said = f"{message['zone']}  {message['track'][:6]}  lesson  {message['change']} {message['person']}"
+                options.emit(message, f"{local_time(message['time'])}  {said}")
             elif topic != "health" and zone in (None, message["zone"]):
                 options.emit(message, event_line(message))
         note(f"no heartbeat from {links.events.endpoint}; still listening")
@@ -77,7 +107,7 @@ def watch(
 def status(options: Options) -> None:
     """Show the service's health. Exits 0 if all is well, 1 if there is a problem, 3 if it is not running."""
     from service.runtime.layout import private_link
-    from service.runtime.subscriber import ask
+    from workers.bus.subscriber import ask
     from workers.store.files import running_service
 
     runtime_dir = running_service(options.config.store_path)
@@ -89,6 +119,7 @@ def status(options: Options) -> None:
     options.emit(health, f"{health['state']}: {health['people']} people enrolled, last event {health['seq']}")
     if not options.as_json:
         options.table([{"camera": name, **camera} for name, camera in health["cameras"].items()])
+        options.table([{"output": name, **output} for name, output in health["outputs"].items()])
         options.table([{"part": part, "problem": problem} for part, problem in health["problems"].items()])
         options.table([{"part": part, "notice": notice} for part, notice in health["notices"].items()])
     raise typer.Exit(0 if health["state"] == "ok" else 1)
@@ -126,17 +157,28 @@ def check(
 @command(app, "console")
 def console(options: Options) -> None:
     """Print the web console's address, with its token."""
-    from service.console.token import console_url
+    from service.console.tokens import Tokens
 
     if not options.config.console_port:
-        raise InputError("the console is off; set console_port in the config, and restart the service")
-    options.emit({"url": console_url(options.config)}, console_url(options.config))
+        raise InputError("the console is off; set console_port in the config, and run `gaitid reload`")
+    url = Tokens(options.config.store_path).console_url(options.config.console_port)
+    options.emit({"url": url}, url)
 
 
 def event_line(event: dict[str, Any]) -> str:
     answer = "walker in view" if event["phase"] == "new" else answer_of(event)
     sensors = f" by {' and '.join(event['evidence'])}" if event["evidence"] else ""
     return f"{local_time(event['time'])}  {event['zone']}  {event['track'][:6]}  {event['phase']:<6}  {answer}{sensors}"
+
+
+def _ask_supervisors(options: Options, word: str, timeout_s: float) -> Iterator[Any]:
+    from service.runtime.control import ask_supervisor
+    from workers.store.files import running_supervisors
+
+    folders = running_supervisors(options.config.store_path)
+    if not folders:
+        raise InputError(f"no service is running on {options.config.store}")
+    return (ask_supervisor(folder, word, timeout_s) for folder in folders)
 
 
 def _taken_details(record: dict[str, Any]) -> list[str]:

@@ -56,13 +56,12 @@ def demo(
     demo.enrol(folder)
     note("Running the service: one walker, a stranger, then two who cross")
     console_port = demo.free_port() if console else None
-    if console:
-        from service.config import Config
-        from service.console.token import console_url
+    if console_port:
+        from service.console.tokens import Tokens
 
-        note(
-            f"The console is at {console_url(Config(store=str(folder / 'gaitid.db'), console_port=console_port))}"
-        )
+        tokens = Tokens(folder / "gaitid.db")
+        note(f"The console is at {tokens.console_url(console_port)}")
+        note(f"To teach and enrol there, sign in with this token: {tokens.add('demo', can_write=True)}")
     referee, right = demo.Referee(truth), set()
     for event in demo.play(folder, console_port):
         line, actual = event_line(event), None if console else referee.truth_of(event)

@@ -1,1 +1,1 @@
-"""The read-only web console."""
+"""The HTTP API, and the web console that is built on it."""

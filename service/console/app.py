@@ -1,61 +1,87 @@
-"""The console's pages. Every route only reads."""
+"""The web application: the console's page, and the API's routes behind their tokens.
 
-import hmac
-from collections.abc import Callable
+A token is never taken from a cookie, and no answer allows another origin. So another site's page cannot use one.
+"""
+
+from functools import partial
 from typing import Any
 
+import msgspec
 from flask import Flask, Response, abort, request
+from werkzeug.exceptions import HTTPException
 
-from service.config import Config
+from service.console.api import enrolment, history, live, people, teaching
+from service.console.openapi import openapi
+from service.console.routes import PREFIX, Call, Route
+from service.console.site import Site
+from service.console.tokens import Token
+from workers.common.errors import InputError, NoAnswer, OtherWalker
+from workers.store.errors import StoreError
 
+ROUTES: list[Route] = [*live.routes, *history.routes, *people.routes, *enrolment.routes, *teaching.routes]
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; form-action 'none'",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+_STATUSES = {OtherWalker: 409, NoAnswer: 503, StoreError: 503, InputError: 400, msgspec.DecodeError: 400}
 
 
-def create_app(
-    config: Config, token: str, ask: Callable[[str], Any], latest_view: Callable[[str], bytes | None]
-) -> Flask:
+def create_app(site: Site) -> Flask:
     app = Flask(__name__)
     app.config["TRUSTED_HOSTS"] = ["127.0.0.1", "localhost"]  # or another site could rebind its name to us
-
-    @app.before_request
-    def require_token() -> None:
-        given = request.headers.get("Authorization", "").removeprefix("Bearer ") or request.args.get(
-            "token", ""
-        )
-        if request.routing_exception:
-            raise request.routing_exception
-        if request.endpoint != "static" and not hmac.compare_digest(given.encode(), token.encode()):
-            abort(401, "Open the address that `gaitid console` prints.")
+    app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
+    app.add_url_rule(f"{PREFIX}/openapi.json", "openapi", lambda: _json(openapi(ROUTES)))
+    for route in ROUTES:
+        rule = PREFIX + route.path.replace("{", "<").replace("}", ">")
+        app.add_url_rule(rule, route.handler.__name__, partial(_serve, site, route), methods=[route.method])
+    for kind, status in _STATUSES.items():
+        app.register_error_handler(kind, partial(_refusal, status))
+    app.register_error_handler(HTTPException, lambda error: _refusal(error.code, error.description))
 
     @app.after_request
     def add_headers(response: Response) -> Response:
         response.headers.update(_HEADERS)
         return response
 
-    @app.get("/")
-    def page() -> Response:
-        return app.send_static_file("index.html")
-
-    @app.get("/api/cameras")
-    def cameras() -> list[dict[str, Any]]:
-        # Never the source, which may hold a password.
-        return [
-            {"name": name, "zone": camera.zone, "area": camera.area, "ignore": camera.ignore}
-            for name, camera in config.cameras.items()
-        ]
-
-    @app.get("/api/<any(live, gallery):subject>")
-    def state(subject: str) -> Any:
-        return ask(subject) or abort(503)
-
-    @app.get("/api/view/<camera>")
-    def view(camera: str) -> Response:
-        body = latest_view(camera) if camera in config.cameras else abort(404)
-        return Response(body or b"null", mimetype="application/json")
-
     return app
+
+
+def _serve(site: Site, route: Route, **in_path: str) -> Response:
+    token = _token_of_request(site)
+    if route.needs_write and not token.can_write:
+        abort(403, "this token can only read; `gaitid tokens add NAME --write` makes one that can write")
+    given = in_path | {
+        "query": {key: value for key, value in request.args.items() if key != "token" and value}
+    }
+    arguments = {
+        name: msgspec.json.decode(request.get_data() or b"{}", type=kind)
+        if name == "body"
+        else msgspec.convert(given[name], kind, strict=False)
+        for name, kind in route.parameters.items()
+    }
+    answer = route.handler(Call(site, token), **arguments)
+    return answer if isinstance(answer, Response) else _json(answer)
+
+
+def _token_of_request(site: Site) -> Token:
+    in_header = request.authorization and request.authorization.token
+    token = site.tokens.find(in_header or request.args.get("token", ""))
+    if token is None:
+        abort(401, "the token is missing, wrong or revoked")
+    if token.can_write and not in_header:
+        abort(
+            401, "a writing token goes in the Authorization header; addresses are logged, so revoke this one"
+        )
+    return token
+
+
+def _refusal(status: int, cause: object) -> Response:
+    response = _json({"error": str(cause)})
+    response.status_code = status
+    return response
+
+
+def _json(value: Any) -> Response:
+    return Response(msgspec.json.encode(value), mimetype="application/json")

@@ -1,67 +1,43 @@
-"""The console's process. It subscribes to a camera only while a browser keeps asking for it."""
+"""The console's process."""
 
+import logging
 import threading
-import time
 
-import zmq
 from waitress import create_server
 
 from service.console.app import create_app
-from service.console.token import console_token
+from service.console.site import Site
 from service.runtime.layout import Job
-from service.runtime.subscriber import ask
 from workers.bus import loop
-from workers.bus.endpoints import open_socket
-from workers.bus.messages import view_topic
 from workers.common.errors import InputError
 
-_WATCHED_S = 3.0
+MAX_BODY_BYTES = 16 << 10
+_THREADS = 32  # each event stream holds one, and so does each sighting until its walker has left
 
 
 class ConsoleWorker(loop.Worker):
     def __init__(self, job: Job) -> None:
-        first, *others = (job.private(f"views-{share}") for share in set(job.shares.values()))
-        self._socket = open_socket(zmq.SUB, first, False, 4)
-        self._socket.linger = 0
-        for link in others:
-            self._socket.connect(link.endpoint)
-        self._asked_s: dict[bytes, float] = {}
-        self._views: dict[bytes, tuple[bytes, float]] = {}  # of the cameras subscribed to, and when each came
-        config, questions = job.config, job.private("questions")
-        app = create_app(
-            config, console_token(config), lambda subject: ask(questions, {"console": subject}), self._latest
-        )
+        self._site, port = Site(job), job.config.console_port
+        logging.getLogger("waitress").setLevel(logging.ERROR)
         try:
             server = create_server(
-                app, host="127.0.0.1", port=config.console_port, max_request_body_size=1024
+                create_app(self._site),
+                host="127.0.0.1",
+                port=port,
+                threads=_THREADS,
+                max_request_body_size=MAX_BODY_BYTES,
             )
         except OSError as error:
-            raise InputError(
-                f"cannot serve the console on port {config.console_port}: {error.strerror}"
-            ) from error
+            raise InputError(f"cannot serve the console on port {port}: {error.strerror}") from error
         threading.Thread(target=server.run, daemon=True).start()
-        loop.report("console open", port=config.console_port, address="see gaitid console")
+        loop.report("console open", port=port, address="see gaitid console")
+
+    def adopt(self, job: Job) -> None:
+        self._site.job = job
+        self._site.views.connect({job.private(f"views-{share}") for share in job.shares.values()})
 
     def step(self) -> None:
-        if self._socket.poll(int(1000 * loop.TICK_S)):
-            topic, body = self._socket.recv_multipart()
-            if topic in self._views:
-                self._views[topic] = body, time.monotonic()
+        self._site.views.receive(loop.TICK_S)
 
     def tick(self) -> None:
-        for topic, asked_s in list(self._asked_s.items()):
-            is_watched = time.monotonic() - asked_s < _WATCHED_S
-            if is_watched and topic not in self._views:
-                self._socket.subscribe(topic)
-                self._views[topic] = b"", 0.0
-            elif not is_watched and topic in self._views:
-                del self._views[topic]
-                self._socket.unsubscribe(topic)
-
-    def close(self) -> None:
-        pass
-
-    def _latest(self, camera: str) -> bytes | None:
-        self._asked_s[view_topic(camera)] = time.monotonic()
-        body, came_s = self._views.get(view_topic(camera), (b"", 0.0))
-        return body if time.monotonic() - came_s < _WATCHED_S else None
+        self._site.views.follow_demand()

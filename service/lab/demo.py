@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from service.config import load_config
-from service.runtime.subscriber import Subscriber, links_for
+from service.runtime.layout import links_for
+from workers.bus.subscriber import Subscriber
 from workers.common import strict_yaml
 from workers.common.errors import InputError
 
@@ -44,7 +45,10 @@ def play(folder: Path, console_port: int | None) -> Iterator[dict[str, Any]]:
     config = load_config(folder / "config.yaml")
     for camera in config.cameras.values():
         camera.replay, camera.loop = ("realtime", True) if console_port else ("fast", False)
-    config.console_port = console_port
+    if console_port:
+        config.console_port, config.review.keep = console_port, "1h"
+        with (folder / "config.yaml").open("a") as file:
+            file.write(f"console_port: {console_port}\nreview: {{keep: 1h}}\n")
     strict_yaml.save(folder / "demo.yaml", config)
     subscriber = Subscriber(links_for(config), since=0)
     with (

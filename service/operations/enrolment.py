@@ -65,19 +65,29 @@ def read_walks(owned: Iterable[tuple[str, Analysis]], people: Iterable[str]) -> 
     return Reading(walks, notes + failures, not failures)
 
 
+class LiveTake(NamedTuple):
+    zone: str
+    wanted: int  # walks, from each of the zone's cameras that sees them
+    timeout_s: float
+
+
 def take_live_walks(
-    config: Config, zone: str, wanted: int, timeout_s: float, tell: Callable[[str], None]
+    config: Config, take: LiveTake, tell: Callable[[str], None], is_wanted: Callable[[], bool] = lambda: True
 ) -> list[Walk]:
-    """So many from each of the zone's cameras that sees them. `tell` is given guidance as it goes."""
+    """`tell` is given guidance as it goes."""
+    zone, wanted, timeout_s = take
     request, deadline_s = TakeWalks(zone, uuid.uuid4().hex), time.monotonic() + timeout_s
     walks: list[Walk] = []
     counts = Counter[tuple[str, str]]()
     with writer(config, needs_service=True) as ask:
         ask(request)
         tell(f"Walk through {zone} alone, {wanted} times, leaving the picture each time.")
-        while time.monotonic() < deadline_s:
+        while time.monotonic() < deadline_s and is_wanted():
             time.sleep(_POLL_S)
-            for walk in ask(request).walks:
+            taken = ask(request)
+            for reason in taken.reasons:
+                tell(f"that pass gave no walk: {reason}")
+            for walk in taken.walks:
                 if counts[walk.camera, walk.sensor] < wanted:
                     walks.append(walk)
                     counts[walk.camera, walk.sensor] += 1
@@ -110,7 +120,7 @@ class Enroller:
             places = [_where(taken.walks[place], place) for place in telling or odd]
             raise OtherWalker(
                 f"{taken.person}: the walker in {', '.join(places[:_MAX_CAUSES])} does not look like "
-                "their other walks; if it is them, in other clothes or with a bag, add --same-person"
+                "their other walks, which other clothes or a bag may explain"
             )
         return taken.without(odd)
 
@@ -119,8 +129,7 @@ class Enroller:
         report = assess(stored_gallery(self._config.store_path, self._templater), taken)
         if report["likely_duplicate_of"] and not is_vouched_for:
             raise OtherWalker(
-                f"these walks look like {report['likely_duplicate_of']}'s; "
-                f"if they are {taken.person}'s, add --same-person"
+                f"these walks, given as {taken.person}'s, look like {report['likely_duplicate_of']}'s"
             )
         return report | {"missing_directions": []}
 

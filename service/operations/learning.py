@@ -10,7 +10,7 @@ from service.operations.people import change
 from service.runtime.client import writer
 from workers.bus.requests import Forget, Learn
 from workers.common.errors import InputError
-from workers.identification.passers_by import lessons_from
+from workers.identification.passers_by import passing_walks
 from workers.identification.stored_gallery import row_from
 from workers.identification.walker import Walker
 from workers.matching.learning import MIN_WALKERS, Key, Learner
@@ -34,10 +34,10 @@ def learn(config: Config, actor: str, analyses: Iterable[Analysis], tell: Callab
     counts = Counter[str]()
 
     def see_off(walker: Walker) -> None:
-        lessons = list(lessons_from(walker))
-        counts.update(walks=len(lessons), left_out=walker.verdict != "insufficient" and not lessons)
+        walks = list(passing_walks(walker))
+        counts.update(walks=len(walks), left_out=walker.verdict != "insufficient" and not walks)
         changed.update(
-            {(pool.scene, pool.view_deg): pool for walk in lessons for pool in learner.add(walk, 0.0)}
+            {(pool.scene, pool.view_deg): pool for walk in walks for pool in learner.add(walk, 0.0)}
         )
 
     for analysis in analyses:

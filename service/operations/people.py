@@ -1,11 +1,11 @@
 """Renaming, renewing and removing people."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from service.config import Config
-from service.runtime.client import reader, writer
-from workers.bus.requests import Changed, Remove, Rename, Renew, StoreChange
+from service.runtime.client import REPLY_TIMEOUT_S, reader, writer
+from workers.bus.requests import Changed, Remove, Rename, Renew, Request, StoreChange, Teach
 from workers.store.files import copies_holding
 
 
@@ -24,13 +24,18 @@ def renew(config: Config, actor: str, name: str, expires_s: float | None) -> Non
 
 def remove(config: Config, actor: str, name: str, walk: int | None = None) -> Removal:
     changed = change(config, Remove(actor, name, walk))
-    return Removal(changed.is_wiped, list(copies_holding(config.store_path, changed.erased_ids)))
+    folders = [Path(config.backups.folder)] if config.backups else []
+    return Removal(changed.is_wiped, list(copies_holding(config.store_path, changed.erased_ids, folders)))
 
 
-def change(config: Config, request: StoreChange) -> Changed:
-    """To a store that exists: a mistyped path must not leave a new one behind."""
+def change(config: Config, request: StoreChange | Teach) -> Changed:
+    changed: Changed = ask_store(config, request)
+    return changed
+
+
+def ask_store(config: Config, request: Request, timeout_s: float = REPLY_TIMEOUT_S) -> Any:
+    """One that exists: a mistyped path must not leave a new one behind."""
     with reader(config.store_path):
         pass
-    with writer(config) as ask:
-        changed: Changed = ask(request)
-    return changed
+    with writer(config, timeout_s=timeout_s) as ask:
+        return ask(request)

@@ -20,9 +20,8 @@ _KEEP_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(8 << 20), "MALLOC_TRIM_THRESHOLD_": 
 
 class Child:
     def __init__(self, job: Job) -> None:
-        self.job = job
-        self.ready = False
         self.started_s = self.heard_s = time.monotonic()
+        self.has_given_up = False  # it has said why it cannot start
         self._unfinished = b""
         # -P keeps the working folder off the import path. Its own session keeps Ctrl-C for the supervisor.
         self.process = subprocess.Popen(
@@ -35,6 +34,11 @@ class Child:
         )
         assert self.process.stdin and self.process.stdout
         self._lifeline, self._output = self.process.stdin, self.process.stdout
+        self.assign(job)
+
+    def assign(self, job: Job) -> None:
+        """It is ready again once it has taken the job over."""
+        self.job, self.ready = job, False
         with contextlib.suppress(BrokenPipeError):  # killed already; its silence will show it
             os.write(self._lifeline.fileno(), msgspec.json.encode(job) + b"\n")
 

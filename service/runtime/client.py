@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workers.common.errors import InputError
+from workers.common.errors import InputError, NoAnswer, OtherWalker
 from workers.store.errors import DamagedStore
 from workers.store.files import running_service, try_lock
 from workers.store.reader import read_store
@@ -15,6 +15,8 @@ from workers.store.tables import Tables
 if TYPE_CHECKING:
     from service.config import Config
     from workers.bus.requests import Reply, Request
+    from workers.identification.teacher import Teacher
+    from workers.store.writer import Writer
 
 REPLY_TIMEOUT_S = 120.0
 
@@ -37,11 +39,13 @@ def reader(store_path: Path) -> Iterator[Tables]:
 
 
 @contextmanager
-def writer(config: "Config", needs_service: bool = False) -> Iterator[Ask]:
-    store_path, deadline_s = config.store_path, time.monotonic() + REPLY_TIMEOUT_S
+def writer(
+    config: "Config", needs_service: bool = False, timeout_s: float = REPLY_TIMEOUT_S
+) -> Iterator[Ask]:
+    store_path, deadline_s = config.store_path, time.monotonic() + timeout_s
     while (lock := try_lock(store_path)) is None:
         if runtime_dir := running_service(store_path):
-            yield lambda request: _tidied(_ask_service(runtime_dir, request), config)
+            yield lambda request: _tidied(_ask_service(runtime_dir, request, timeout_s), config)
             return
         if time.monotonic() > deadline_s:
             raise InputError(f"{store_path}: another gaitid command is writing to this store")
@@ -55,10 +59,14 @@ def writer(config: "Config", needs_service: bool = False) -> Iterator[Ask]:
 
 @contextmanager
 def _own_writer(config: "Config") -> Iterator[Ask]:
-    from workers.bus.requests import StoreChange
+    from workers.bus.requests import ReviewRequest, StoreChange, Teach
     from workers.store.writer import Writer, create_if_new
 
     def ask(request: "Request") -> "Reply":
+        if isinstance(request, ReviewRequest):
+            return _own_teacher(config, store).answer(request)
+        if isinstance(request, Teach):
+            request = _own_teacher(config, store).lessons_of(request)
         if not isinstance(request, StoreChange):
             raise InputError("that needs the running service; start it with `gaitid run`")
         return _tidied(store.change(request).changed, config)
@@ -68,6 +76,20 @@ def _own_writer(config: "Config") -> Iterator[Ask]:
         _tidied(store.reconcile().changed, config)
         store.wipe()
         yield ask
+
+
+def _own_teacher(config: "Config", store: "Writer") -> "Teacher":
+    from workers.identification.review import Review
+    from workers.identification.stored_gallery import gallery_in
+    from workers.identification.teacher import Teacher
+    from workers.matching.templater import Templater
+
+    templater = Templater(config.matching)
+    with store.transaction() as tables:
+        gallery = gallery_in(tables, templater)
+    review = Review(config.store_path, config.review, templater.model, gallery.site)
+    review.load(may_erase=False)
+    return Teacher(store, templater, review, lambda: gallery)
 
 
 def _tidied(reply: "Reply", config: "Config") -> "Reply":
@@ -98,8 +120,8 @@ def _ask_service(runtime_dir: Path, request: "Request", timeout_s: float = REPLY
             poller.poll(int(1000 * timeout_s))
             socket.disable_monitor()
         if not socket.poll(100):
-            raise InputError("the service did not answer, so the change may not have been made; try again")
+            raise NoAnswer("the service did not answer, so the change may not have been made; try again")
         reply: Reply = Decoder(Reply).decode(socket.recv_multipart())
     if isinstance(reply, Refused):
-        raise InputError(reply.cause)
+        raise (OtherWalker if reply.is_doubt else InputError)(reply.cause)
     return reply

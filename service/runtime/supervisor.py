@@ -1,177 +1,203 @@
-"""Starts the workers, logs what they report, replaces those that die or hang, and stops them in order."""
+"""The service's life: starting its workers in order, logging for them, applying a changed config, and stopping."""
 
 import math
 import os
-import selectors
 import signal
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import structlog
+from msgspec.structs import replace
 
 from service.config import Config
-from service.runtime.child import Child
+from service.runtime.control import Control
+from service.runtime.crew import Crew
 from service.runtime.layout import Job, plan_jobs
 from service.runtime.log_names import change_name_in_logs
-from service.runtime.logs import expire_logs
+from service.runtime.logs import expire_logs, set_up_logs
 from service.runtime.systemd import notify
 from workers.common.errors import InputError
 from workers.store.files import try_lock
 from workers.store.writer import create_if_new
 
-HUNG_AFTER_S = 8.0
-MAX_RESTART_DELAY_S = 10.0
-STOP_TIMEOUT_S = 3.0
-_FIRST_DELAY_S, _MAX_DOUBLINGS = 0.1, 20
-_QUICK_FAILURE_S = 30.0
+# Readers first, so that a replay's first frames are not dropped while kernels compile, nor its first events missed.
+_START_ORDER = (("identification", "vision"), ("outputs",), ("live", "replay", "console", "backups"))
+_STOP_ORDER = (
+    ("check", "live", "replay", "console", "backups"),
+    ("vision",),
+    ("identification",),
+    ("outputs",),
+)
 _TIDY_INTERVAL_S = 600.0
 
 log = structlog.get_logger()
 
 
-def run_service(config: Config, only: Sequence[str] = ()) -> bool:
+def run_service(read_config: Callable[[], Config], only: Sequence[str] = ()) -> bool:
     """Until TERM or Ctrl-C, or until every camera is a recording that has finished. False if one failed."""
-    if not config.cameras:
-        raise InputError("no cameras; name a config that has some with -c FILE")
+    config = read_config()
+    set_up_logs(config.log)
     # Owner-only, which guards the sockets. systemd's folder, unlike its private /tmp, is visible to commands.
-    parent = os.environ.get("RUNTIME_DIRECTORY")
-    with tempfile.TemporaryDirectory(prefix="gaitid-", dir=parent) as runtime_dir, ExitStack() as locks:
-        jobs = plan_jobs(config, Path(runtime_dir), only)
-        holds_store = jobs[0].role == "identification"
-        names = [f"{job.name}.lock" for job in jobs if config.hosts]
-        for name in ["lock", *names] if holds_store else names:
-            lock = try_lock(config.store_path, runtime_dir, name)
-            if lock is None:
-                raise InputError(f"{config.store}: another gaitid is already running on this store")
-            locks.enter_context(lock)
-        if holds_store:
-            create_if_new(
-                config.store_path
-            )  # never by a worker, which may be a replacement for one that had it
-        return _Supervisor(config, jobs).run()
-
-
-def restart_delay_s(quick_failures: int) -> float:
-    """None after a kill or a long run, and doubling while a worker keeps failing by itself."""
-    return min(_FIRST_DELAY_S * (2.0 ** min(quick_failures, _MAX_DOUBLINGS) - 1), MAX_RESTART_DELAY_S)
+    with tempfile.TemporaryDirectory(
+        prefix="gaitid-", dir=os.environ.get("RUNTIME_DIRECTORY")
+    ) as runtime_dir:
+        return _Supervisor(config, read_config, Path(runtime_dir), only).run()
 
 
 class _Supervisor:
-    def __init__(self, config: Config, jobs: list[Job]) -> None:
-        self._config, self._jobs = config, jobs
-        self._children: dict[str, Child] = {}
-        self._restarts: dict[str, tuple[float, Job]] = {}
-        self._failures: Counter[str] = Counter()
-        self._selector = selectors.DefaultSelector()
-        self._unfinished = set(config.cameras)
-        self._started = self._stopping = self._failed = False
+    def __init__(
+        self, config: Config, read_config: Callable[[], Config], runtime_dir: Path, only: Sequence[str]
+    ) -> None:
+        self._config, self._read_config, self._runtime_dir, self._only = (
+            config,
+            read_config,
+            runtime_dir,
+            only,
+        )
+        self._crew, self._control = Crew(self._hear), Control(runtime_dir)
+        self._locks: dict[str, IO[str]] = {}
+        self._awaited: set[str] = set()  # if one of these cannot start, the config is at fault
+        self._refusal: str | None = None
+        self._finished: set[str] = set()
+        self._is_stopping = self._has_failed = self._wants_reload = False
         self._trusted_s: float | None = None
         self._pinged_s = self._tidied_s = -math.inf
 
     def run(self) -> bool:
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, lambda *_: setattr(self, "_stopping", True))
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: setattr(self, "_is_stopping", True))
+        signal.signal(signal.SIGHUP, lambda *_: setattr(self, "_wants_reload", True))
         try:
-            # Readers first, so that a replay's first frames are not dropped while kernels compile.
-            self._start_all("identification", "vision")
-            self._start_all("live", "replay", "console")
-            self._started = True
+            self._apply(plan_jobs(self._config, self._runtime_dir, self._only))
             notify("READY=1")
-            log.info("service ready", cameras=len(self._unfinished))
-            while self._unfinished and not self._stopping:
+            log.info("service ready", cameras=len(self._config.cameras))
+            while not (self._is_stopping or self._finished >= self._config.cameras.keys()):
                 self._watch()
+                self._control.serve(self._answer)
+                if self._wants_reload:
+                    self._wants_reload = False
+                    self._answer("reload")
         finally:
-            self._stopping = True
+            self._crew.replaces = False
             notify("STOPPING=1")
-            for roles in (("live", "replay", "console"), ("vision",), ("identification",)):
-                self._stop_all(*roles)
+            self._stop(list(self._crew.jobs.values()))
         log.info("service stopped")
-        return not self._failed
+        return not self._has_failed
 
-    def _start_all(self, *roles: str) -> None:
-        for job in self._jobs:
-            if job.role in roles and not self._stopping:
-                self._start(job)
-        while not self._stopping and not all(child.ready for child in self._children.values()):
+    def _answer(self, word: str) -> dict[str, Any]:
+        if word != "reload":
+            children = self._crew.children
+            pids = {name: child.process.pid for name, child in children.items() if child.ready}
+            return {"workers": [{"worker": name, "pid": pids.get(name)} for name in self._crew.jobs]}
+        try:
+            changes = self._reload()
+        except InputError as error:
+            log.error("config refused", cause=str(error))
+            return {"refused": str(error)}
+        log.info("config reloaded", **{what: ",".join(names) for what, names in changes.items() if names})
+        return changes
+
+    def _reload(self) -> dict[str, list[str]]:
+        old, config, earlier = self._config, self._read_config(), list(self._crew.jobs.values())
+        if config.store_path.resolve() != old.store_path.resolve():
+            raise InputError("another store needs a restart")
+        jobs = plan_jobs(config, self._runtime_dir, self._only, earlier)
+        cameras = [name for name, camera in config.cameras.items() if camera != old.cameras.get(name)]
+        self._try_files(jobs, cameras)
+        finished, self._finished = self._finished, self._finished - set(cameras)
+        try:
+            set_up_logs(config.log)
+            changes = self._apply(jobs)
+        except InputError:
+            set_up_logs(old.log)
+            self._apply(earlier)
+            self._finished |= finished - set(cameras)
+            raise
+        self._config = config
+        return changes | {"cameras": [*cameras, *(old.cameras.keys() - config.cameras.keys())]}
+
+    def _try_files(self, jobs: list[Job], cameras: list[str]) -> None:
+        touched = [
+            job.role
+            for job in jobs
+            if self._must_start(job) or (job.role in ("vision", "replay") and set(job.cameras) & set(cameras))
+        ]
+        if touched:
+            trial = replace(jobs[0], name="check", role="check", cameras=cameras, tries=touched)
+            try:
+                self._assign([trial])
+            finally:
+                self._stop([trial])
+
+    def _apply(self, jobs: list[Job]) -> dict[str, list[str]]:
+        """Workers take over what they can while they run, so that cameras which have not changed lose nothing."""
+        self._lock(jobs)
+        started = [job.name for job in jobs if self._must_start(job)]
+        stopped = [name for name in self._crew.jobs if name not in {job.name for job in jobs}]
+        self._stop([job for name, job in self._crew.jobs.items() if name in started + stopped])
+        for roles in _START_ORDER:
+            self._assign([job for job in jobs if job.role in roles])
+        return {"started": started, "stopped": stopped}
+
+    def _must_start(self, job: Job) -> bool:
+        return job.name not in self._crew.jobs or job.fixed_part() != self._crew.jobs[job.name].fixed_part()
+
+    def _lock(self, jobs: list[Job]) -> None:
+        store_path, holds_store = jobs[0].config.store_path, jobs[0].role == "identification"
+        names = [f"{job.name}.lock" for job in jobs if job.config.hosts]
+        for name in ["lock", *names] if holds_store else names:
+            lock = self._locks.get(name) or try_lock(store_path, str(self._runtime_dir), name)
+            if lock is None:
+                raise InputError(f"{store_path}: another gaitid is already running on this store")
+            self._locks[name] = lock
+        if holds_store and not self._crew.jobs:
+            create_if_new(store_path)  # never by a worker, which may be a replacement for one that had it
+
+    def _assign(self, jobs: list[Job]) -> None:
+        """Returns once they are all at work."""
+        self._awaited, self._refusal = {job.name for job in jobs}, None
+        for job in () if self._is_stopping else jobs:
+            self._crew.assign(job)
+        while not (self._is_stopping or self._refusal) and any(map(self._crew.is_starting, self._awaited)):
             self._watch()
+        self._awaited = set()
+        if self._refusal:
+            raise InputError(self._refusal)
 
-    def _start(self, job: Job) -> None:
-        child = self._children[job.name] = Child(job)
-        self._selector.register(child, selectors.EVENT_READ, child)
-
-    def _stop_all(self, *roles: str) -> None:
-        def remaining() -> list[Child]:
-            return [child for child in self._children.values() if child.job.role in roles]
-
-        for child in remaining():
-            child.process.terminate() if child.ready else child.process.kill()
-        deadline_s = time.monotonic() + STOP_TIMEOUT_S
-        while remaining() and time.monotonic() < deadline_s:
-            self._watch()
-        for child in remaining():
-            self._bury(child)
+    def _stop(self, jobs: list[Job]) -> None:
+        for roles in _STOP_ORDER:
+            self._crew.stop([job.name for job in jobs if job.role in roles])
 
     def _watch(self) -> None:
-        for key, _ in self._selector.select(0.1):
-            reports = key.data.read()
-            if reports is None:
-                self._bury(key.data)
-            for report in reports or []:
-                self._hear(key.data, report)
+        self._crew.watch()
         now_s = time.monotonic()
         if now_s - self._pinged_s > 1:  # from this loop, so that systemd's watchdog guards it too
             self._pinged_s = now_s
             notify("WATCHDOG=1")
-            for child in list(self._children.values()):
-                if now_s - child.heard_s > HUNG_AFTER_S:
-                    log.error("worker hung", worker=child.job.name)
-                    self._bury(child)
         if now_s - self._tidied_s > _TIDY_INTERVAL_S:
             self._tidied_s = now_s
             # Logs that hold names are aged by the store's clock, which cannot step.
-            expire_logs(
-                self._config.log, self._trusted_s if self._jobs[0].role == "identification" else time.time()
-            )
-        for name, (due_s, job) in list(self._restarts.items()):
-            if time.monotonic() > due_s and not self._stopping:
-                del self._restarts[name]
-                self._start(job)
+            expire_logs(self._config.log, self._trusted_s if "lock" in self._locks else time.time())
 
-    def _hear(self, child: Child, report: dict[str, Any]) -> None:
+    def _hear(self, job: Job, report: dict[str, Any]) -> None:
         event, level = report.pop("event"), report.pop("level")
-        if event == "ready":
-            child.ready = True
-            log.info("worker ready", worker=child.job.name, pid=child.process.pid)
-        elif event == "cannot start" and not self._started and not self._stopping:
-            raise InputError(report["cause"])
+        if event == "cannot start" and job.name in self._awaited:
+            self._refusal = report["cause"]
         elif event == "trusted time":
             self._trusted_s = report["time_s"]
         elif event == "name changed":
             self._change_name(report["name"], report["new_name"])
-        elif event != "beat":
+        elif self._crew.replaces or event != "cannot start":
             getattr(log, level)(event, **report)
         if event == "recording finished":
-            self._unfinished.discard(report["camera"])
-        self._failed |= event == "recording failed"
+            self._finished.add(report["camera"])
+        self._has_failed |= event == "recording failed"
 
     def _change_name(self, name: str, new_name: str | None) -> None:
         try:
             change_name_in_logs(self._config.log.file, name, new_name)
         except InputError as error:
             log.error("cannot rewrite the log files", cause=str(error))
-
-    def _bury(self, child: Child) -> None:
-        self._selector.unregister(child)
-        del self._children[child.job.name]
-        status = child.reap()
-        if not self._stopping:
-            log.error("worker died", worker=child.job.name, status=status)
-            name, has_run_s = child.job.name, time.monotonic() - child.started_s
-            is_quick = has_run_s < _QUICK_FAILURE_S and status != -signal.SIGKILL
-            self._failures[name] = self._failures[name] + 1 if is_quick else 0
-            self._restarts[name] = time.monotonic() + restart_delay_s(self._failures[name]), child.job

@@ -20,13 +20,14 @@ def open_socket(
     # TCP's own probes find a dead peer; ZMTP heartbeats can abort libzmq when a queue is full.
     socket.tcp_keepalive, socket.tcp_keepalive_idle = 1, 4
     socket.tcp_keepalive_intvl, socket.tcp_keepalive_cnt = 2, 3
-    socket.ipv6 = "[" in link.endpoint
+    named = link.bind if bind and link.bind else link.endpoint
+    socket.ipv6 = "[" in named
     if kind == zmq.PUSH:
         socket.sndbuf = 1 << 19  # the kernel doubles it, and then takes a stereo pair in one write
         socket.tcp_maxrt = 10_000  # probes stop while data is unacknowledged
     secure(socket, link, bind)
     try:
-        endpoint = socket_files.reachable(link.endpoint)
+        endpoint = socket_files.reachable(named)
         if bind:
             socket.maxmsgsize = (
                 max_part_bytes  # only here: a connecting socket would never reconnect after one
@@ -39,7 +40,7 @@ def open_socket(
     except (zmq.ZMQError, OSError) as error:
         socket.close(0)
         action = "listen on" if bind else "connect to"
-        raise InputError(f"cannot {action} {link.endpoint}: {error.strerror}") from error
+        raise InputError(f"cannot {action} {named}: {error.strerror}") from error
     return socket
 
 

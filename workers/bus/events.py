@@ -6,10 +6,12 @@ from msgspec import Struct
 
 Verdict = Literal["identified", "unknown", "insufficient"]
 Phase = Literal["new", "update", "end"]
-Withheld = Literal["too weak", "too close", "in use"]  # why a walker is unknown
+Withheld = Literal["too weak", "too close", "in use", "corrected"]  # why a walker is unknown
 TOO_WEAK: Withheld = "too weak"
 TOO_CLOSE: Withheld = "too close"
 IN_USE: Withheld = "in use"
+CORRECTED: Withheld = "corrected"
+LESSON_TOPIC = "lesson"
 
 
 class Numbered(Struct, kw_only=True):
@@ -66,8 +68,22 @@ class GalleryNotice(Numbered, kw_only=True):
     person: str | None  # published, but never journalled
 
 
-Published = IdentityEvent | GalleryNotice
+class Correction(Numbered, kw_only=True):
+    """What was said of a past walk: it is that person, it is not, or that lesson has been taken back."""
+
+    time: float
+    change: Literal["is", "not", "undone"]
+    track: str
+    zone: str
+    person_id: str
+    person: str | None
+
+
+Notice = GalleryNotice | Correction
+Published = IdentityEvent | Notice
 
 
 def topic_of(message: Published) -> str:
-    return f"identity.{message.zone}" if isinstance(message, IdentityEvent) else "gallery"
+    if isinstance(message, IdentityEvent):
+        return f"identity.{message.zone}"
+    return LESSON_TOPIC if isinstance(message, Correction) else "gallery"

@@ -5,10 +5,10 @@ import signal
 import sys
 import threading
 import time
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 
@@ -17,18 +17,17 @@ _ORPHAN_GRACE_S = 3.0
 
 stopping = threading.Event()
 _last_beat_s = 0.0
+_orders: deque[Callable[[], None]] = deque()
 
 
-class Worker(ABC):
-    @abstractmethod
+class Worker:
     def step(self) -> None:
         """Do some work, waiting for it no longer than about a tick."""
+        raise NotImplementedError
 
-    @abstractmethod
     def tick(self) -> None:
         """Called between steps, about every `TICK_S`."""
 
-    @abstractmethod
     def close(self) -> None:
         """Finish what is open."""
 
@@ -80,16 +79,18 @@ class Patience:
                 beat()
 
 
-def stop_with_supervisor() -> None:
-    def wait_for_end_of_input() -> None:
-        while os.read(sys.stdin.fileno(), 1):
-            pass
+def follow_supervisor(orders: BinaryIO, prepare: Callable[[bytes], Callable[[], None]]) -> None:
+    """Each line is made ready in a thread, while the work goes on, and then carried out between two steps."""
+
+    def read_until_end_of_input() -> None:
+        for line in orders:
+            _orders.append(prepare(line))
         stopping.set()
         time.sleep(_ORPHAN_GRACE_S)
         os._exit(1)
 
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
-    threading.Thread(target=wait_for_end_of_input, daemon=True).start()
+    threading.Thread(target=read_until_end_of_input, daemon=True).start()
 
 
 def run(worker: Worker) -> None:
@@ -101,4 +102,6 @@ def run(worker: Worker) -> None:
             ticked_s = time.monotonic()
             beat()
             worker.tick()
+            while _orders:
+                _orders.popleft()()
     worker.close()

@@ -75,6 +75,9 @@ class Cycle(CameraMessage):
     spectrum: np.ndarray | None = None  # (5, 64, 44) complex64; follows from the rest, so never stored
     quality: float = 1.0  # how sure its outlines are, times how much of them showed
     scene: str = ""  # whose statistics it is scored by, and adds to: a camera, and the size of its pictures
+    snapshot: bytes | None = (
+        None  # a JPEG of the walker, only with review.snapshots; never stored with a walk
+    )
 
 
 class Stride(CameraMessage):

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from workers.bus.events import Candidate
 from workers.bus.messages import Cycle, Message, Stride
 from workers.bus.pools import StoredPool
 
@@ -66,15 +67,83 @@ class Forget(Change):
     scene: str | None  # a camera's; None for all that the site has learnt
 
 
+LessonKind = Literal["is", "not", "waiting"]
+
+
+class Teach(Change):
+    """What a person says of past walks."""
+
+    tracks: list[str]  # or the start of each one's id
+    person: str
+    is_not: bool = False
+    is_new: bool = False
+    is_sure: bool = False  # whatever the evidence says
+
+
+class Claim(Change):
+    """What another system says: this person was in this zone at about this time."""
+
+    person: str
+    zone: str
+    time_s: float
+    within_s: float
+
+
+class Lesson(Struct):
+    track: str
+    zone: str
+    walks: list[Walk] = []
+    templates: list[bytes] = []
+
+
+class AddLessons(Change):
+    """A `Teach` or a `Claim`, once its walks have been found and weighed."""
+
+    person: str
+    kind: LessonKind
+    lessons: list[Lesson]
+    template_key: str
+    is_new: bool = False
+    doubt: str | None = None  # why they wait
+    redundant: list[int] = []  # the walks that make room for these
+
+
+class Undo(Change):
+    tracks: list[str]
+
+
+class Discard(Change):
+    """Erase these walks from review."""
+
+    tracks: list[str]
+
+
+class ListGroups(Message):
+    offset: int
+    limit: int
+
+
+class ShowWalker(Message):
+    track: str
+
+
 class Question(Struct, forbid_unknown_fields=True):
     """All that a subscriber may ask: for events after a sequence number, or else for health."""
 
     since: Annotated[int, Meta(ge=0, le=2**62)] | None = None
-    console: Literal["live", "gallery"] | None = None  # answered only on the private socket
+    walkers_of: str | None = None  # a camera; answered only on the private socket
 
 
 class CheckStore(Message):
     """A command has met damage in the store."""
+
+
+class Report(Message):
+    """From a worker beside identification, for health."""
+
+    worker: str
+    problems: dict[str, str]
+    places: dict[str, int]
 
 
 class TakeWalks(Message):
@@ -90,6 +159,7 @@ class Done(Message):
 
 class Refused(Message):
     cause: str
+    is_doubt: bool = False  # whoever asked may insist
 
 
 class PersonChange(Struct):
@@ -100,6 +170,14 @@ class PersonChange(Struct):
     total: int = 0
 
 
+class LessonChange(Struct):
+    track: str
+    person: str
+    kind: LessonKind | Literal["undone"]
+    walks: int  # added, or taken away
+    doubt: str | None = None
+
+
 class Changed(Message):
     """All that one change to the store did."""
 
@@ -107,12 +185,51 @@ class Changed(Message):
     erased_ids: list[str] = []  # of people and of walks
     is_wiped: bool = True  # or else their bytes stay in the file for now
     scenes: list[str] = []  # whose statistics were learnt or forgotten
+    lessons: list[LessonChange] = []
 
 
 class Taken(Message):
     walks: list[Walk]  # finished since the last reply
+    reasons: list[str] = []  # why other walkers since then gave none
 
 
-StoreChange = Enroll | Rename | Renew | Remove | Learn | Forget
-Request = StoreChange | TakeWalks | CheckStore
-Reply = Done | Refused | Changed | Taken
+class Unclaimed(Message):
+    """A claim that taught nothing."""
+
+    outcome: Literal["nobody", "several", "unusable"]
+    detail: str
+
+
+class KeptWalker(Message):
+    """All that is held of somebody who has walked by."""
+
+    track: str
+    zone: str
+    started_s: float
+    ended_s: float
+    walks: list[Walk]
+    snapshot: bytes | None = None
+
+
+class GroupedWalk(Struct):
+    track: str
+    zone: str
+    time: float
+
+
+class Group(Struct):
+    """Unnamed walks that seem to be one walker's."""
+
+    walks: list[GroupedWalk]  # the latest first
+    suggestions: list[Candidate]
+
+
+class Groups(Message):
+    groups: list[Group]
+    total: int
+
+
+StoreChange = Enroll | Rename | Renew | Remove | Learn | Forget | AddLessons | Undo
+ReviewRequest = Discard | ListGroups | ShowWalker
+Request = StoreChange | Teach | Claim | ReviewRequest | TakeWalks | CheckStore | Report
+Reply = Done | Refused | Changed | Taken | Unclaimed | KeptWalker | Groups

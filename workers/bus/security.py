@@ -37,6 +37,12 @@ class Link(NamedTuple):
     keys: str | None = None
     server: str = ""
     client: str = ""  # a role, a subscriber's file, or for a server, SUBSCRIBERS
+    bind: str | None = None  # where its server listens, if that is not the endpoint that its clients know
+
+
+class EventLinks(NamedTuple):
+    events: Link
+    catch_up: Link
 
 
 def read_key(path: Path) -> tuple[bytes, bytes | None]:

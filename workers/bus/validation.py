@@ -12,7 +12,7 @@ from workers.bus.messages import (
     Stride,
     TimeMark,
 )
-from workers.bus.requests import Enroll, Taken, Walk
+from workers.bus.requests import AddLessons, Enroll, KeptWalker, Taken, Walk
 
 MAX_TIME_S = 1e11
 MIN_SIDE_PX, MAX_SIDE_PX = 16, 4096
@@ -55,9 +55,9 @@ def validate(message: Message) -> None:
             _require(samples.ndim == 2 and samples.shape[1] == 4, "samples")
             _times(samples[:, 0])
             _require(np.abs(samples).max() < _MAX_PLACE_M, "samples")
-        case Enroll(enrolments=enrolments):
-            _walks([walk for each in enrolments for walk in each.walks])
-        case Taken(walks=walks):
+        case Enroll(enrolments=holders) | AddLessons(lessons=holders):
+            _walks([walk for each in holders for walk in each.walks])
+        case Taken(walks=walks) | KeptWalker(walks=walks):
             _walks(walks)
         case Interruption():
             _require(abs(message.since_s) < MAX_TIME_S, "time")

@@ -4,6 +4,7 @@ import heapq
 import itertools
 import time
 from collections.abc import Generator, Iterator
+from typing import NamedTuple
 
 from workers.bus import loop
 from workers.bus.messages import Frame, Input, SourceEnd
@@ -55,9 +56,6 @@ class LiveWorker(loop.Worker):
         frame.seq = next(self._seq)
         self._outbox.offer(frame)
 
-    def tick(self) -> None:
-        pass
-
     def close(self) -> None:
         if self._frames:
             self._frames.close()
@@ -65,47 +63,76 @@ class LiveWorker(loop.Worker):
             self._outbox.offer(SourceEnd(self._name, time.time(), final=False, cause=self._cause))
 
 
+class _Player(NamedTuple):
+    rank: int  # of frames with one time, the camera that is first in the config goes first
+    settings: CameraSettings
+    link: Link
+    outbox: Outbox
+    messages: Iterator[Input]
+
+
 class ReplayWorker(loop.Worker):
     """Plays recordings in order of capture time: each at its own rate, or flat out without loss."""
 
-    def __init__(self, cameras: dict[str, CameraSettings], links: dict[str, Link]) -> None:
-        check_readable(cameras)
-        self._cameras = cameras
-        self._outboxes = {name: Outbox(links[name], QUEUE_FRAMES) for name in cameras}
-        self._start_s, self._started_s = exact_time(time.time()), time.monotonic()
-        self._messages = heapq.merge(*map(self._play, cameras), key=lambda message: message.time_s)
-        self._next = next(self._messages, None)
+    def __init__(self) -> None:
+        self._players: dict[str, _Player] = {}
+        self._coming: list[tuple[float, int, Input]] = []  # a heap of each player's next message
+        self._ranks = itertools.count()
+        self._lead_s: float | None = None  # of capture time over the monotonic clock
+
+    def adopt(self, cameras: dict[str, CameraSettings], links: dict[str, Link]) -> None:
+        """Recordings that have not changed play on."""
+        for name, player in list(self._players.items()):
+            if (player.settings, player.link) != (cameras.get(name), links.get(name)):
+                self._players.pop(name).outbox.socket.close(0)
+        self._coming = sorted(each for each in self._coming if each[2].camera in self._players)
+        new = {name: settings for name, settings in cameras.items() if name not in self._players}
+        check_readable(new)
+        self._lead_s = self._lead_s or time.time() - time.monotonic()
+        # A replay that runs flat out is ahead of the clock, and would wait for a new one to catch up.
+        ahead_s = [
+            time_s for time_s, _, each in self._coming if self._players[each.camera].settings.is_lossless
+        ]
+        start_s = exact_time(min(ahead_s, default=time.monotonic() + self._lead_s))
+        for name, settings in new.items():
+            outbox = Outbox(links[name], QUEUE_FRAMES)
+            self._players[name] = _Player(
+                next(self._ranks), settings, links[name], outbox, _played(name, settings, start_s)
+            )
+            self._advance(name)
 
     def step(self) -> None:
-        message = self._next
-        if message is None:
+        if not self._coming:
             loop.stopping.wait(loop.TICK_S)
             return
-        lossless = self._cameras[message.camera].is_lossless
-        wait_s = 0 if lossless else (message.time_s - self._start_s) - (time.monotonic() - self._started_s)
+        time_s, _, message = self._coming[0]
+        player = self._players[message.camera]
+        is_lossless = player.settings.is_lossless
+        wait_s = 0 if is_lossless else time_s - (self._lead_s or 0) - time.monotonic()
         if wait_s > 0:
             time.sleep(min(wait_s, loop.TICK_S))
             if wait_s > loop.TICK_S:
                 return
-        outbox = self._outboxes[message.camera]
-        (outbox.send if lossless or isinstance(message, SourceEnd) else outbox.offer)(message)
-        self._next = next(self._messages, None)
+        heapq.heappop(self._coming)
+        (player.outbox.send if is_lossless or isinstance(message, SourceEnd) else player.outbox.offer)(
+            message
+        )
+        self._advance(message.camera)
 
-    def tick(self) -> None:
-        pass
+    def _advance(self, name: str) -> None:
+        if message := next(self._players[name].messages, None):
+            heapq.heappush(self._coming, (message.time_s, self._players[name].rank, message))
 
-    def close(self) -> None:
-        pass
 
-    def _play(self, name: str) -> Iterator[Input]:
-        def remark(text: str) -> None:
-            loop.report("about a recording", "warning", camera=name, remark=text)
+def _played(name: str, settings: CameraSettings, start_s: float) -> Iterator[Input]:
+    def remark(text: str) -> None:
+        loop.report("about a recording", "warning", camera=name, remark=text)
 
-        time_s = self._start_s
-        try:
-            for message in replay(name, self._cameras[name], self._start_s, remark):
-                time_s = message.time_s
-                yield message
-        except InputError as error:
-            loop.report("recording failed", "error", camera=name, cause=str(error))
-            yield SourceEnd(name, time_s)
+    time_s = start_s
+    try:
+        for message in replay(name, settings, start_s, remark):
+            time_s = message.time_s
+            yield message
+    except InputError as error:
+        loop.report("recording failed", "error", camera=name, cause=str(error))
+        yield SourceEnd(name, time_s)

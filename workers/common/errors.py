@@ -15,3 +15,7 @@ class OtherWalker(InputError):
 
 class CameraLost(InputError):
     """A live camera cannot be opened, or has stopped. It may come back."""
+
+
+class NoAnswer(InputError):
+    """The running service did not answer in time."""

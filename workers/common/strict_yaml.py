@@ -101,6 +101,8 @@ class _Reader:
                 )
                 for key, value in self._pairs(node, name, depth)
             }
+        if origin is list and node.tag != _NULL and _is_one_item(node, kind):
+            return [self.read(node, arguments[0], name, depth)]  # one item, given without its list
         if origin in (list, tuple):
             if not isinstance(node, yaml.SequenceNode) and node.tag != _NULL:
                 self._refuse(node, f"{name} must be a list, as in [a, b]")
@@ -144,6 +146,34 @@ class _Reader:
 
     def _refuse(self, node: yaml.Node, cause: str) -> NoReturn:
         raise InputError(f"{self._path}, line {_line(node)}: {cause}")
+
+
+def _is_one_item(node: yaml.Node, kind: Any) -> bool:
+    """As one polygon or one zone may be given. One number or one point is a mistake, and is reported as such."""
+    item = typing.get_args(kind)[0]
+    return (
+        item not in (int, float)
+        and typing.get_origin(item) is not tuple
+        and _nesting(node) == _nesting_of(item)
+    )
+
+
+def _nesting(node: yaml.Node) -> int:
+    """How many lists deep its first item lies. An empty list fits any depth, so has none that can be compared."""
+    depth = 0
+    while isinstance(node, yaml.SequenceNode) and depth < MAX_DEPTH:
+        if not node.value:
+            return -1
+        node, depth = node.value[0], depth + 1
+    return depth
+
+
+def _nesting_of(kind: Any) -> int:
+    origin = typing.get_origin(kind)
+    if origin not in (typing.Annotated, list, tuple):
+        return 0
+    inner = _nesting_of(typing.get_args(kind)[0])
+    return inner if origin is typing.Annotated else inner + 1
 
 
 def _scalar(text: str, kind: Any) -> Any:

@@ -1,8 +1,7 @@
 """The state of the whole service, from what cameras, store and clock have lately shown."""
 
-import math
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any
 from workers.bus import loop
 from workers.bus.events import IdentityEvent
 from workers.bus.messages import CameraHealth
+from workers.bus.requests import Report
 from workers.capture.settings import CameraSettings
 from workers.identification.yields import Yield
 from workers.store.errors import StoreError
@@ -28,21 +28,36 @@ class Attempt:
 
 
 class Health:
-    def __init__(self, cameras: dict[str, CameraSettings]) -> None:
+    def __init__(self) -> None:
         self.verdicts: Counter[tuple[str, str]] = Counter()  # by zone and verdict
         self.snapshot: dict[str, Any] = {}
-        self._cameras = cameras
-        self._reports: dict[str, tuple[CameraHealth, float]] = {}
-        self.yields = {name: Yield() for name in cameras}
+        self.yields: dict[str, Yield] = defaultdict(Yield)  # by camera
         self.learning: dict[str, dict[str, Any]] = {}  # by camera
-        self._unknowns = {
-            settings.zone: deque[bool](maxlen=_RECENT_WALKS + _EARLIER_WALKS) for settings in cameras.values()
-        }
-        self._started_s, self._clock_offset_s = time.monotonic(), time.time() - time.monotonic()
+        self._cameras: dict[str, CameraSettings] = {}
+        self._reports: dict[str, tuple[CameraHealth, float]] = {}  # and until when each holds
+        self._companions: dict[str, tuple[Report, float]] = {}  # the same
+        self._unknowns: dict[str, deque[bool]] = {}  # by zone
+        self._clock_offset_s = time.time() - time.monotonic()
         self._clock_step: tuple[float, float] | None = None  # how far, and when
         self._logged: dict[str, str] = {}
         self._troubles: dict[str, str] = {}  # by task on the store: why it last failed
         self._notices: dict[str, dict[str, str]] = {}  # by source
+
+    def expect(self, cameras: dict[str, CameraSettings], reporters: list[str]) -> None:
+        """Each that is new, or has changed, has a while to start."""
+        starting_s = time.monotonic() + _STARTING_S
+        for name in {*cameras, *self._cameras}:
+            if cameras.get(name) != self._cameras.get(name):
+                self._reports[name] = CameraHealth(name, 0.0, "starting"), starting_s
+                self.yields.pop(name, None)
+        self._cameras = cameras
+        self._companions = {
+            name: self._companions.get(name, (Report(name, {}, {}), starting_s)) for name in reporters
+        }
+        walks = _RECENT_WALKS + _EARLIER_WALKS
+        self._unknowns = {
+            each.zone: self._unknowns.get(each.zone, deque(maxlen=walks)) for each in cameras.values()
+        }
 
     @contextmanager
     def attempting(self, task: str) -> Iterator[Attempt]:
@@ -62,7 +77,11 @@ class Health:
         self._notices[source] = notices
 
     def hear(self, report: CameraHealth) -> None:
-        self._reports[report.camera] = report, time.monotonic()
+        self._reports[report.camera] = report, time.monotonic() + SILENT_S
+
+    def hear_companion(self, report: Report) -> None:
+        if report.worker in self._companions:
+            self._companions[report.worker] = report, time.monotonic() + SILENT_S
 
     def count(self, event: IdentityEvent) -> None:
         if event.phase == "end":
@@ -70,7 +89,14 @@ class Health:
             if event.verdict != "insufficient" and event.zone in self._unknowns:
                 self._unknowns[event.zone].append(event.verdict == "unknown")
 
-    def update(self, **facts: Any) -> dict[str, Any]:
+    def blindness(self) -> dict[str, str | None]:
+        """By camera: why it could miss a walker just now."""
+        states = {name: self._camera(name)["state"] for name in self._cameras}
+        return {
+            name: self.yields[name].problem() if state == "ok" else state for name, state in states.items()
+        }
+
+    def update(self, seq: int, **facts: Any) -> dict[str, Any]:
         """The message for the health topic. Each change of state is also logged."""
         self._watch_clock()
         cameras = {name: self._camera(name) for name in self._cameras}
@@ -82,6 +108,10 @@ class Health:
         for name, own in self.yields.items():
             if problem := own.problem():
                 problems.setdefault(f"camera {name}", problem)
+        outputs: dict[str, dict[str, int]] = {}
+        for name, (report, until_s) in self._companions.items():
+            problems |= report.problems if time.monotonic() < until_s else {name: "its worker is silent"}
+            outputs |= {output: {"behind": max(seq - place, 0)} for output, place in report.places.items()}
         if self._troubles:
             problems["store"] = "; ".join(dict.fromkeys(self._troubles.values()))
         if self._clock_step:
@@ -105,17 +135,16 @@ class Health:
             "problems": problems,
             "notices": notices,
             "cameras": cameras,
+            "outputs": outputs,
+            "seq": seq,
             **facts,
         }
         return self.snapshot
 
     def _camera(self, name: str) -> dict[str, Any]:
-        silent = CameraHealth(name, 0.0, "no frames", "its vision worker is silent")
-        report, heard_s = self._reports.get(name, (silent, -math.inf))
-        if name not in self._reports and time.monotonic() - self._started_s < _STARTING_S:
-            report = CameraHealth(name, 0.0, "starting")
-        elif time.monotonic() - heard_s > SILENT_S and report.state != "finished":
-            report = silent
+        report, until_s = self._reports[name]
+        if time.monotonic() > until_s and report.state != "finished":
+            report = CameraHealth(name, 0.0, "no frames", "its vision worker is silent")
         fields = ("state", "detail", "fps", "walkers", "dropped")
         reported = {field: getattr(report, field) for field in fields}
         return {

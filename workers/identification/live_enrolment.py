@@ -23,7 +23,7 @@ class _Session:
 
 class LiveEnrolments:
     def __init__(self, zones: Collection[str]) -> None:
-        self._zones = zones
+        self.zones = zones
         self._sessions: dict[str, _Session] = {}
 
     def observe(self, zone: str, message: CameraMessage) -> None:
@@ -36,11 +36,15 @@ class LiveEnrolments:
                 except InputError as error:
                     session.refusal = str(error)
 
+    def require_zone(self, zone: str) -> None:
+        if zone not in self.zones:
+            raise InputError(f"no zone {zone!r}; the service has {', '.join(sorted(self.zones))}")
+
     def take(self, request: TakeWalks) -> Reply:
-        if request.zone not in self._zones:
-            return Refused(f"no zone {request.zone!r}; the service has {', '.join(sorted(self._zones))}")
+        self.require_zone(request.zone)
         session = self._sessions.setdefault(request.session, _Session(request.zone))
         if session.refusal:
             return Refused(session.refusal)
         walks, session.walks, session.asked_s = session.walks, [], time.monotonic()
-        return Taken(walks)
+        reasons, session.collector.reasons = session.collector.reasons, []
+        return Taken(walks, reasons)

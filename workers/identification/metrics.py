@@ -43,6 +43,9 @@ class _HealthCollector(Collector):
         )
         dropped = CounterMetricFamily("gaitid_frames_dropped", "Frames not looked at", labels=["camera"])
         tracks = CounterMetricFamily("gaitid_tracks", "Ended tracks", labels=["zone", "verdict"])
+        behind = GaugeMetricFamily("gaitid_output_behind", "Events not yet delivered", labels=["output"])
+        for name, output in snapshot["outputs"].items():
+            behind.add_metric([name], output["behind"])
         for part in snapshot["problems"]:
             problems.add_metric([part], 1)
         for name, camera in snapshot["cameras"].items():
@@ -54,4 +57,4 @@ class _HealthCollector(Collector):
                 usable.add_metric([name], camera["usable"])
         for labels, count in list(self._health.verdicts.items()):
             tracks.add_metric(labels, count)
-        yield from (problems, states, rates, walkers, usable, dropped, tracks)
+        yield from (problems, states, rates, walkers, usable, dropped, tracks, behind)

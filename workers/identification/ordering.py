@@ -39,6 +39,9 @@ class CaptureOrder:
             max(min(awaited_s, default=math.inf), now_s - FIRST_WAIT_S - self._max_wait_s)
         )
 
+    def drain(self) -> list[CameraMessage]:
+        return self._until(math.inf)
+
     def _until(self, time_s: float) -> list[CameraMessage]:
         due = []
         while self._waiting and self._waiting[0][0] <= time_s:

@@ -20,7 +20,7 @@ from workers.store.tables import Tables
 _LIKELY_ENROLLED_Z, _LIKELY_ENROLLED_SCORE = 1.7, 0.4
 
 
-def lessons_from(walker: Walker) -> Iterator[Summary]:
+def passing_walks(walker: Walker) -> Iterator[Summary]:
     """What each camera saw of them, if they are a passer-by."""
     may_be_enrolled = (
         walker.match.evidence > _LIKELY_ENROLLED_Z and (walker.match.score or 0) > _LIKELY_ENROLLED_SCORE
@@ -30,15 +30,18 @@ def lessons_from(walker: Walker) -> Iterator[Summary]:
 
 
 class PassersBy:
-    def __init__(self, model: Model, site: SiteStatistics, cameras: dict[str, CameraSettings]) -> None:
+    def __init__(self, model: Model, site: SiteStatistics) -> None:
         self._model, self._learner = model, Learner(model, site)
-        self._scenes = {name: settings.scene or name for name, settings in cameras.items()}
+        self._scenes: dict[str, str] = {}  # by camera
         self._moved: set[str] = set()
         self._unsaved: dict[tuple[str, int], Pool] = {}
         self._forgotten: set[str] = set()  # scenes that are still in the store
 
+    def set_cameras(self, cameras: dict[str, CameraSettings]) -> None:
+        self._scenes = {name: settings.scene or name for name, settings in cameras.items()}
+
     def note(self, walker: Walker) -> None:
-        for walk in lessons_from(walker):
+        for walk in passing_walks(walker):
             for pool in self._learner.add(walk, time.monotonic()):
                 self._unsaved[pool.scene, pool.view_deg] = pool
 

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from workers.identification.stored_gallery import stored_templates
+from workers.identification.stored_gallery import stored_counter_examples, stored_templates
 from workers.matching.gallery import Gallery
 from workers.matching.site import SiteStatistics
 from workers.matching.templater import Templater
@@ -41,7 +41,8 @@ class Refitter:
         made: dict[int, bytes] = {}
         with read_file(self._store_path) as tables:
             templates = list(stored_templates(tables.walks, self._templater, made.__setitem__))
-        return Fit(Gallery(self._templater, templates, self._site), made)
+            others = stored_counter_examples(tables.walks, self._templater, made.__setitem__)
+        return Fit(Gallery(self._templater, templates, self._site, others), made)
 
     def request(self, then: Callback = lambda: None) -> None:
         """Changes that come while a fit runs share the next one."""

@@ -1,8 +1,13 @@
 """The config's sections for identification."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
+
+from workers.capture.settings import CameraSettings
+from workers.common.durations import Duration
+from workers.matching.settings import MatchSettings
 
 Endpoint = Annotated[
     str, Meta(pattern=r"^(ipc://.+|tcp://\S+:\d{1,5})\Z", description="tcp://HOST:PORT or ipc://PATH")
@@ -14,3 +19,25 @@ class EventSettings(Struct, kw_only=True):
     catch_up: Endpoint | None = None
     candidates: bool = False
     retention_days: Annotated[float, Meta(gt=0, le=36_500)] = 30
+
+
+class ReviewSettings(Struct, kw_only=True):
+    keep: Duration | None = None
+    max_mb: Annotated[float, Meta(ge=0.01, le=2000)] = 200
+    snapshots: bool = False
+
+    def __post_init__(self) -> None:
+        if self.snapshots and not self.keep:
+            raise ValueError("snapshots needs keep, as in `keep: 24h`")
+
+
+class Settings(NamedTuple):
+    """All that the identification worker is told."""
+
+    store_path: Path
+    cameras: dict[str, CameraSettings]
+    matching: MatchSettings
+    events: EventSettings
+    review: ReviewSettings
+    erasure_grace_s: float
+    reporters: list[str]  # the workers beside it, whose silence is a problem

@@ -5,26 +5,52 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from workers.bus.pools import StoredPool
-from workers.matching.gallery import NamedTemplate
+from workers.matching.gallery import CounterExample, Gallery, NamedTemplate
 from workers.matching.model import Model
 from workers.matching.site import Pool, SiteStatistics
 from workers.matching.templater import Templater
-from workers.matching.templates import decoded, encoded
+from workers.matching.templates import Template, decoded, encoded
 from workers.store.pools import Pools
-from workers.store.walks import Walks
+from workers.store.tables import Tables
+from workers.store.walks import CachedTemplate, Walks
+
+Keep = Callable[[int, bytes], None]
 
 
 def stored_templates(
-    walks: Walks,
-    templater: Templater,
-    keep: Callable[[int, bytes], None] = lambda *_: None,
-    name: str | None = None,
+    walks: Walks, templater: Templater, keep: Keep = lambda *_: None, name: str | None = None
 ) -> Iterator[NamedTemplate]:
     """Those that the cache lacks are made from their walks, and offered to `keep`."""
-    for _, owner, number, data in walks.templates(templater.key, name):
-        if data is None:
-            keep(number, data := encoded(templater.template_of(walks.load(number))))
-        yield owner, decoded(data)
+    return (
+        (row.name, template_in(row, walks, templater, keep)) for row in walks.templates(templater.key, name)
+    )
+
+
+def stored_counter_examples(
+    walks: Walks, templater: Templater, keep: Keep = lambda *_: None
+) -> list[CounterExample]:
+    return [
+        CounterExample(row.name, row.lesson_id or 0, template_in(row, walks, templater, keep))
+        for row in walks.templates(templater.key, of_others=True)
+    ]
+
+
+def template_in(
+    row: CachedTemplate, walks: Walks, templater: Templater, keep: Keep = lambda *_: None
+) -> Template | None:
+    data = row.data
+    if data is None:
+        keep(row.walk, data := encoded(templater.template_of(walks.load(row.walk))))
+    return decoded(data)
+
+
+def gallery_in(tables: Tables, templater: Templater) -> Gallery:
+    return Gallery(
+        templater,
+        stored_templates(tables.walks, templater),
+        stored_site(tables.pools, templater.model),
+        stored_counter_examples(tables.walks, templater),
+    )
 
 
 def stored_site(pools: Pools, model: Model) -> SiteStatistics:

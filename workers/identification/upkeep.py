@@ -9,9 +9,9 @@ from pathlib import Path
 from workers.bus import loop
 from workers.common.durations import in_words
 from workers.identification.health import Health
-from workers.store.changes import Outcome
 from workers.store.errors import DamagedStore
 from workers.store.grace import Mark
+from workers.store.outcome import Outcome
 from workers.store.people import Person
 from workers.store.reader import read_file
 from workers.store.writer import Writer
@@ -46,6 +46,9 @@ class Ageing:
             tables.journal.purge(trusted_s - self._retention_s)
         if now.running_s - self._reported_s > _REPORT_INTERVAL_S:
             self._reported_s = now.running_s
+            with self._store.transaction() as tables:
+                tables.lessons.purge(trusted_s - self._retention_s)
+                tables.watches.purge(trusted_s - self._retention_s)
             loop.report("trusted time", time_s=trusted_s)
         return self._store.erase_expired(trusted_s)
 

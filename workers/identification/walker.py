@@ -34,6 +34,15 @@ class Walker:
         return all(sighting.end_reason is not None for sighting in self.sightings)
 
     @property
+    def zone(self) -> str:
+        return self.sightings[0].settings.zone
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        """When it was first and last seen."""
+        return min(each.started_s for each in self.sightings), max(each.seen_s for each in self.sightings)
+
+    @property
     def has_evidence(self) -> bool:
         return any(sighting.evidence.count for sighting in self.sightings)
 
@@ -98,7 +107,7 @@ class Walker:
             evidence.get(sensor, {})["score"] = score
         return IdentityEvent(
             time=time_s,
-            zone=self.sightings[0].settings.zone,
+            zone=self.zone,
             track=self.id,
             cameras=list(dict.fromkeys(sighting.camera for sighting in self.sightings)),
             phase=phase,

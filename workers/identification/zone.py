@@ -27,24 +27,29 @@ _MIN_REMAINDER_S = 1.0  # what shows for less after an interruption, and gives n
 
 
 class Zone:
-    def __init__(
-        self, cameras: dict[str, CameraSettings], gallery: Gallery, on_departure: OnDeparture
-    ) -> None:
+    def __init__(self, gallery: Gallery, on_departure: OnDeparture) -> None:
         self.gallery, self._on_departure = gallery, on_departure
         self.walkers: dict[Sighting, Walker] = {}  # of the open sightings
-        self._cameras = cameras
-        self.tracks: dict[str, dict[int, Sighting]] = {camera: {} for camera in cameras}
+        self.cameras: dict[str, CameraSettings] = {}
+        self.tracks: dict[str, dict[int, Sighting]] = {}
+        self.fuses = False
         self._marked_s: dict[str, float] = {}
         self._ended: deque[Sighting] = deque(maxlen=64)
         self._held: dict[Walker, float] = {}  # and since when
+
+    def set_cameras(self, cameras: dict[str, CameraSettings], time_s: float) -> list[IdentityEvent]:
+        changed = [name for name, settings in self.cameras.items() if settings != cameras.get(name)]
+        events = [event for name in changed for event in self.process(SourceEnd(name, time_s))]
+        self.cameras, self.tracks = cameras, {name: self.tracks.get(name, {}) for name in cameras}
         self.fuses = len({settings.sensor for settings in cameras.values()}) > 1
+        return events
 
     def process(self, message: CameraMessage) -> list[IdentityEvent]:
         tracks, time_s = self.tracks[message.camera], message.time_s
         match message:
             case TrackStart(track=number) if len(tracks) < MAX_TRACKS_PER_CAMERA:
                 events = self._end(tracks, number, time_s, "lost")
-                tracks[number] = Sighting(message.camera, self._cameras[message.camera], time_s, time_s)
+                tracks[number] = Sighting(message.camera, self.cameras[message.camera], time_s, time_s)
                 return events + self._open(tracks[number], time_s)
             case Cycle(track=number) | Stride(track=number) if number in tracks:
                 return self._weigh(tracks, number, message)

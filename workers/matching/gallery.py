@@ -5,12 +5,12 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri
 
-from workers.bus.events import TOO_CLOSE, TOO_WEAK, Candidate, Withheld
+from workers.bus.events import CORRECTED, TOO_CLOSE, TOO_WEAK, Candidate, Withheld
 from workers.matching.encoder_matcher import EncoderMatcher
 from workers.matching.head_matcher import HeadMatcher
 from workers.matching.matcher import Matcher, Probe
@@ -27,6 +27,14 @@ _CAMERAS_CORRELATION, _SENSORS_CORRELATION = 0.6, 0.2
 _SCORE_DIGITS = decimal.Context(5, decimal.ROUND_DOWN)  # so that no score is shown as enough when it is not
 
 NamedTemplate = tuple[str, Template | None]
+
+
+class CounterExample(NamedTuple):
+    """A walk of somebody who was taken for this person."""
+
+    person: str
+    lesson_id: int  # the same for one walker's body and head
+    template: Template | None
 
 
 @dataclass
@@ -57,19 +65,34 @@ class Match:
 
 class Gallery:
     def __init__(
-        self, templater: Templater, templates: Iterable[NamedTemplate], site: SiteStatistics | None = None
+        self,
+        templater: Templater,
+        templates: Iterable[NamedTemplate],
+        site: SiteStatistics | None = None,
+        counter_examples: Iterable[CounterExample] = (),
     ) -> None:
         self.model, self._false_name_rate = templater.model, templater.settings.false_name_rate
         self.site = site if site and templater.settings.adapt else SiteStatistics()
         self._numbers: dict[str, int] = {}
         by_kind: dict[type, list[Any]] = defaultdict(list)
         self._views_deg: dict[int, list[np.ndarray]] = defaultdict(list)
+        contests: dict[str, list[NamedTemplate]] = defaultdict(list)
+        for each in counter_examples:
+            contests[each.person].append((str(each.lesson_id), each.template))
         for name, template in templates:
             number = self._numbers.setdefault(name, len(self._numbers))
+            if name in contests:
+                contests[name].insert(0, ("", template))
             by_kind[type(template)].append((number, template))
             if isinstance(template, EncoderTemplate | VtmTemplate):
                 self._views_deg[number].append(template.views_deg)
         self.names = list(self._numbers)
+        # A gallery apart for each: one person's counter-example may be another's own walk, and so no fair cohort.
+        self._contests = {
+            self._numbers[name]: Gallery(templater, own, site)
+            for name, own in contests.items()
+            if name in self._numbers
+        }
         self._withdrawn: list[int] = []  # removed or expired, while the next gallery is being fitted
         fitters: dict[type, Callable[[Any], Matcher]] = {
             EncoderTemplate: lambda owned: EncoderMatcher(self.model, owned, self.site),
@@ -104,6 +127,11 @@ class Gallery:
                 )
         return by_sensor
 
+    def evidence_for(self, name: str, probes: Sequence[Probe]) -> float | None:
+        """As a z-score. None if that person has no walk from these sensors."""
+        by_sensor = self.evidence(probes)[:, [self._numbers[name]]] if name in self._numbers else np.empty(0)
+        return float(_combined(by_sensor, _SENSORS_CORRELATION)[0]) if np.isfinite(by_sensor).any() else None
+
     def match(self, probes: Sequence[Probe], looks: float = 1, excluding: str | None = None) -> Match:
         """Each further look at a walker, like each further person enrolled, is another chance of a false name."""
         by_sensor = self.evidence(probes)
@@ -128,8 +156,20 @@ class Gallery:
         )
         if best >= ndtri((1 - self._false_name_rate) ** (1 / chances)):
             is_alone = len(ranked) == 1 or best - total[ranked[1]] >= MIN_LEAD
-            match.person, match.withheld = (candidates[0].person, None) if is_alone else (None, TOO_CLOSE)
+            if not is_alone:
+                match.withheld = TOO_CLOSE
+            elif self._is_corrected(known[ranked[0]], probes):
+                match.withheld = CORRECTED
+            else:
+                match.person, match.withheld = candidates[0].person, None
         return match
+
+    def _is_corrected(self, number: int, probes: Sequence[Probe]) -> bool:
+        """Whether the walker is more like somebody who was marked as not this person than like the person."""
+        if number not in self._contests:
+            return False
+        by_sensor = self._contests[number].evidence(probes)
+        return bool((np.nansum(by_sensor[:, 1:] - by_sensor[:, :1], axis=0) > 0).any())
 
 
 def _combined(z_scores: np.ndarray, correlation: float) -> np.ndarray:

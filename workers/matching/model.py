@@ -39,6 +39,7 @@ class Description(NamedTuple):
     period_s: float
     quality: float = 1.0
     scene: str = ""
+    source: Cycle | None = None  # without its spectrum
 
 
 class Summary(NamedTuple):
@@ -62,7 +63,10 @@ class Encoder:
         (embedding,), (view_logits,) = self._network.run(channels_of(spectrum)[None])
         view_deg = estimate_view(view_logits, cycle.travel)
         amplitudes = facing_left(spectrum, view_deg)
-        return Description(embedding, amplitudes, view_deg, cycle.period_s, cycle.quality, cycle.scene)
+        source = msgspec.structs.replace(cycle, spectrum=None)
+        return Description(
+            embedding, amplitudes, view_deg, cycle.period_s, cycle.quality, cycle.scene, source
+        )
 
 
 class Model(Encoder):

@@ -11,7 +11,7 @@ from workers.store.errors import StoreError, file_errors, store_errors
 from workers.store.files import SQLITE_SUFFIXES, beside, open_owned, sync_folder
 from workers.store.ledger import Ledger
 from workers.store.reader import read_file, read_store
-from workers.store.tables import IS_COPY, NEEDS_WIPE, Tables
+from workers.store.tables import IS_COPY, NEEDS_WIPE, TO_UNSHELVE, Tables
 
 _DRAFT = "restoring"
 
@@ -87,6 +87,7 @@ def _make_current(tables: Tables, ledger: Ledger, last_seq: int, actor: str) -> 
         tables.audit.note(actor, "restored from a backup")
         needs_wipe = tables.meta.get(NEEDS_WIPE)
         tables.meta.delete(NEEDS_WIPE)
+        tables.meta.delete(TO_UNSHELVE)
     if needs_wipe:
         tables.connection.execute("VACUUM")
 

@@ -1,11 +1,11 @@
 """What each request does to the store, inside the writer's transaction. Each returns what it changed."""
 
 import time
-from dataclasses import dataclass, field
 
-from workers.bus.events import GalleryNotice, Published
+from workers.bus.events import GalleryNotice
 from workers.bus.messages import camera_of
 from workers.bus.requests import (
+    AddLessons,
     Changed,
     Enroll,
     Enrolment,
@@ -16,26 +16,16 @@ from workers.bus.requests import (
     Rename,
     Renew,
     StoreChange,
+    Undo,
 )
 from workers.common.errors import InputError
 from workers.store.ledger import Ledger
 from workers.store.names import checked_name
+from workers.store.outcome import Outcome
 from workers.store.people import Person
 from workers.store.tables import Tables
-from workers.store.walks import Provenance
-
-MAX_WALKS_PER_PERSON = 200
-
-
-@dataclass
-class Outcome:
-    changed: Changed
-    notices: list[Published] = field(default_factory=list)  # journalled, and to be published
-
-    @staticmethod
-    def of_erasures(notices: list[GalleryNotice]) -> "Outcome":
-        people = [PersonChange(notice.person_id, None, notice.person) for notice in notices]
-        return Outcome(Changed(people, [notice.person_id for notice in notices]), [*notices])
+from workers.store.teaching import add_lessons, undo
+from workers.store.walks import MAX_WALKS_PER_PERSON, Provenance
 
 
 def apply(request: StoreChange, tables: Tables, ledger: Ledger) -> Outcome:
@@ -48,6 +38,10 @@ def apply(request: StoreChange, tables: Tables, ledger: Ledger) -> Outcome:
             return _renew(request, tables)
         case Remove():
             return _remove(request, tables, ledger)
+        case AddLessons():
+            return add_lessons(request, tables, ledger)
+        case Undo():
+            return undo(request, tables, ledger)
         case Learn():
             tables.pools.put(request.pools)
             tables.audit.note(request.actor, "learnt from recordings")

@@ -19,7 +19,8 @@ _TRACK_S = 3600  # a track's earlier events are sought this far before its first
 Track = list[IdentityEvent]
 
 
-def disguise(journal: Journal, person: Person) -> None:
+def disguise(journal: Journal, person: Person) -> list[str]:
+    """Returns the tracks that were given their name."""
     mentions = journal.mentioning(person)
     own = {event.track: event for event in reversed(mentions) if person.name in event.named}
     for event in mentions:
@@ -35,6 +36,8 @@ def disguise(journal: Journal, person: Person) -> None:
         _disguise_track(sorted(events.values(), key=lambda event: event.seq), person, strangers)
         for event in events.values():
             journal.rewrite(event)
+    journal.delete_corrections(person)
+    return list(own)
 
 
 def _disguise_track(events: Track, person: Person, strangers: dict[int, list[Track]]) -> None:

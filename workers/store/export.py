@@ -3,6 +3,7 @@
 import msgspec
 
 from workers.store.database import Record
+from workers.store.names import folded
 from workers.store.tables import Tables
 
 
@@ -21,6 +22,12 @@ def export_person(tables: Tables, name: str) -> Record:
     for event in events:  # other people's names are not this person's data
         for other in event.names() - {person.name}:
             event.rename(other, None)
-    (summary,) = (each for each in tables.people.listing() if each["person"] == person.name)
+    (summary,) = (
+        each for each in tables.people.listing(folded(person.name)) if each["person"] == person.name
+    )
+    lessons = [
+        {"track": each.track, "kind": each.kind, "zone": each.zone, "by": each.actor, "time": each.time_s}
+        for each in tables.lessons.about(person)
+    ]
     details = {"walks": walks, "events": msgspec.to_builtins(events), "audit": tables.audit.about(person)}
-    return summary | {"person_id": person.uid} | details
+    return summary | details | {"lessons": lessons}

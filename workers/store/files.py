@@ -1,6 +1,7 @@
 """The files beside the store, and the lock that makes one process its writer."""
 
 import fcntl
+import glob
 import mmap
 import os
 from collections.abc import Iterable, Iterator
@@ -59,7 +60,16 @@ def try_lock(store_path: Path, note: str = "", name: str = "lock") -> IO[str] | 
 
 def running_service(store_path: Path) -> Path | None:
     """The folder of the sockets of the service that last held the lock, if it is still there."""
-    lock = beside(store_path, "lock")
+    return _noted_folder(beside(store_path, "lock"))
+
+
+def running_supervisors(store_path: Path) -> list[Path]:
+    """The same, for each `gaitid run --only` on this host too."""
+    locks = store_path.resolve().parent.glob(f"{glob.escape(store_path.resolve().name)}.*lock")
+    return sorted({folder for lock in locks if (folder := _noted_folder(lock))})
+
+
+def _noted_folder(lock: Path) -> Path | None:
     note = lock.read_text().strip() if lock.exists() else ""
     return Path(note) if note and Path(note).is_dir() else None
 

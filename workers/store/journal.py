@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from workers.bus.events import IdentityEvent, Published, topic_of
+from workers.bus.events import LESSON_TOPIC, Correction, IdentityEvent, Published, topic_of
 from workers.store.database import Meta, value_of
 from workers.store.people import People, Person
+from workers.store.tracks import the_one_track
 
 PAGE = 1000
 _PURGE_BATCH = 5000  # so that events are not held up
@@ -56,13 +57,20 @@ class Journal:
             else:
                 nameless = msgspec.structs.replace(message, person=None)
                 self._db.execute("UPDATE events SET body = ? WHERE seq = ?", (_text(nameless), seq))
+            if isinstance(message, Correction):
+                query = "INSERT INTO mentions SELECT id, ? FROM people WHERE uid = ?"
+                self._db.execute(query, (seq, message.person_id))
 
-    def since(self, seq: int) -> dict[str, Any]:
+    def since(self, seq: int, count: int = PAGE) -> dict[str, Any]:
         """The reply to a subscriber who is catching up."""
         rows = self._db.execute(
-            "SELECT topic, body FROM events WHERE seq > ? ORDER BY seq LIMIT ?", (seq, PAGE)
+            "SELECT topic, body FROM events WHERE seq > ? ORDER BY seq LIMIT ?", (seq, count)
         )
         events, position = [(topic, msgspec.json.decode(body)) for topic, body in rows], self.position()
+        for correction in (event for topic, event in events if topic == LESSON_TOPIC):
+            correction["person"] = value_of(
+                self._db, "SELECT name FROM people WHERE uid = ?", correction["person_id"]
+            )
         return {
             "epoch": position.epoch,
             "epoch_seq": position.epoch_seq,
@@ -73,6 +81,22 @@ class Journal:
     def unfinished(self) -> list[IdentityEvent]:
         """The last event of each track that has no end."""
         return self.select("seq IN (SELECT seq FROM open_tracks)")
+
+    def end_of(self, prefix: str) -> IdentityEvent | None:
+        """The last event of the one track that starts so, if it has ended."""
+        query = (
+            "SELECT track, body FROM events WHERE phase = 'end' AND track BETWEEN ?1 AND ?1 || '~' LIMIT 3"
+        )
+        bodies = dict(self._db.execute(query, (prefix.lower(),)))
+        track = the_one_track(prefix, bodies)
+        return msgspec.json.decode(bodies[track], type=IdentityEvent) if track else None
+
+    def delete_corrections(self, person: Person) -> None:
+        """They would pick out the person's tracks."""
+        mentions = "SELECT seq FROM mentions WHERE person_id = ?"
+        self._db.execute(
+            f"DELETE FROM events WHERE topic = ? AND seq IN ({mentions})", (LESSON_TOPIC, person.id)
+        )
 
     def mentioning(self, person: Person) -> list[IdentityEvent]:
         return self.select("seq IN (SELECT seq FROM mentions WHERE person_id = ?)", person.id)

@@ -7,7 +7,7 @@ import uuid
 from typing import NamedTuple
 
 from workers.common.errors import InputError
-from workers.store.database import Record, records
+from workers.store.database import Record, records, value_of
 from workers.store.ledger import Expiry
 from workers.store.names import folded
 
@@ -44,12 +44,17 @@ class People:
     def expired_by(self, time_s: float) -> list[Person]:
         return self._where("expires_s <= ?", time_s)
 
-    def listing(self) -> list[Record]:
+    def listing(self, search: str = "", offset: int = 0, limit: int = -1) -> list[Record]:
+        """Of those whose folded name holds this text."""
         query = """
-            SELECT name AS person, (SELECT count(*) FROM walks WHERE person_id = people.id) AS walks,
+            SELECT name AS person, uid AS person_id,
+                   (SELECT count(*) FROM walks WHERE person_id = people.id AND NOT is_other) AS walks,
                    enrolled_s AS enrolled, expires_s AS expires, iif(expires_s <= ?, 'expired', NULL) AS note
-            FROM people ORDER BY folded_name"""
-        return records(self._db, query, time.time())
+            FROM people WHERE instr(folded_name, ?) ORDER BY folded_name LIMIT ? OFFSET ?"""
+        return records(self._db, query, time.time(), search, limit, offset)
+
+    def count(self, search: str = "") -> int:
+        return int(value_of(self._db, "SELECT count(*) FROM people WHERE instr(folded_name, ?)", search))
 
     def expiries(self) -> dict[str, Expiry]:
         """Of everybody who has ever been given one."""

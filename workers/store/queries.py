@@ -2,21 +2,45 @@
 
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import msgspec
+
+from workers.store.database import Record
 from workers.store.names import folded
 from workers.store.tables import Tables
 
-_CSV_HEADER = "seq,time,zone,track,phase,verdict,person,score\r\n"
+_CSV_HEADER = "seq,time,zone,track,phase,verdict,person,score,camera,reason\r\n"
 # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. Only a name can.
 _AS_TEXT = "iif(person GLOB '[=+@-]*', '''' || person, person)"
+_NAME_CELL = f"""iif(person GLOB '*[",]*', printf('"%w"', {_AS_TEXT}), {_AS_TEXT})"""
+_CAMERAS_CELL = """replace(trim(json_extract(body, '$.cameras'), '["]'), '","', ' ')"""
+_REASON_CELL = """CASE verdict WHEN 'unknown' THEN json_extract(body, '$.withheld')
+                               WHEN 'insufficient' THEN json_extract(body, '$.reason') END"""
 # SQLite makes each whole line, as Python takes longer over a row's cells than SQLite to find them.
 _LINES = {
     "json": "body || char(10)",
     "text": """printf('%s  %d  %s  %.6s  %-6s  %s %s\n',
         datetime(time, 'unixepoch', 'localtime'), seq, zone, track, phase, verdict, person)""",
-    "csv": f"""printf(iif(person GLOB '*[",]*', '%d,%s,%s,%s,%s,%s,"%w",%s\r\n', '%d,%s,%s,%s,%s,%s,%s,%s\r\n'),
-        seq, strftime('%Y-%m-%dT%H:%M:%fZ', time, 'unixepoch'), zone, track, phase, verdict, {_AS_TEXT}, score)""",
+    "csv": f"""printf('%d,%s,%s,%s,%s,%s,%s,%s,%s,%s\r\n', seq, strftime('%Y-%m-%dT%H:%M:%fZ', time, 'unixepoch'),
+        zone, track, phase, verdict, {_NAME_CELL}, score, {_CAMERAS_CELL}, {_REASON_CELL})""",
+}
+_OF_PERSON = """seq IN (
+    SELECT seq FROM people JOIN mentions ON id = person_id JOIN events USING (seq)
+    WHERE folded_name = :person AND name = person
+    UNION ALL
+    SELECT seq FROM people JOIN lessons ON people.id = person_id JOIN events USING (track)
+    WHERE folded_name = :person AND kind = 'is' AND phase = 'end')"""
+_TESTS = {
+    "from_s": "time >= :from_s",
+    "to_s": "time < :to_s",
+    "zone": "zone = :zone",
+    "person": _OF_PERSON,
+    "verdict": "verdict = :verdict",
+    "phase": "+phase = :phase",  # the plus keeps SQLite from scanning the index of ends, which is in no useful order
+    "camera": "instr(body, :camera) AND :camera IN (SELECT value FROM json_each(body, '$.cameras'))",
+    "since": "seq > :since",
+    "before": "seq < :before",
 }
 
 
@@ -25,32 +49,13 @@ class Query:
     from_s: float | None = None
     to_s: float | None = None
     zone: str | None = None
-    person: str | None = None
+    person: str | None = None  # named so, or taught so since
     verdict: str | None = None
+    phase: str | None = None
+    camera: str | None = None
     since: int | None = None
+    before: int | None = None
     last: int | None = None
-
-    def _rows(self, connection: sqlite3.Connection, columns: str) -> sqlite3.Cursor:
-        mentioned = "SELECT seq FROM mentions JOIN people ON id = person_id WHERE folded_name = ?"
-        by_person = f"seq IN ({mentioned} AND name = events.person)"
-        tests = {
-            "time >= ?": self.from_s,
-            "time < ?": self.to_s,
-            "zone = ?": self.zone,
-            by_person: self.person and folded(self.person),
-            "verdict = ?": self.verdict,
-            "seq > ?": self.since,
-        }
-        chosen = {test: value for test, value in tests.items() if value is not None}
-        where = " AND ".join(["zone IS NOT NULL", *chosen])
-        source = (
-            f"(SELECT * FROM events WHERE {where} ORDER BY seq DESC LIMIT {self.last})"
-            if self.last
-            else f"events WHERE {where}"
-        )
-        # By time when it is asked by time, which is the index's own order and needs no sorting.
-        order = "seq" if self.from_s is None and self.to_s is None else "time, seq"
-        return connection.execute(f"SELECT {columns} FROM {source} ORDER BY {order}", list(chosen.values()))
 
     def lines(self, tables: Tables, form: str) -> Iterator[str]:
         """As text, JSON or CSV, a thousand lines at a time."""
@@ -59,3 +64,20 @@ class Query:
         cursor = self._rows(tables.connection, _LINES[form])
         while rows := cursor.fetchmany(1000):
             yield "".join([line for (line,) in rows])
+
+    def page(self, tables: Tables, count: int) -> list[Record]:
+        """The latest so many, the latest first."""
+        rows = replace(self, last=count)._rows(tables.connection, "seq, body")
+        return [msgspec.json.decode(body) for _, body in sorted(rows, reverse=True)]
+
+    def _rows(self, connection: sqlite3.Connection, columns: str) -> sqlite3.Cursor:
+        values = vars(self) | {"person": self.person and folded(self.person)}
+        where = " AND ".join(
+            ["zone IS NOT NULL", *(test for key, test in _TESTS.items() if values[key] is not None)]
+        )
+        source = f"events WHERE {where}"
+        if self.last:
+            source = f"events WHERE seq IN (SELECT seq FROM {source} ORDER BY seq DESC LIMIT :last)"
+        # By time when it is asked by time, which is the index's own order and needs no sorting.
+        order = "seq" if self.from_s is None and self.to_s is None else "time, seq"
+        return connection.execute(f"SELECT {columns} FROM {source} ORDER BY {order}", values)

@@ -11,6 +11,21 @@ CREATE TABLE people (
 );
 CREATE INDEX people_by_expiry ON people (expires_s) WHERE expires_s IS NOT NULL;
 
+-- What people and other systems have said of past walks. The events keep the first answers.
+CREATE TABLE lessons (
+    id INTEGER PRIMARY KEY,
+    track TEXT NOT NULL,
+    person_id INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    kind TEXT NOT NULL, -- is, not or waiting
+    zone TEXT NOT NULL,
+    actor TEXT NOT NULL,
+    time_s REAL NOT NULL,
+    doubt TEXT, -- why it waits
+    UNIQUE (track, person_id)
+);
+CREATE INDEX lessons_by_person ON lessons (person_id);
+CREATE INDEX waiting_lessons ON lessons (track) WHERE kind = 'waiting';
+
 CREATE TABLE walks (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     uid TEXT NOT NULL UNIQUE,
@@ -19,9 +34,12 @@ CREATE TABLE walks (
     added_s REAL NOT NULL,
     added_by TEXT NOT NULL,
     basis TEXT,
-    digest BLOB NOT NULL UNIQUE
+    digest BLOB NOT NULL UNIQUE,
+    lesson_id INTEGER REFERENCES lessons, -- null for a walk that was enrolled
+    is_other INTEGER NOT NULL DEFAULT 0 -- a counter-example: somebody else, who was taken for this person
 );
 CREATE INDEX walks_by_person ON walks (person_id);
+CREATE INDEX walks_by_lesson ON walks (lesson_id) WHERE lesson_id IS NOT NULL;
 
 CREATE TABLE cycles (
     walk_id INTEGER NOT NULL REFERENCES walks ON DELETE CASCADE,
@@ -64,6 +82,7 @@ CREATE TABLE events (
     body TEXT NOT NULL
 );
 CREATE INDEX events_by_time ON events (time);
+CREATE INDEX ends_by_track ON events (track) WHERE phase = 'end';
 CREATE TABLE topics (topic TEXT PRIMARY KEY, last_seq INTEGER NOT NULL);
 CREATE TABLE open_tracks (track TEXT PRIMARY KEY, seq INTEGER NOT NULL REFERENCES events ON DELETE CASCADE);
 
@@ -96,3 +115,13 @@ CREATE TABLE pools (
     spread BLOB NOT NULL, -- rows like the mean
     PRIMARY KEY (scene, view_deg)
 );
+
+-- When each camera could see. What lies between two rows, it missed.
+CREATE TABLE watches (
+    id INTEGER PRIMARY KEY,
+    camera TEXT NOT NULL,
+    from_s REAL NOT NULL,
+    to_s REAL NOT NULL,
+    ended_by TEXT -- null while it lasts, or if the service was killed
+);
+CREATE INDEX watches_by_end ON watches (to_s);

@@ -12,12 +12,15 @@ from workers.store.disguise import disguise
 from workers.store.grace import ClockMarks
 from workers.store.journal import Journal
 from workers.store.ledger import Expiry, Ledger
+from workers.store.lessons import Lessons
 from workers.store.people import People, Person
 from workers.store.pools import Pools
 from workers.store.walks import Walks
+from workers.store.watches import Watches
 
 IS_COPY = "copy"  # in meta: whoever next writes to this file starts another epoch
 NEEDS_WIPE = "scrub"  # in meta: something was erased, and its bytes may still be in the file
+TO_UNSHELVE = "unshelve"  # in meta: an erased person's tracks, which review may still hold
 
 
 class Tables:
@@ -26,7 +29,8 @@ class Tables:
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self.connection, self.path = connection, path
         self.meta, self.people, self.walks = Meta(connection), People(connection), Walks(connection)
-        self.pools = Pools(connection)
+        self.pools, self.lessons = Pools(connection), Lessons(connection)
+        self.watches = Watches(connection)
         self.journal, self.audit, self.clock = Journal(connection), Audit(connection), ClockMarks(connection)
 
     def check_integrity(self) -> None:
@@ -35,7 +39,9 @@ class Tables:
     def erase(self, person: Person, actor: str, action: str) -> GalleryNotice:
         """Returns what subscribers are to be told."""
         notice = GalleryNotice(time=time.time(), change="removed", person_id=person.uid, person=person.name)
-        disguise(self.journal, person)
+        taught = [each.track for each in self.lessons.about(person) if each.kind != "not"]
+        tracks = [*(self.meta.get(TO_UNSHELVE) or "").split(), *taught, *disguise(self.journal, person)]
+        self.meta.set(TO_UNSHELVE, " ".join(tracks))
         self.people.delete(person)
         self.journal.append([notice])
         self.audit.note(actor, action, person)

@@ -16,15 +16,21 @@ if TYPE_CHECKING:
     from workers.bus.requests import Walk
 
 
+MAX_WALKS_PER_PERSON = 200
+
+
 class Provenance(NamedTuple):
     actor: str
     basis: str | None
+    lesson_id: int | None = None
+    is_other: bool = False
 
 
 class CachedTemplate(NamedTuple):
     person_id: str
     name: str
     walk: int
+    lesson_id: int | None
     data: bytes | None  # None if the cache lacks it
 
 
@@ -35,16 +41,25 @@ class Walks:
         self._db = connection
 
     def listing(self, person: Person) -> list[Record]:
+        """A cycle is one stride long, and each begins half a stride after the last."""
         query = """
-            SELECT id AS walk, camera, added_s AS added, added_by AS "by", basis,
-                   (SELECT count(*) FROM cycles WHERE walk_id = id) AS cycles,
-                   (SELECT count(*) FROM strides WHERE walk_id = id) AS strides
-            FROM walks WHERE person_id = ?"""
+            WITH counted AS (
+                SELECT *, (SELECT count(*) FROM cycles WHERE walk_id = id) AS cycles FROM walks
+                WHERE person_id = ? AND NOT is_other)
+            SELECT id AS walk, camera, added_s AS added, added_by AS "by", basis, cycles,
+                   iif(cycles, (cycles + 1) / 2.0, (SELECT count(*) FROM strides WHERE walk_id = id)) AS strides,
+                   (SELECT track FROM lessons WHERE lessons.id = lesson_id) AS track
+            FROM counted"""
         return records(self._db, query, person.id)
 
     def uids_of(self, person: Person) -> dict[int, str]:
         """By each walk's number."""
-        return dict(self._db.execute("SELECT id, uid FROM walks WHERE person_id = ?", (person.id,)))
+        return dict(
+            self._db.execute("SELECT id, uid FROM walks WHERE person_id = ? AND NOT is_other", (person.id,))
+        )
+
+    def uids_from(self, lesson_id: int) -> dict[int, str]:
+        return dict(self._db.execute("SELECT id, uid FROM walks WHERE lesson_id = ?", (lesson_id,)))
 
     def with_uids(self, uids: list[str]) -> list[int]:
         query = "SELECT id FROM walks WHERE uid IN (SELECT value FROM json_each(?))"
@@ -55,14 +70,18 @@ class Walks:
 
         return read_walk(self._db, number)
 
-    def templates(self, key: str, name: str | None = None) -> Iterator[CachedTemplate]:
-        """Of everybody who has not expired, or of one of them, all from one moment of the store."""
+    def templates(
+        self, key: str, name: str | None = None, of_others: bool = False
+    ) -> Iterator[CachedTemplate]:
+        """Of everybody who has not expired, or of one of them. `of_others` gives their counter-examples instead."""
         query = """
-            SELECT people.uid, name, walks.id, data FROM walks JOIN people ON people.id = person_id
+            SELECT people.uid, name, walks.id, lesson_id, data FROM walks JOIN people ON people.id = person_id
             LEFT JOIN templates ON walk_id = walks.id AND key = ?
-            WHERE (expires_s IS NULL OR expires_s > ?) {} ORDER BY walks.id"""
+            WHERE (expires_s IS NULL OR expires_s > ?) AND {} {} ORDER BY walks.id"""
+        whose = "lesson_id IS NOT NULL AND is_other" if of_others else "NOT is_other"
         only, values = ("AND folded_name = ?", [folded(name)]) if name else ("", [])
-        return map(CachedTemplate._make, self._db.execute(query.format(only), (key, time.time(), *values)))
+        rows = self._db.execute(query.format(whose, only), (key, time.time(), *values))
+        return map(CachedTemplate._make, rows)
 
     def cache(self, key: str, templates: dict[int, bytes]) -> None:
         query = "INSERT OR REPLACE INTO templates SELECT id, ?, ? FROM walks WHERE id = ?"
@@ -72,7 +91,8 @@ class Walks:
         """Its number, or None if the person has this walk already."""
         from workers.store.features import digest_of, write_features
 
-        digest = digest_of(walk)
+        # One walk can be somebody's own, and a counter-example for several others.
+        digest = digest_of(walk) + (person.uid.encode() if provenance.is_other else b"")
         owner = value_of(
             self._db, "SELECT name FROM walks JOIN people ON people.id = person_id WHERE digest = ?", digest
         )
@@ -80,8 +100,8 @@ class Walks:
             return None
         if owner:
             raise InputError(f"{walk.camera}: this walk is already enrolled as {owner}")
-        query = """INSERT INTO walks (uid, person_id, camera, added_s, added_by, basis, digest)
-                   VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id"""
+        query = """INSERT INTO walks (uid, person_id, camera, added_s, added_by, basis, lesson_id, is_other, digest)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
         number = int(
             value_of(
                 self._db, query, uuid.uuid4().hex, person.id, walk.camera, time.time(), *provenance, digest

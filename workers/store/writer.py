@@ -10,12 +10,13 @@ from workers.bus.requests import StoreChange
 from workers.store import changes, database
 from workers.store.audit import SERVICE
 from workers.store.backup import clear_drafts, write_backup
-from workers.store.changes import Outcome
 from workers.store.errors import DamagedStore, StoreError, store_errors
+from workers.store.file_watch import FileWatch
 from workers.store.files import beside
 from workers.store.ledger import Ledger
-from workers.store.tables import IS_COPY, NEEDS_WIPE, Tables
-from workers.store.watch import FileWatch
+from workers.store.outcome import Outcome
+from workers.store.shelf import Shelf
+from workers.store.tables import IS_COPY, NEEDS_WIPE, TO_UNSHELVE, Tables
 
 _QUICK_TO_CHECK_BYTES = 128 << 20  # the service checks a larger store while it runs
 _BUSY_TIMEOUT_MS = 100  # events wait in memory for another program's lock, and identification goes on
@@ -94,6 +95,9 @@ class Writer:
             left = tables.meta.get(NEEDS_WIPE)
             if left is None:
                 return True
+            Shelf(self._path).discard((tables.meta.get(TO_UNSHELVE) or "").split())
+            tables.meta.delete(TO_UNSHELVE)
+        with self.transaction() as tables:
             if left != _REBUILT:
                 self._db.execute("VACUUM")
                 tables.meta.set(NEEDS_WIPE, _REBUILT)

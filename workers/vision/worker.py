@@ -1,40 +1,52 @@
 """The vision worker: runs the stages of its share of the cameras, and sheds whole cameras when it cannot."""
 
 import time
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 
 from workers.bus import loop
-from workers.bus.messages import Input, SourceEnd
+from workers.bus.messages import Frame, Input, SourceEnd
 from workers.bus.security import Link
 from workers.bus.sockets import QUEUE_FEATURES, Inbox, Outbox
 from workers.capture.settings import CameraSettings
 from workers.vision.feed import CameraFeed
 from workers.vision.live_views import ViewPublisher
 from workers.vision.shedding import Shedder
-from workers.vision.warm_up import warm_up
+from workers.vision.snapshots import add_snapshots
 
 QUEUE_FRAMES = 8
 _REPORT_S = 1.0
 
 
+class Links(NamedTuple):
+    frames: Link
+    features: Link
+    views: Link
+
+
 class VisionWorker(loop.Worker):
-    def __init__(
-        self,
-        cameras: dict[str, CameraSettings],
-        frames: Link,
-        features: Link,
-        state_dir: Path,
-        views: Link | None,
-    ) -> None:
+    def __init__(self, links: Links, state_dir: Path) -> None:
         cv2.setNumThreads(1)
-        self._feeds = {name: CameraFeed(name, settings, state_dir) for name, settings in cameras.items()}
-        warm_up({settings.kind for settings in cameras.values()})
-        self._views = ViewPublisher(views, self._feeds) if views else None
-        self._inbox, self._outbox = Inbox(frames, Input, QUEUE_FRAMES), Outbox(features, QUEUE_FEATURES)
+        self._state_dir, self._takes_snapshots = state_dir, False
+        self._feeds: dict[str, CameraFeed] = {}
+        self._views, self._shedder = ViewPublisher(links.views), Shedder([])
+        self._inbox, self._outbox = (
+            Inbox(links.frames, Input, QUEUE_FRAMES),
+            Outbox(links.features, QUEUE_FEATURES),
+        )
         self._reported_s, self._idle_s = time.monotonic(), 0.0
-        self._shedder = Shedder(list(self._feeds.values()))
+
+    def adopt(self, cameras: dict[str, CameraSettings], takes_snapshots: bool) -> None:
+        """Cameras that have not changed keep their scenes and their tracks."""
+        kept = {name: feed for name, feed in self._feeds.items() if feed.settings == cameras.get(name)}
+        self._end([feed for name, feed in self._feeds.items() if name not in kept])
+        self._feeds = {
+            name: kept.get(name) or CameraFeed(name, each, self._state_dir) for name, each in cameras.items()
+        }
+        self._shedder, self._takes_snapshots = Shedder(list(self._feeds.values())), takes_snapshots
 
     def step(self) -> None:
         message = self._inbox.take(wait=False)
@@ -43,12 +55,14 @@ class VisionWorker(loop.Worker):
             message = self._inbox.take()
             self._idle_s += time.monotonic() - waiting_s
         if message and (feed := self._feeds.get(message.camera)):
-            for result in feed.take(message):
+            results = feed.take(message)
+            if results and self._takes_snapshots and isinstance(message, Frame):
+                add_snapshots(message, results)
+            for result in results:
                 self._outbox.send(result)
 
     def tick(self) -> None:
-        if self._views:
-            self._views.follow_subscriptions()
+        self._views.follow_subscriptions(self._feeds)
         elapsed_s = time.monotonic() - self._reported_s
         if elapsed_s < _REPORT_S - loop.TICK_S / 2:
             return
@@ -59,6 +73,9 @@ class VisionWorker(loop.Worker):
                 self._outbox.send(message)
 
     def close(self) -> None:
-        for name, feed in self._feeds.items():
-            for message in feed.take(SourceEnd(name, time.time(), final=False)):
+        self._end(self._feeds.values())
+
+    def _end(self, feeds: Iterable[CameraFeed]) -> None:
+        for feed in feeds:
+            for message in feed.take(SourceEnd(feed.name, time.time(), final=False)):
                 self._outbox.send(message)

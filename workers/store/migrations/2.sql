@@ -26,3 +26,32 @@ CREATE TABLE pools (
     spread BLOB NOT NULL, -- rows like the mean
     PRIMARY KEY (scene, view_deg)
 );
+
+-- What people and other systems have said of past walks. The events keep the first answers.
+CREATE TABLE lessons (
+    id INTEGER PRIMARY KEY,
+    track TEXT NOT NULL,
+    person_id INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    kind TEXT NOT NULL, -- is, not or waiting
+    zone TEXT NOT NULL,
+    actor TEXT NOT NULL,
+    time_s REAL NOT NULL,
+    doubt TEXT, -- why it waits
+    UNIQUE (track, person_id)
+);
+CREATE INDEX lessons_by_person ON lessons (person_id);
+CREATE INDEX waiting_lessons ON lessons (track) WHERE kind = 'waiting';
+ALTER TABLE walks ADD COLUMN lesson_id INTEGER REFERENCES lessons;
+ALTER TABLE walks ADD COLUMN is_other INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX walks_by_lesson ON walks (lesson_id) WHERE lesson_id IS NOT NULL;
+CREATE INDEX ends_by_track ON events (track) WHERE phase = 'end';
+
+-- When each camera could see. What lies between two rows, it missed.
+CREATE TABLE watches (
+    id INTEGER PRIMARY KEY,
+    camera TEXT NOT NULL,
+    from_s REAL NOT NULL,
+    to_s REAL NOT NULL,
+    ended_by TEXT -- null while it lasts, or if the service was killed
+);
+CREATE INDEX watches_by_end ON watches (to_s);

@@ -6,11 +6,8 @@ from typing import Any
 import msgpack
 import zmq
 
-from service.config import Config
-from service.runtime.layout import EventLinks, named_event_links, private_event_links
 from workers.bus.endpoints import exchange, open_socket
-from workers.bus.security import Link
-from workers.common.errors import InputError
+from workers.bus.security import EventLinks, Link
 
 NEW_EPOCH = "epoch"  # a topic of this class's own: the journal has been replaced, as by a restore
 _QUEUE_EVENTS = 10_000
@@ -21,16 +18,6 @@ Message = dict[str, Any]
 def ask(link: Link, question: dict[str, Any], timeout_s: float = 2.0) -> Message | None:
     reply = exchange(link, [msgpack.packb(question)], timeout_s)
     return msgpack.unpackb(reply[0]) if reply else None
-
-
-def links_for(config: Config, key: str = "") -> EventLinks:
-    """With no key, the private sockets stand in for any that need one."""
-    named, private = named_event_links(config, f"subscribers/{key}"), private_event_links(config)
-    if key or not (named.events.keys or named.catch_up.keys):
-        return named
-    if not config.store_path.exists():
-        raise InputError("these events need a key; make one with `gaitid keys add NAME`, and give --key NAME")
-    return private
 
 
 class Subscriber:

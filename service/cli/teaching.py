@@ -1,0 +1,101 @@
+"""Commands that review past walks, and say whose they were."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from service.cli.common import Options, command, local_time, note, printable
+from workers.common.errors import InputError
+
+if TYPE_CHECKING:
+    from workers.bus.requests import LessonChange
+
+app = typer.Typer()
+
+
+@command(app, "teach 3fa85f NAME")
+def teach(
+    options: Options,
+    track: Annotated[
+        str | None, typer.Argument(help="Its id, or the first six characters. Join several with commas.")
+    ] = None,
+    name: Annotated[str | None, typer.Argument(help="Whose walk it was.")] = None,
+    new: Annotated[bool, typer.Option("--new", help="They are not enrolled yet.")] = False,
+    is_not: Annotated[
+        str | None, typer.Option("--not", metavar="NAME", help="It was not this person.")
+    ] = None,
+    undo: Annotated[str | None, typer.Option(metavar="TRACK", help="Take back what was said of it.")] = None,
+    same_person: Annotated[
+        bool, typer.Option("--same-person", help="It is them, although the walk looks like somebody else's.")
+    ] = False,
+) -> None:
+    """Add a past walk to a person, mark a name as wrong, or take a lesson back."""
+    from service.operations import teaching
+    from workers.bus.requests import Teach
+
+    if sum(map(bool, (name, is_not, undo))) != 1 or bool(track) == bool(undo) or (new and not name):
+        raise InputError("give TRACK NAME [--new], or TRACK --not NAME, or --undo TRACK")
+    tracks = (track or undo or "").split(",")
+    if undo:
+        lessons = teaching.undo(options.config, options.actor, tracks)
+    else:
+        request = Teach(
+            options.actor, tracks, name or is_not or "", is_not=not name, is_new=new, is_sure=same_person
+        )
+        lessons = teaching.teach(options.config, request)
+    for each in lessons:
+        options.emit(
+            {"track": each.track, "person": each.person, "lesson": each.kind, "walks": each.walks},
+            _line(each),
+        )
+
+
+@command(app, "review --last 5")
+def review(
+    options: Options, last: Annotated[int, typer.Option(min=1, max=100, help="How many groups to list.")] = 20
+) -> None:
+    """List the lessons that wait for a person, and the unnamed walks, grouped by walker."""
+    import msgspec
+
+    from service.operations import teaching
+
+    for each in teaching.waiting(options.config):
+        record = {
+            "track": each.track,
+            "waiting": each.person,
+            "zone": each.zone,
+            "by": each.actor,
+            "doubt": each.doubt,
+        }
+        options.emit(
+            record, f"waiting: {each.actor} says that {each.track} was {each.person}, but {each.doubt}"
+        )
+    found = teaching.groups(options.config, 0, last)
+    for group in found.groups:
+        latest, nearest = (
+            group.walks[0],
+            ", ".join(f"{each.person} ({each.score:.2f})" for each in group.suggestions),
+        )
+        line = f"{len(group.walks)} walks, the last at {local_time(latest.time)} in {latest.zone}"
+        line += f"; nearest: {nearest}" if nearest else ""
+        options.emit(msgspec.to_builtins(group), line)
+        if not options.as_json:
+            print(printable(f"  gaitid teach {','.join(each.track[:8] for each in group.walks)} NAME"))
+    if not options.config.review.keep:
+        note("review is off, so no walk is kept for more than a minute; see review.keep in the config")
+    elif found.total > len(found.groups) or not found.total:
+        note(f"{found.total} groups of unnamed walks in all")
+
+
+def _line(lesson: "LessonChange") -> str:
+    track, person = lesson.track, lesson.person
+    if lesson.kind == "undone":
+        return f"took back that {track} was, or was not, {person}"
+    if lesson.kind == "is":
+        return (
+            f"{track} was {person}: {lesson.walks} walks added"
+            if lesson.walks
+            else f"{track} is known as {person} already"
+        )
+    learnt = "" if lesson.walks else "; no walk was added, as it was marked already or is no longer kept"
+    return f"{track} was not {person}{learnt}"

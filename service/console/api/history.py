@@ -1,0 +1,90 @@
+"""What has happened: events, and presence."""
+
+from collections import defaultdict
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from service.console.routes import Call, Moment, Number, Routes, Strict
+from service.operations import presence as presences
+from service.operations.moments import moment_of
+from service.runtime.client import reader
+from workers.bus.events import IdentityEvent, Phase, Verdict
+from workers.bus.requests import LessonKind
+from workers.store.queries import Query
+
+routes = Routes()
+
+
+class Period(Strict, kw_only=True):
+    start: Moment | None = msgspec.field(default=None, name="from")
+    end: Moment | None = msgspec.field(default=None, name="to")
+
+    @property
+    def bounds_s(self) -> tuple[float | None, float | None]:
+        return moment_of(self.start) if self.start else None, moment_of(self.end) if self.end else None
+
+
+class EventQuery(Period, kw_only=True):
+    zone: str | None = None
+    camera: str | None = None
+    person: str | None = None
+    verdict: Verdict | None = None
+    phase: Phase | None = None
+    since: Number | None = None
+    before: Number | None = None
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 100
+
+
+class PresenceQuery(Period, kw_only=True):
+    absent_since: Moment | None = None
+
+
+class Said(Struct):
+    kind: LessonKind
+    person: str
+    by: str
+
+
+class PastEvent(IdentityEvent, kw_only=True):
+    """The first answer, and what has been said of its track since."""
+
+    lessons: list[Said]
+
+
+class EventPage(Struct):
+    events: list[PastEvent]
+    before: int | None  # for the next page, if there is one
+
+
+@routes.add("GET", "/events")
+def events(call: Call, query: EventQuery) -> EventPage:
+    """Past events, the latest first. Pass the answer's `before` for the next page."""
+    wanted = Query(
+        *query.bounds_s,
+        query.zone,
+        query.person,
+        query.verdict,
+        query.phase,
+        query.camera,
+        query.since,
+        query.before,
+    )
+    said = defaultdict(list)
+    with reader(call.config.store_path) as tables:
+        found = wanted.page(tables, query.limit + 1)
+        for each in tables.lessons.on_tracks(event["track"] for event in found):
+            said[each.track].append({"kind": each.kind, "person": each.person, "by": each.actor})
+    page = msgspec.convert(
+        [each | {"lessons": said[each["track"]]} for each in found[: query.limit]], list[PastEvent]
+    )
+    return EventPage(page, page[-1].seq if len(found) > query.limit else None)
+
+
+@routes.add("GET", "/presence")
+def presence(call: Call, query: PresenceQuery) -> presences.Presence:
+    """For each person: last seen, and visits by zone and day. Also when each camera was blind."""
+    return presences.presence(
+        call.config, *query.bounds_s, moment_of(query.absent_since) if query.absent_since else None
+    )

@@ -1,0 +1,137 @@
+"""The enrolled people. They are addressed by their random id, so that no name is in an address."""
+
+from typing import Annotated, Any
+
+import msgspec
+from flask import abort
+from msgspec import Meta, Struct
+
+from service.console.film import Film, film_of
+from service.console.routes import Call, Number, Routes, Strict
+from service.operations import people as changes
+from service.operations.moments import expiry_of
+from service.runtime.client import reader
+from workers.store.export import export_person
+from workers.store.names import folded
+from workers.store.people import Person
+
+routes = Routes()
+
+
+class PeopleQuery(Strict):
+    search: str = ""
+    offset: Number = 0
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 100
+
+
+class Enrolled(Struct):
+    person: str
+    person_id: str
+    walks: int
+    enrolled: float
+    expires: float | None
+    note: str | None
+
+
+class PeoplePage(Struct):
+    people: list[Enrolled]
+    total: int
+
+
+class EnrolledWalk(Struct):
+    walk: int
+    camera: str
+    added: float
+    by: str
+    basis: str | None
+    strides: float
+    direction: str | None
+    track: str | None  # if it was taught
+
+
+class Details(Struct):
+    person: str
+    person_id: str
+    expires: float | None
+    directions: list[str]
+    outfits: int  # an estimate
+    walks: list[EnrolledWalk]
+
+
+class Edit(Strict):
+    name: str | None = None
+    expires: Annotated[str, Meta(description="a date, a span like 90d, or never")] | None = None
+
+
+class Removal(Struct):
+    wiped: bool
+    copies: list[str]  # of the store, that still hold what was removed
+
+
+@routes.add("GET", "/people")
+def people(call: Call, query: PeopleQuery) -> PeoplePage:
+    """Everybody whose name holds `search`, in order of name."""
+    with reader(call.config.store_path) as tables:
+        found = tables.people.listing(folded(query.search), query.offset, query.limit)
+        return PeoplePage(msgspec.convert(found, list[Enrolled]), tables.people.count(folded(query.search)))
+
+
+@routes.add("GET", "/people/{person_id}")
+def details(call: Call, person_id: str) -> Details:
+    """A person's walks, and the directions and outfits that they cover."""
+    from service.operations.coverage import coverage
+
+    person = _person(call, person_id)
+    with reader(call.config.store_path) as tables:
+        covered = coverage(tables, call.site.templater, person)
+    return msgspec.convert(
+        {"person": person.name, "person_id": person.uid, "expires": person.expires_s} | covered, Details
+    )
+
+
+@routes.add("PATCH", "/people/{person_id}")
+def edit(call: Call, person_id: str, body: Edit) -> None:
+    """Rename a person, or change when their enrolment expires."""
+    name, expires_s = _person(call, person_id).name, expiry_of(body.expires) if body.expires else None
+    if body.name not in (None, name):
+        changes.rename(call.config, call.actor, name, body.name or "")
+    if body.expires:
+        changes.renew(call.config, call.actor, body.name or name, expires_s)
+
+
+@routes.add("DELETE", "/people/{person_id}")
+def remove(call: Call, person_id: str) -> Removal:
+    """Erase a person."""
+    return _removed(call, person_id, None)
+
+
+@routes.add("GET", "/people/{person_id}/export", needs_write=True)
+def export(call: Call, person_id: str) -> dict[str, Any]:
+    """All that is held on a person."""
+    with reader(call.config.store_path) as tables:
+        return export_person(tables, _person(call, person_id).name)
+
+
+@routes.add("GET", "/people/{person_id}/walks/{walk}")
+def enrolled_walk(call: Call, person_id: str, walk: Number) -> Film:
+    """One of a person's walks, to look at."""
+    with reader(call.config.store_path) as tables:
+        if walk not in tables.walks.uids_of(_person(call, person_id)):
+            abort(404, "no such walk")
+        return film_of(tables.walks.load(walk))
+
+
+@routes.add("DELETE", "/people/{person_id}/walks/{walk}")
+def remove_walk(call: Call, person_id: str, walk: Number) -> Removal:
+    """Erase one of a person's walks. With their last, they are erased too."""
+    return _removed(call, person_id, walk)
+
+
+def _removed(call: Call, person_id: str, walk: int | None) -> Removal:
+    removal = changes.remove(call.config, call.actor, _person(call, person_id).name, walk)
+    return Removal(removal.is_wiped, list(map(str, removal.copies)))
+
+
+def _person(call: Call, person_id: str) -> Person:
+    with reader(call.config.store_path) as tables:
+        return next(iter(tables.people.with_uids([person_id])), None) or abort(404, "no such person")

@@ -1,0 +1,69 @@
+"""How a route is declared. Its signature is its contract: requests are checked by it, and OpenAPI is made from it."""
+
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
+
+from msgspec import Meta, Struct
+
+from service.config import Config
+from service.console.tokens import Token
+from workers.store.tracks import TRACK_PATTERN
+
+if TYPE_CHECKING:
+    from service.console.site import Site
+
+PREFIX = "/api/v1"
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+Moment = Annotated[
+    str,
+    Meta(
+        max_length=40,
+        description="ISO date or time, Unix seconds, today, yesterday, or so long ago, as in 2h",
+    ),
+]
+Track = Annotated[str, Meta(pattern=f"^{TRACK_PATTERN}$")]
+Number = Annotated[int, Meta(ge=0, le=2**62)]
+
+
+class Strict(Struct, forbid_unknown_fields=True, kw_only=True):
+    """A query or a body. A misspelt field is refused, not ignored."""
+
+
+class Call(NamedTuple):
+    site: "Site"
+    token: Token
+
+    @property
+    def config(self) -> Config:
+        return self.site.job.config
+
+    @property
+    def actor(self) -> str:
+        return f"token {self.token.name}"
+
+
+class Route(NamedTuple):
+    method: str
+    path: str  # with {parameters}
+    handler: Callable[..., Any]  # takes a Call, then the path's parameters, a `query` and a `body`
+    needs_write: bool
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {
+            name: each.annotation
+            for name, each in list(inspect.signature(self.handler).parameters.items())[1:]
+        }
+
+
+class Routes(list[Route]):
+    def add(self, method: str, path: str, needs_write: bool = False) -> Callable[[Handler], Handler]:
+        """Whatever is not a GET needs a writing token."""
+
+        def register(handler: Handler) -> Handler:
+            self.append(Route(method, path, handler, needs_write or method != "GET"))
+            return handler
+
+        return register

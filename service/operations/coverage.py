@@ -1,0 +1,47 @@
+"""What a person's walks cover: from which directions, and in how many outfits."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from workers.bus.requests import Walk
+from workers.identification.stored_gallery import template_in
+from workers.matching.redundancy import outfits_of
+from workers.matching.templater import Templater
+from workers.matching.templates import EncoderTemplate
+from workers.store.database import Record
+from workers.store.people import Person
+from workers.store.tables import Tables
+from workers.vision.head.strides import joined
+from workers.vision.silhouette.view import DIRECTIONS_DEG, directions_of
+
+
+def coverage(tables: Tables, templater: Templater, person: Person) -> Record:
+    """`templater` must be the encoder's, whichever matcher the service uses."""
+    walks = {each["walk"]: each | {"direction": None} for each in tables.walks.listing(person)}
+    bodies: dict[int, EncoderTemplate] = {}
+    for row in tables.walks.templates(templater.key, person.name):
+        if isinstance(template := template_in(row, tables.walks, templater), EncoderTemplate):
+            bodies[row.walk], view_deg = template, float(template.views_deg[0])
+        else:
+            view_deg = _heading_deg(tables.walks.load(row.walk))
+        walks[row.walk]["direction"] = directions_of([view_deg])[0]
+    outfits = defaultdict(set)
+    for number, outfit in zip(
+        bodies, outfits_of(templater.model, list(bodies.values())) if bodies else [], strict=True
+    ):
+        outfits[walks[number]["direction"]].add(outfit)
+    seen = {each["direction"] for each in walks.values()}
+    return {
+        "walks": list(walks.values()),
+        "directions": [name for name in DIRECTIONS_DEG if name in seen],
+        # One outfit looks different from each side, so they are counted from the side that has most.
+        "outfits": max(map(len, outfits.values()), default=0),
+    }
+
+
+def _heading_deg(walk: Walk) -> float:
+    """As a view. A rig looks along the floor's y."""
+    samples = joined(walk.strides)
+    rightward_m, away_m = samples[-1, 1:3] - samples[0, 1:3]
+    return float(np.degrees(np.arctan2(-rightward_m, -away_m)) % 360)

@@ -1,0 +1,207 @@
+"""Turns what is said of past walks into changes to the store, once it has been weighed against the evidence.
+
+Nothing here is ever prompted by a name that gaitid itself gave: one false name would become permanent.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from workers.bus.requests import (
+    AddLessons,
+    Claim,
+    Discard,
+    Done,
+    Group,
+    Groups,
+    KeptWalker,
+    Lesson,
+    LessonKind,
+    ListGroups,
+    Reply,
+    ReviewRequest,
+    Teach,
+)
+from workers.common.errors import InputError, OtherWalker
+from workers.identification.memory import Memory
+from workers.identification.review import Review
+from workers.identification.stored_gallery import template_in
+from workers.matching.gallery import Gallery
+from workers.matching.matcher import Probe
+from workers.matching.redundancy import most_redundant
+from workers.matching.templater import Templater
+from workers.matching.templates import decoded, encoded
+from workers.store.names import checked_name
+from workers.store.tables import Tables
+from workers.store.walks import MAX_WALKS_PER_PERSON
+from workers.store.writer import Writer
+
+MAX_TRACKS = 50  # in one request
+MAX_TAUGHT_WALKS = 60  # of one person, which leaves room to enrol more
+MAX_COUNTER_EXAMPLES = 30
+_SUGGESTIONS = 3
+# The z-score below which a walk contradicts a lesson. Of other people's walks, five in six fall below the first, and
+# 19 in 20 below the second. Nobody has looked at the walker whom another system names, so its word needs more.
+_LEAST_Z_FOR_A_PERSON, _LEAST_Z_FOR_A_SYSTEM = 1.0, 1.65
+
+Probes = list[Probe]  # one for each walk of a walker
+
+
+class Teacher:
+    def __init__(
+        self, store: Writer, templater: Templater, review: Review, gallery: Callable[[], Gallery]
+    ) -> None:
+        self.memory, self.review = Memory(), review
+        self._store, self._templater, self._gallery = store, templater, gallery
+
+    def current_name(self, name: str) -> str:
+        with self._store.transaction() as tables:
+            person = tables.people.named(name)
+        if person.has_expired:
+            raise InputError(f"{person.name}'s enrolment has expired; renew it first")
+        return person.name
+
+    def lessons_of(self, request: Teach) -> AddLessons:
+        if not 0 < len(request.tracks) <= MAX_TRACKS:
+            raise InputError(f"a lesson takes 1 to {MAX_TRACKS} tracks")
+        with self._store.transaction() as tables:
+            name = checked_name(request.person) if request.is_new else self.current_name(request.person)
+            found = [self._find(tables, prefix, needs_walks=not request.is_not) for prefix in request.tracks]
+        walkers = list({each.track: each for each in found}.values())
+        probes = [list(map(self._templater.probe_of, each.walks)) for each in walkers]
+        if not (request.is_not or request.is_sure) and (
+            doubt := self._doubt(name, probes, _LEAST_Z_FOR_A_PERSON)
+        ):
+            raise OtherWalker(f"nothing was taught yet: {doubt}")
+        change = self._change(request.actor, name, "not" if request.is_not else "is", walkers, probes)
+        change.is_new = request.is_new
+        return change
+
+    def lesson_from(self, claim: Claim, walker: KeptWalker) -> AddLessons:
+        """It waits if it contradicts the evidence, or an earlier lesson."""
+        with self._store.transaction() as tables:
+            name, earlier = self.current_name(claim.person), tables.lessons.on_tracks([walker.track])
+        if any((each.person == name) == (each.kind == "not") for each in earlier):
+            raise InputError("this contradicts what has already been said of that walker")
+        probes = [list(map(self._templater.probe_of, walker.walks))]
+        is_taught = any(each.kind == "is" for each in earlier)
+        if is_taught or not (doubt := self._doubt(name, probes, _LEAST_Z_FOR_A_SYSTEM, tells_names=False)):
+            return self._change(claim.actor, name, "is", [walker], probes)
+        self.memory.hold(walker)
+        return AddLessons(claim.actor, name, "waiting", [Lesson(walker.track, walker.zone)], "", doubt=doubt)
+
+    def answer(self, request: ReviewRequest) -> Reply:
+        if isinstance(request, ListGroups):
+            return self._groups(request)
+        with self._store.transaction() as tables:
+            if not isinstance(request, Discard):
+                return self._find(tables, request.track, needs_walks=True)
+            tracks = [self._find(tables, prefix, needs_walks=False).track for prefix in request.tracks]
+            tables.audit.note(request.actor, f"discarded {len(tracks)} walks from review")
+        self.review.discard(tracks)
+        self.memory.forget_walks(tracks)
+        return Done()
+
+    def tidy(self, margin_s: float) -> int:
+        """Forgets what is due. Returns how many lessons still wait."""
+        self.review.expire()
+        with self._store.transaction() as tables:
+            waiting = tables.lessons.waiting()
+            self.memory.expire({each.track for each in waiting}, margin_s)
+            gone = [
+                each
+                for each in waiting
+                if not (self.memory.walker(each.track) or self.review.holds(each.track))
+            ]
+            for lesson in gone:
+                tables.lessons.delete(lesson)
+        return len(waiting) - len(gone)
+
+    def _find(self, tables: Tables, prefix: str, needs_walks: bool) -> KeptWalker:
+        end = tables.journal.end_of(prefix)
+        if end is None:
+            raise InputError(
+                f"no track {prefix} has ended; `gaitid events --phase end` lists those that have"
+            )
+        walker = self.memory.walker(end.track)
+        if not (walker and walker.walks):
+            walker = self.review.walker(end.track)
+        if walker or not needs_walks:
+            return walker or KeptWalker(end.track, end.zone, end.time, end.time, [])
+        if end.reason:
+            raise InputError(f"track {prefix} gave no walk: {end.reason}")
+        rule = (
+            f"review keeps them for {self.review.settings.keep}"
+            if self.review.settings.keep
+            else ("with review.keep unset in the config, they are kept for only a minute")
+        )
+        raise InputError(f"the walk of track {prefix} is no longer kept, or was too unclear to keep; {rule}")
+
+    def _doubt(
+        self, name: str, walkers: Sequence[Probes], least_z: float, tells_names: bool = True
+    ) -> str | None:
+        """What speaks strongly against these walks being that person's. A doubt that is stored must hold no name."""
+        gallery = self._gallery()
+        own = [gallery.evidence_for(name, probes) for probes in walkers]
+        for probes, z_score in zip(walkers, own, strict=True):
+            named = gallery.match(probes).person
+            is_plausible = tells_names and z_score is not None and z_score >= _LEAST_Z_FOR_A_SYSTEM
+            if named not in (None, name) and not is_plausible:
+                return (
+                    f"the walker looks much more like {named if tells_names else 'another enrolled person'}"
+                )
+        known = [z_score for z_score in own if z_score is not None]
+        if known and np.mean(known) < least_z:
+            return f"the walker looks no more like {name if tells_names else 'them'} than a stranger would"
+        return None
+
+    def _change(
+        self, actor: str, name: str, kind: LessonKind, walkers: list[KeptWalker], probes: list[Probes]
+    ) -> AddLessons:
+        lessons = [
+            Lesson(
+                walker.track,
+                walker.zone,
+                walker.walks,
+                [encoded(self._templater.template_from(each)) for each in own],
+            )
+            for walker, own in zip(walkers, probes, strict=True)
+        ]
+        change = AddLessons(actor, name, kind, lessons, self._templater.key)
+        with self._store.transaction() as tables:
+            change.redundant = self._redundant(tables, change)
+        return change
+
+    def _redundant(self, tables: Tables, change: AddLessons) -> list[int]:
+        """Taught walks give way first. Enrolled ones do only at the limit on all of a person's walks."""
+        earlier = tables.lessons.on_tracks(each.track for each in change.lessons)
+        known = {each.track for each in earlier if (each.person, each.kind) == (change.person, change.kind)}
+        new = [data for each in change.lessons if each.track not in known for data in each.templates]
+        rows = list(
+            tables.walks.templates(self._templater.key, change.person, of_others=change.kind == "not")
+        )
+        taught = [place for place, row in enumerate(rows) if row.lesson_id]
+        over_taught = (
+            len(taught) + len(new) - (MAX_COUNTER_EXAMPLES if change.kind == "not" else MAX_TAUGHT_WALKS)
+        )
+        over_all = len(rows) + len(new) - MAX_WALKS_PER_PERSON
+        if not new or max(over_taught, over_all) <= 0:
+            return []
+        templates = [template_in(row, tables.walks, self._templater) for row in rows] + list(
+            map(decoded, new)
+        )
+        droppable = range(len(rows)) if over_all > max(min(over_taught, len(taught)), 0) else taught
+        return [
+            rows[place].walk for place in most_redundant(templates, droppable, max(over_taught, over_all))
+        ]
+
+    def _groups(self, request: ListGroups) -> Groups:
+        with self._store.transaction() as tables:
+            lessons = tables.lessons.on_tracks(self.review.unnamed())
+        everybody = self.review.groups(without={each.track for each in lessons if each.kind != "not"})
+        groups = []
+        for walks in everybody[request.offset : request.offset + request.limit]:
+            latest = self.review.walker(walks[0].track)
+            probes = list(map(self._templater.probe_of, latest.walks if latest else []))
+            groups.append(Group(walks[:MAX_TRACKS], self._gallery().match(probes).candidates[:_SUGGESTIONS]))
+        return Groups(groups, len(everybody))

@@ -1,0 +1,1 @@
+"""MQTT and webhooks: subscribers like any other, each with its own place in the journal."""

@@ -1,0 +1,92 @@
+"""Home Assistant's MQTT discovery: a device for each person, zone and camera.
+
+Names appear only as values, never inside a template or a topic.
+"""
+
+import json
+from typing import Any, NamedTuple
+
+STATUS_TOPIC, BIRTH = "homeassistant/status", "online"
+
+
+class Entity(NamedTuple):
+    platform: str
+    name: str
+    template: str
+    extras: dict[str, Any]
+
+
+# A template that gives None makes the state unknown.
+_ENTITIES = {
+    "people": [
+        Entity("sensor", "Last zone", "{{ value_json.zone }}", {"icon": "mdi:map-marker"}),
+        Entity("sensor", "Last seen", "{{ value_json.time }}", {"device_class": "timestamp"}),
+    ],
+    "zones": [
+        Entity(
+            "binary_sensor",
+            "Occupancy",
+            "{{ None if value_json.walkers is none else 'ON' if value_json.walkers else 'OFF' }}",
+            {"device_class": "occupancy"},
+        ),
+        Entity(
+            "sensor",
+            "Last walker",
+            "{{ value_json.last_walker or ('Unknown walker' if value_json.time else None) }}",
+            {"icon": "mdi:walk"},
+        ),
+    ],
+    "cameras": [
+        Entity(
+            "binary_sensor",
+            "Problem",
+            "{{ 'ON' if value_json.problem else 'OFF' }}",
+            {"device_class": "problem"},
+        )
+    ],
+}
+_MODELS = {"people": "Person", "zones": "Zone", "cameras": "Camera"}
+
+
+class Thing(NamedTuple):
+    prefix: str
+    kind: str  # people, zones or cameras
+    key: str
+    name: str
+
+    @property
+    def state_topic(self) -> str:
+        return f"{self.prefix}/{self.kind}/{self.key}"
+
+
+def announcements(thing: Thing) -> dict[str, str]:
+    """Payloads by topic."""
+    node, own = _ascii(thing.prefix), f"{thing.kind}_{_ascii(thing.key)}"
+    device = {
+        "identifiers": [f"{node}_{own}"],
+        "name": thing.name,
+        "manufacturer": "gaitid",
+        "model": _MODELS[thing.kind],
+    }
+    payloads = {}
+    for entity in _ENTITIES[thing.kind]:
+        object_id = f"{own}_{entity.name.lower().replace(' ', '_')}"
+        config = {
+            "name": entity.name,
+            "unique_id": f"{node}_{object_id}",
+            "state_topic": thing.state_topic,
+            "value_template": entity.template,
+            "json_attributes_topic": thing.state_topic,
+            "availability_topic": f"{thing.prefix}/availability",
+            "device": device,
+            "origin": {"name": "gaitid"},
+        }
+        payloads[f"homeassistant/{entity.platform}/{node}/{object_id}/config"] = json.dumps(
+            config | entity.extras
+        )
+    return payloads
+
+
+def _ascii(label: str) -> str:
+    """A discovery topic takes only ASCII letters, digits, - and _."""
+    return label if label.isascii() else label.encode("punycode").decode()

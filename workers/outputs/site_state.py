@@ -1,0 +1,84 @@
+"""The site as it is now: where each person was last seen, who is in each zone, and which cameras can see.
+
+It is read from the store, not added up from events, so that a removal or a correction shows in it.
+"""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from workers.outputs.destination import Message
+from workers.store.reader import read_file
+from workers.store.visits import last_seen, last_walker
+
+State = dict[str, Any]
+
+
+class SiteState:
+    def __init__(self, store_path: Path) -> None:
+        self.people: dict[str, State] = {}  # by id
+        self.health: State = {}  # the last that was heard
+        self._store_path = store_path
+        self._last_walkers: dict[str, tuple[str | None, float | None]] = {}  # by zone
+        self._stale_people: set[str] | None = None  # None for everybody
+
+    def note(self, messages: Sequence[Message]) -> None:
+        for topic, body in messages:
+            if not topic.startswith("identity."):
+                self._stale_people, self._last_walkers = None, {}
+            elif body["phase"] == "end":
+                self._last_walkers.pop(body["zone"], None)
+                if body["person_id"] and self._stale_people is not None:
+                    self._stale_people.add(body["person_id"])
+
+    def update(self, health: State | None) -> bool:
+        """Returns whether `people` may have changed."""
+        if health and health["people"] != self.health.get("people"):
+            self._stale_people = None
+        self.health = health or self.health
+        stale_zones = {camera["zone"] for camera in self._cameras().values()} - self._last_walkers.keys()
+        if self._stale_people == set() and not stale_zones:
+            return False
+        with read_file(self._store_path) as tables:
+            self._last_walkers |= {zone: last_walker(tables, zone) for zone in stale_zones}
+            fresh = {
+                each.person_id: {"person": each.person, "zone": each.zone, "time": _iso(each.time_s)}
+                for each in last_seen(tables, uids=self._stale_people)
+            }
+        is_whole, self._stale_people = self._stale_people is None, set()
+        self.people = fresh if is_whole else self.people | fresh
+        return is_whole or bool(fresh)
+
+    def zones(self) -> dict[str, State]:
+        """A zone whose cameras are all blind is not known to be empty."""
+        zones = {}
+        for zone in dict.fromkeys(camera["zone"] for camera in self._cameras().values()):
+            counts = [
+                each["walkers"]
+                for each in self._cameras().values()
+                if each["zone"] == zone and each["state"] == "ok"
+            ]
+            name, time_s = self._last_walkers[zone]
+            zones[zone] = {"walkers": max(counts, default=None), "last_walker": name, "time": _iso(time_s)}
+        return zones
+
+    def cameras(self) -> dict[str, State]:
+        return {
+            name: {
+                "zone": camera["zone"],
+                "state": camera["state"],
+                "problem": self.health["problems"].get(f"camera {name}"),
+            }
+            for name, camera in self._cameras().items()
+        }
+
+    def summary(self) -> State:
+        return {field: self.health[field] for field in ("state", "problems", "notices", "people")}
+
+    def _cameras(self) -> dict[str, State]:
+        return self.health.get("cameras", {})
+
+
+def _iso(time_s: float | None) -> str | None:
+    return None if time_s is None else datetime.fromtimestamp(time_s, UTC).isoformat(timespec="seconds")

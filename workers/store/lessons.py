@@ -1,0 +1,64 @@
+"""What has been said of past walks."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from workers.bus.requests import AddLessons, Lesson, LessonKind
+from workers.store.database import value_of
+from workers.store.people import Person
+
+
+class StoredLesson(NamedTuple):
+    id: int
+    track: str
+    person: str
+    kind: LessonKind
+    zone: str
+    actor: str
+    time_s: float
+    doubt: str | None
+
+
+class Lessons:
+    """Its methods write inside the caller's transaction."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+
+    def on_tracks(self, tracks: Iterable[str]) -> list[StoredLesson]:
+        return self._where("track IN (SELECT value FROM json_each(?))", json.dumps(list(tracks)))
+
+    def starting_with(self, prefix: str) -> list[StoredLesson]:
+        return self._where("track BETWEEN ?1 AND ?1 || '~'", prefix)
+
+    def about(self, person: Person) -> list[StoredLesson]:
+        return self._where("person_id = ?", person.id)
+
+    def waiting(self) -> list[StoredLesson]:
+        return self._where("kind = 'waiting'")
+
+    def latest(self, count: int, before_id: int | None = None) -> list[StoredLesson]:
+        chosen = "SELECT id FROM lessons WHERE id < ifnull(?, id + 1) ORDER BY id DESC LIMIT ?"
+        return self._where(f"lessons.id IN ({chosen})", before_id, count)[::-1]
+
+    def add(self, person: Person, lesson: Lesson, request: AddLessons) -> int:
+        query = "INSERT INTO lessons VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
+        row = lesson.track, person.id, request.kind, lesson.zone, request.actor, time.time(), request.doubt
+        return int(value_of(self._db, query, *row))
+
+    def delete(self, lesson: StoredLesson) -> None:
+        """Its walks must have gone first."""
+        self._db.execute("DELETE FROM lessons WHERE id = ?", (lesson.id,))
+
+    def purge(self, before_s: float) -> None:
+        """A lesson is kept as long as its event is, and for as long as a walk comes from it."""
+        used = "SELECT lesson_id FROM walks WHERE lesson_id IS NOT NULL"
+        self._db.execute(f"DELETE FROM lessons WHERE time_s < ? AND id NOT IN ({used})", (before_s,))
+
+    def _where(self, condition: str, *values: object) -> list[StoredLesson]:
+        query = f"""SELECT lessons.id, track, name, kind, zone, actor, time_s, doubt
+                    FROM lessons JOIN people ON people.id = person_id WHERE {condition}"""
+        return sorted(map(StoredLesson._make, self._db.execute(query, values)))

@@ -1,0 +1,70 @@
+"""Who was where. A visit is a walk that ended with their name, or that has been taught as theirs since."""
+
+import json
+import math
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from workers.store.database import value_of
+from workers.store.tables import Tables
+
+_RECENT_EVENTS = 20_000  # so far back, a zone's last walker is sought
+_NAMED = """phase = 'end' AND person = name AND NOT EXISTS (
+    SELECT 1 FROM lessons WHERE lessons.track = events.track
+    AND (kind = 'is' OR kind = 'not' AND lessons.person_id = people.id))"""
+_TAUGHT = "lessons JOIN events ON events.track = lessons.track AND phase = 'end' AND kind = 'is'"
+
+
+class LastSeen(NamedTuple):
+    person_id: str
+    person: str
+    zone: str | None
+    time_s: float | None
+
+
+class Visits(NamedTuple):
+    person: str
+    day: str  # local
+    zone: str
+    number: int
+
+
+def last_seen(
+    tables: Tables, before_s: float = math.inf, uids: Collection[str] | None = None
+) -> list[LastSeen]:
+    """Of everybody who has not expired, or of these."""
+    query = f"""
+        SELECT uid, name, zone, max(time) FROM people LEFT JOIN events ON seq IN (
+            (SELECT seq FROM mentions JOIN events USING (seq)
+             WHERE person_id = people.id AND time < :before AND {_NAMED} ORDER BY mentions.seq DESC LIMIT 1),
+            (SELECT max(seq) FROM {_TAUGHT} WHERE person_id = people.id AND time < :before))
+        WHERE (expires_s IS NULL OR expires_s > CAST(strftime('%s') AS REAL))
+        {"" if uids is None else "AND uid IN (SELECT value FROM json_each(:uids))"}
+        GROUP BY folded_name"""
+    values = {"before": before_s, "uids": json.dumps(list(uids or ()))}
+    return list(map(LastSeen._make, tables.connection.execute(query, values)))
+
+
+def visits(tables: Tables, from_s: float, to_s: float) -> Iterator[Visits]:
+    query = f"""
+        SELECT name, date(time, 'unixepoch', 'localtime'), zone, count(*) FROM (
+            SELECT name, time, zone FROM events CROSS JOIN mentions USING (seq) CROSS JOIN people ON id = person_id
+            WHERE time >= ?1 AND time < ?2 AND verdict = 'identified' AND {_NAMED}
+            UNION ALL
+            SELECT name, time, events.zone FROM {_TAUGHT} JOIN people ON people.id = person_id
+            WHERE +time >= ?1 AND +time < ?2)
+        GROUP BY 1, 2, 3"""
+    return map(Visits._make, tables.connection.execute(query, (from_s, to_s)))
+
+
+def last_walker(tables: Tables, zone: str) -> tuple[str | None, float | None]:
+    """Their name, or None for a walker who was not named, and when they left. No time if there was none."""
+    query = """SELECT max(seq) FROM events WHERE seq > (SELECT max(seq) FROM events) - ?
+               AND zone = ? AND +phase = 'end' AND verdict != 'insufficient'"""
+    ends = tables.journal.select("seq = ?", value_of(tables.connection, query, _RECENT_EVENTS, zone))
+    if not ends:
+        return None, None
+    lessons = tables.lessons.on_tracks([ends[0].track])
+    is_wrong = any(each.kind == "not" and each.person == ends[0].person for each in lessons)
+    taught = next((each.person for each in lessons if each.kind == "is"), None)
+    return taught or (None if is_wrong else ends[0].person), ends[0].time
