@@ -85,7 +85,7 @@ def shift_change() -> Gallery:
             if isinstance(message, TimeMark)
             else {}
         )
-        for _, track, walker in identifier.walkers():
+        for track, walker in identifier.walkers_of("a").items():
             own = (each for each in passes if each.name == walker.person)
             if (
                 walker.person

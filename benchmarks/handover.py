@@ -108,7 +108,7 @@ def judged(scene: Scene, gallery: Gallery, fps: float) -> Counter[str]:
                 is_right = any(scene.person_in(*sight) == event.person for sight in seen[-6:])
                 counts["right" if is_right else "wrong"] += 1
             counts["ends"] += event.phase == "end"
-        numbers |= {walker.id: track for _, track, walker in identifier.walkers()}
+        numbers |= {walker.id: track for track, walker in identifier.walkers_of("a").items()}
     return counts
 
 

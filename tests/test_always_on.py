@@ -75,7 +75,7 @@ def test_only_listed_keys_are_admitted(site, store, start_service):
     assert answer("subscribers/revoked") is None and answer("vision") is None and answer(None) is None
 
     with open_socket(
-        zmq.PUSH, Link(hosts["vision"][0], "keys", "vision", "subscribers/listed"), False
+        zmq.DEALER, Link(hosts["vision"][0], "keys", "vision", "subscribers/listed"), False
     ) as intruder:
         intruder.linger = 0
         with intruder.get_monitor_socket(

@@ -21,7 +21,11 @@ def test_100_000_malformed_messages_crash_nothing(site, store, start_service):
         {"frames-0": 45_000, "features": 45_000, "requests": 5000, "questions": 5000}.items()
     ):
         asks = name in ("requests", "questions")
-        with open_socket(zmq.REQ if asks else zmq.PUSH, Link(f"ipc://{folder}/{name}"), False) as socket:
+        with open_socket(
+            zmq.REQ if asks else zmq.DEALER if name == "frames-0" else zmq.PUSH,
+            Link(f"ipc://{folder}/{name}"),
+            False,
+        ) as socket:
             socket.rcvtimeo = socket.sndtimeo = socket.linger = 20_000
             for parts in malformed(count, seed):
                 socket.send_multipart([parts[0][:1000]] if name == "questions" else parts)
@@ -46,4 +50,4 @@ def test_bombs_are_refused_under_a_memory_cap():
         np.lib.format.write_array_header_1_0(
             member, {"descr": "|u1", "fortran_order": False, "shape": (9, 10**5, 10**5)}
         )
-    assert_refused(gaitid("inspect", "bomb.npz", preexec_fn=capped), "4096")
+    assert_refused(gaitid("inspect", "bomb.npz", preexec_fn=capped), "too large")

@@ -1,71 +1,126 @@
+"""The console in a real browser, against the real service."""
+
 import os
-import shutil
-import urllib.error
-import urllib.request
+import signal
 from pathlib import Path
 
 import pytest
-from selenium import webdriver
+from selenium.webdriver import Keys
 
-from benchmarks.common import records
+from benchmarks.common import frames_of, records
+from service.console.tokens import Tokens
 from service.lab.demo import free_port
 from tests.harness import wait_for
+from tests.test_streams import PASSWORD, mjpeg_camera
+from tests.web import Tunnel, chromium, needs_browser
 
-HOSTILE = "<script>document.title='x'</script> O'Brien 李雷"
+HOSTILE = "<img src=x onerror=document.title=1> O'Brien 李雷"
+
+
+class Page:
+    def __init__(self, browser):
+        self.browser = browser
+
+    def text(self, selector):
+        return self.browser.execute_script(
+            "return document.querySelector(arguments[0])?.innerText ?? ''", selector
+        )
+
+    def shows(self, selector, *words):
+        wait_for(lambda: all(word in self.text(selector) for word in words), 40)
+
+    def find(self, selector):
+        return wait_for(lambda: self.browser.find_elements("css selector", selector), 40)[0]
+
+    def press(self, label, within=""):
+        path = (
+            f"{within}//*[self::button or self::a][starts-with(normalize-space(), '{label}')][not(@disabled)]"
+        )
+        wait_for(lambda: self.browser.find_elements("xpath", path), 40)[0].click()
+
+    def fits_a_phone(self):
+        size = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": False}
+        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        fits = self.browser.execute_script("return document.documentElement.scrollWidth <= 360")
+        self.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        return fits
 
 
 @pytest.fixture
 def console(site, store, start_service):
     records("people", "rename", "person-01", HOSTILE)
-    walk, looped = site / "enroll/person-01/walk-1", {"loop": True, "zone": "lobby"}
-    masks = {
-        "ignore": [[[0, 0], [70, 0], [70, 40], [0, 40]]],
-        "area": [[2, 60], [317, 60], [317, 230], [2, 230]],
-    }
-    cameras = {
-        "thermal": {"source": walk / "thermal.mp4", **masks, **looped},
-        "rig": {"source": walk / "stereo.mp4", "rig": site / "rig.yaml", **looped},
-    }
-    return start_service(cameras, console_port=free_port()).ready(), records("console")[0]["url"]
+    records("people", "remove", "person-02")
+    port = free_port()
+    streamed = frames_of(site / "enroll/person-02/walk-1/thermal.mp4")[::2]
+    with mjpeg_camera(streamed, 15) as camera_port, chromium() as browser:
+        cameras = {
+            "lobby": {"source": site / "enroll/person-01/walk-1/thermal.mp4", "loop": True, "zone": "lobby"},
+            "stream": {
+                "source": f"http://localhost:{PASSWORD}@127.0.0.1:{camera_port}/video",
+                "zone": "door",
+            },
+            "dead": {"source": f"http://127.0.0.1:{free_port()}/", "zone": "yard"},
+        }
+        service = start_service(cameras, console_port=port, review={"keep": "1h", "snapshots": True}).ready()
+        yield service, Page(browser), Tunnel(port)
 
 
-def status_of(url, **options):
-    try:
-        return urllib.request.urlopen(urllib.request.Request(url, **options)).status
-    except urllib.error.HTTPError as error:
-        return error.code
+@needs_browser
+def test_an_operators_day(console):
+    service, page, tunnel = console
+    tokens = Tokens(Path("gaitid.db"))
+    page.browser.get(tokens.console_url(tunnel.port))
+    page.shows("#facts", HOSTILE, "stride", "seen from")
+    assert "token" not in page.browser.current_url and page.fits_a_phone()
+    page.find("#picture").send_keys(Keys.ENTER, Keys.RIGHT, Keys.ENTER, Keys.DOWN, Keys.ENTER)
+    assert page.text("#points") == "[[160, 120], [170, 120], [170, 130]]"
+    config = Path("config.yaml")
+    config.write_text(
+        config.read_text().replace("  dead:\n", f"  renamed:\n    ignore: {page.text('#points')}\n")
+    )
+    records("reload")
+    page.shows(".camera.bad", "renamed", "No frames")
+    assert page.browser.switch_to.active_element == page.find("#picture")
+    page.find(".camera.bad").click()
+    page.shows("#facts", "not known who is there")
 
+    page.press("Sign in")
+    page.find("dialog input").send_keys(tokens.add("operator", True), Keys.ENTER)
+    page.shows("#account", "operator")
+    wait_for(lambda: service.events(zone="door", phase="end", verdict="unknown"))
+    page.press("Review")
+    page.find("#groups canvas.film"), page.find("#groups img")
+    assert page.fits_a_phone()
+    page.press("Somebody else")
+    page.find("dialog input[type=checkbox]").click()
+    page.find("dialog input[name=person]").send_keys("visitor", Keys.ENTER)
+    page.shows("#lessons", "Taught as visitor")
+    page.press("History")
+    page.shows("#events", HOSTILE, "no close match", "Taught as visitor")
+    assert page.fits_a_phone()
 
-def test_the_console_is_guarded_and_shows_names_as_text(console):
-    service, url = console
-    base, _, token = url.partition("?token=")
-    assert status_of(url) == 200 and status_of(url, headers={"Host": "example.org"}) == 400
-    assert {status_of(base + path) for path in ("", "api/live", "api/view/rig?token=wrong")} == {401}
-    assert status_of(url, method="POST") == 405 and token not in service.log_path.read_text()
-    if not shutil.which("chromedriver"):
-        pytest.skip("chromedriver is not installed")
-    options = webdriver.ChromeOptions()
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync"
-    for flag in [*flags.split(), "window-size=1400,1000", *["no-sandbox"] * (os.geteuid() == 0)]:
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
-        browser.get(url)
+    page.press("Enrol")
+    page.find("[name=walks]").send_keys(Keys.BACKSPACE, "1")
+    page.find("[name=person]").send_keys(HOSTILE, Keys.ENTER)
+    page.press("Save these walks")
+    page.press("visitor")
+    page.shows("#directions", "✓ across")
+    assert page.fits_a_phone()
+    page.press("Remove"), page.press("Remove", "//dialog")
+    wait_for(lambda: HOSTILE in page.text("#people") and "visitor" not in page.text("#people"))
+    page.press("Presence")
+    page.shows("#presence", HOSTILE, "lobby", "renamed", "blind")
+    assert page.fits_a_phone() and page.browser.title == "gaitid"
+    assert [entry for entry in page.browser.get_log("browser") if entry["source"] != "network"] == []
 
-        def text(name):
-            return browser.find_element("id", name).text
-
-        wait_for(
-            lambda: (
-                all(words in text("facts") for words in (HOSTILE, "stride", "seen from"))
-                and HOSTILE in text("events")
-            )
-        )
-        browser.find_element("id", "picture").click()
-        assert text("points") in ("[[160, 120]]", "[[159, 119]]", "[[160, 119]]", "[[159, 120]]")
-        browser.save_screenshot(Path("thermal.png").absolute())
-        browser.find_elements("tag name", "option")[1].click()
-        wait_for(lambda: "head at" in text("facts"))
-        browser.save_screenshot(Path("rig.png").absolute())
-        assert HOSTILE in text("gallery") and "across" in text("gallery") and browser.title == "gaitid"
-        assert not browser.get_log("browser")
+    page.press("Live")
+    os.kill(service.pid("identification"), signal.SIGSTOP)
+    page.shows("#alarm", "not answering")
+    wait_for(lambda: "fps" not in page.text("#cameras"))
+    os.kill(service.pid("identification"), signal.SIGCONT)
+    tunnel.is_cut = True
+    page.shows("#alarm", "cannot be reached")
+    tunnel.is_cut = False
+    page.shows("#cameras", "fps")
+    tokens.revoke("operator")
+    page.shows("#alarm", "replaced or revoked")

@@ -4,20 +4,20 @@ import sqlite3
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from benchmarks.common import gaitid, records
 from tests.harness import assert_refused, wait_for
-from tests.walks import BAG, COAT, MODEL, PLAIN, SCENE, cycle, described, gallery_of
+from tests.walks import BAG, COAT, MODEL, PLAIN, SCENE, described, gallery_of, silhouettes_of
 from workers.bus.messages import CameraHealth
 from workers.capture.settings import CameraSettings
-from workers.identification.passers_by import PassersBy
+from workers.identification.passers_by import PassersBy, passing_walks
 from workers.identification.sightings import Sighting
 from workers.identification.walker import Walker
 from workers.matching.learning import MIN_WALKERS, Learner
 from workers.matching.matcher import Probe
 from workers.matching.model import summary_of
 from workers.matching.site import SiteStatistics
-from workers.vision.silhouette.volume import unpack
 
 CROWD = [(person, number) for person in range(8, 32) for number in (0, BAG, COAT)]
 
@@ -43,11 +43,18 @@ def test_passers_by_help_with_other_clothes():
     )
 
 
-def test_one_person_who_passes_a_thousand_times_changes_nothing():
-    again_and_again = [(0, number) for number in (*PLAIN, BAG, COAT)] * 200
-    assert not learnt_from(again_and_again).statistics.pools
+@pytest.mark.parametrize("person", [0, 40], ids=["resident", "stranger"])
+def test_one_person_who_passes_a_thousand_times_changes_nothing(person):
+    gallery = gallery_of(range(8), PLAIN)
+    own = [
+        each for number in (*PLAIN, BAG, COAT) for each in passing_walks(a_walker(person, number, gallery))
+    ]
+    learner = Learner(MODEL, SiteStatistics())
+    for walk in own * 200:
+        learner.add(walk, 0.0)
+    assert not learner.statistics.pools
     usual, crowded = (
-        evidence_in_other_clothes(learnt_from(w).statistics) for w in (CROWD, again_and_again + CROWD)
+        evidence_in_other_clothes(learnt_from(CROWD, each).statistics) for each in (None, learner)
     )
     assert np.mean(crowded - usual) > -0.15 and crowded[:2].min() > usual[:2].min() - 0.8
 
@@ -71,7 +78,8 @@ def a_walker(person, number, gallery):
 
 def test_the_enrolled_teach_nothing_and_a_moved_camera_starts_afresh():
     site, gallery = SiteStatistics(), gallery_of(range(8, 32), [1])
-    passers_by = PassersBy(MODEL, site, {"door": CameraSettings(source="a")})
+    passers_by = PassersBy(MODEL, site)
+    passers_by.set_cameras({"door": CameraSettings(source="a")})
     for person in range(8, 32):
         passers_by.note(a_walker(person, 0, gallery))
     assert not site.pools
@@ -80,10 +88,6 @@ def test_the_enrolled_teach_nothing_and_a_moved_camera_starts_afresh():
     assert site.whitening(SCENE, 90).ignorance < 0.1 and site.whitening("door 160x120", 90).ignorance == 1
     passers_by.hear(CameraHealth("door", 0, "moved"))
     assert not site.pools and passers_by.progress() == {"door": {"learnt": 0, "learning": 0}}
-
-
-def silhouettes_of(person):
-    return 255 * np.pad(np.tile(unpack(cycle(person, 0).silhouettes), (3, 1, 1)), ((0, 0), (0, 0), (10, 10)))
 
 
 def pools_in(store):

@@ -1,16 +1,21 @@
 """Simulated people's walks before one camera, without the cost of filming them."""
 
 import functools
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 
 from service.lab.simulation.people import with_bag, with_coat
 from service.lab.training.simulated import Look, cycle_of, usual_person
+from workers.bus.requests import Enroll, Enrolment, Walk
 from workers.matching.encoder_matcher import template_of
 from workers.matching.gallery import Gallery
 from workers.matching.model import Model
 from workers.matching.settings import MatchSettings
 from workers.matching.templater import Templater
+from workers.store.writer import Writer, create_if_new
+from workers.vision.silhouette.volume import unpack
 
 MODEL = Model()
 PLAIN, BAG, COAT = (
@@ -45,3 +50,30 @@ def templates(people, numbers):
 
 def gallery_of(people, numbers, site=None):
     return Gallery(Templater(MatchSettings(), MODEL), templates(people, numbers), site)
+
+
+SILHOUETTE_CAMERA = {"kind": "silhouettes", "fps": 18}
+
+
+def silhouettes_of(person, number=0):
+    """Three strides, as frames for SILHOUETTE_CAMERA."""
+    strides = np.tile(unpack(cycle(person, number).silhouettes), (3, 1, 1))
+    return 255 * np.pad(strides, ((0, 0), (0, 0), (10, 10)))
+
+
+def record(path, walks, gap_frames=20):
+    """These (person, number) one after another."""
+    gap = np.zeros((gap_frames, 64, 64), np.uint8)
+    np.save(path, np.concatenate([part for walk in walks for part in (silhouettes_of(*walk), gap)]))
+    return path
+
+
+def enrol(people, store_path=Path("gaitid.db")):
+    """By name, from their plain walks."""
+    create_if_new(store_path)
+    enrolments = [
+        Enrolment(name, [Walk("door", [cycle(person, number)]) for number in PLAIN[1:]])
+        for name, person in people.items()
+    ]
+    with closing(Writer(store_path)) as store:
+        store.change(Enroll("test", enrolments))

@@ -15,7 +15,7 @@ MIN_HEIGHT_PX = 60
 MIN_STRIDES = 2.0
 MIN_CAMERA_FPS, MIN_RIG_FPS = 8.0, 25.0
 _MIN_LOOKS = 5
-_STEEP_FILL = 0.3  # area over height squared; a level view gives about 0.2, and looking down shortens people
+_STEEP_FILL = 0.27  # area over height squared; a level view gives about 0.2, and looking down shortens people
 _CURES = {
     OCCLUDED: "hidden: something, or somebody, stands between the camera and the walker",
     UNCLEAR: "unclear outline: the walker is too like what is behind them; change the light or the backdrop",

@@ -18,7 +18,8 @@ class Views:
 
     def __init__(self) -> None:
         self._socket: zmq.Socket = zmq.Context.instance().socket(zmq.SUB)
-        self._socket.linger, self._socket.rcvhwm = 0, _QUEUE_VIEWS
+        self._socket.setsockopt(zmq.LINGER, 0)
+        self._socket.setsockopt(zmq.RCVHWM, _QUEUE_VIEWS)
         self._links: set[Link] = set()
         self._asked_s: dict[bytes, float] = {}
         self._views: dict[bytes, tuple[bytes, float]] = {}  # of the cameras subscribed to, and when each came

@@ -68,17 +68,11 @@ def play(folder: Path, console_port: int | None) -> Iterator[dict[str, Any]]:
 
 
 class Referee:
-    """Pairs each track with the pass that it follows. Times alone decide, never the name given."""
+    """Pairs each track with the pass that it follows. The order of leaving alone decides, never the name given."""
 
     def __init__(self, truth: list[dict[str, Any]]) -> None:
-        self._truth = truth
-        self._origin_s: float | None = None
+        self._passes = iter(sorted(truth, key=lambda each: each["end_s"]))
 
     def truth_of(self, event: dict[str, Any]) -> dict[str, Any] | None:
-        """The pass that an `end` event belongs to. Tracks end a fixed time after their walker leaves."""
-        if event["phase"] != "end":
-            return None
-        if self._origin_s is None:
-            self._origin_s = event["time"] - self._truth[0]["end_s"]
-        end_s = event["time"] - self._origin_s
-        return min(self._truth, key=lambda each: abs(each["end_s"] - end_s))
+        """The pass that an `end` event belongs to."""
+        return next(self._passes, None) if event["phase"] == "end" else None

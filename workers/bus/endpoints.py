@@ -22,7 +22,7 @@ def open_socket(
     socket.tcp_keepalive_intvl, socket.tcp_keepalive_cnt = 2, 3
     named = link.bind if bind and link.bind else link.endpoint
     socket.ipv6 = "[" in named
-    if kind == zmq.PUSH:
+    if kind in (zmq.PUSH, zmq.DEALER):
         socket.sndbuf = 1 << 19  # the kernel doubles it, and then takes a stereo pair in one write
         socket.tcp_maxrt = 10_000  # probes stop while data is unacknowledged
     secure(socket, link, bind)

@@ -22,6 +22,7 @@ class Frame(CameraMessage):
     pixels: np.ndarray  # (H, W), or (2, H, W) for a rig's left and right; uint8 or uint16
     skew_s: float = 0.0  # how much later the right picture was taken
     source_px: tuple[int, int] | None = None  # the camera's own width and height, if it was scaled from those
+    spared: int = 0  # new pictures since the last frame that vision had asked not to be sent
 
     @property
     def is_pair(self) -> bool:
@@ -45,6 +46,12 @@ class SourceEnd(CameraMessage):
 
     final: bool = True
     cause: str = ""  # why a live camera was lost
+
+
+class Pace(Message):
+    """From vision back to capture: how far apart the frames that it needs of this camera are."""
+
+    interval_s: float  # infinite while the camera is set aside
 
 
 class TrackStart(CameraMessage):

@@ -1,4 +1,4 @@
-"""The sockets between workers: PUSH and PULL, as PUB drops silently and loses what precedes a subscription."""
+"""The sockets between workers: never PUB, which drops silently and loses what precedes a subscription."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -22,8 +22,8 @@ _DONTWAIT, _MORE = int(zmq.DONTWAIT), int(zmq.SNDMORE)  # enum arithmetic costs 
 
 
 class Outbox:
-    def __init__(self, link: Link, queue_length: int) -> None:
-        self.socket = open_socket(zmq.PUSH, link, False, queue_length)
+    def __init__(self, link: Link, queue_length: int, kind: int = zmq.PUSH) -> None:
+        self.socket = open_socket(kind, link, False, queue_length)
 
     def offer(self, message: Message) -> bool:
         """Send if there is room."""

@@ -4,37 +4,37 @@ import heapq
 import itertools
 import time
 from collections.abc import Generator, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from workers.bus import loop
 from workers.bus.messages import Frame, Input, SourceEnd
 from workers.bus.security import Link
-from workers.bus.sockets import Outbox
 from workers.capture.live import live_frames
 from workers.capture.recordings import exact_time
 from workers.capture.replay import check_readable, replay
+from workers.capture.sender import Sender
 from workers.capture.settings import CameraSettings, redacted
 from workers.common.errors import InputError
 
-QUEUE_FRAMES = 16
 MAX_RETRY_S = 4.0
+_PAUSE_S = 1.0
 _LONGEST_WAIT_S = 45.0  # for a frame: to connect, and then for a key frame or a device's own time-outs
 
 
 class LiveWorker(loop.Worker):
-    """Reconnects for ever. A frame that finds no room is dropped, which leaves a gap in `seq`."""
+    """Reconnects for ever. While its camera is set aside it lets go of it, and so decodes nothing."""
 
     def __init__(self, name: str, settings: CameraSettings, link: Link) -> None:
         self._name, self._settings = name, settings
-        self._outbox = Outbox(link, QUEUE_FRAMES)
+        self._sender = Sender(link, is_lossless=False)
         self._frames: Generator[Frame, None, None] | None = None
         self._patience, self._cause = loop.Patience(), ""
-        self._seq = itertools.count()
         self._failures = 0
         self._retry_at_s = 0.0
 
     def step(self) -> None:
-        if time.monotonic() < self._retry_at_s:
+        if self._sender.is_set_aside or time.monotonic() < self._retry_at_s:
+            self.close()
             loop.stopping.wait(loop.TICK_S)
             return
         is_opening = self._frames is None
@@ -53,22 +53,22 @@ class LiveWorker(loop.Worker):
         if is_opening:
             self._failures, self._cause, size = 0, "", "{}x{}".format(*frame.size_px)
             loop.report("camera opened", camera=self._name, size=size, bits=8 * frame.pixels.itemsize)
-        frame.seq = next(self._seq)
-        self._outbox.offer(frame)
+        self._sender.send(frame)
 
     def close(self) -> None:
         if self._frames:
             self._frames.close()
             self._frames = None
-            self._outbox.offer(SourceEnd(self._name, time.time(), final=False, cause=self._cause))
+            self._sender.send(SourceEnd(self._name, time.time(), final=False, cause=self._cause))
 
 
-class _Player(NamedTuple):
+@dataclass
+class _Player:
     rank: int  # of frames with one time, the camera that is first in the config goes first
     settings: CameraSettings
-    link: Link
-    outbox: Outbox
+    sender: Sender
     messages: Iterator[Input]
+    paused_s: float = 0.0  # in all
 
 
 class ReplayWorker(loop.Worker):
@@ -83,8 +83,8 @@ class ReplayWorker(loop.Worker):
     def adopt(self, cameras: dict[str, CameraSettings], links: dict[str, Link]) -> None:
         """Recordings that have not changed play on."""
         for name, player in list(self._players.items()):
-            if (player.settings, player.link) != (cameras.get(name), links.get(name)):
-                self._players.pop(name).outbox.socket.close(0)
+            if (player.settings, player.sender.link) != (cameras.get(name), links.get(name)):
+                self._players.pop(name).sender.close()
         self._coming = sorted(each for each in self._coming if each[2].camera in self._players)
         new = {name: settings for name, settings in cameras.items() if name not in self._players}
         check_readable(new)
@@ -95,9 +95,9 @@ class ReplayWorker(loop.Worker):
         ]
         start_s = exact_time(min(ahead_s, default=time.monotonic() + self._lead_s))
         for name, settings in new.items():
-            outbox = Outbox(links[name], QUEUE_FRAMES)
+            sender = Sender(links[name], settings.is_lossless)
             self._players[name] = _Player(
-                next(self._ranks), settings, links[name], outbox, _played(name, settings, start_s)
+                next(self._ranks), settings, sender, _played(name, settings, start_s)
             )
             self._advance(name)
 
@@ -105,7 +105,7 @@ class ReplayWorker(loop.Worker):
         if not self._coming:
             loop.stopping.wait(loop.TICK_S)
             return
-        time_s, _, message = self._coming[0]
+        time_s, rank, message = self._coming[0]
         player = self._players[message.camera]
         is_lossless = player.settings.is_lossless
         wait_s = 0 if is_lossless else time_s - (self._lead_s or 0) - time.monotonic()
@@ -113,15 +113,27 @@ class ReplayWorker(loop.Worker):
             time.sleep(min(wait_s, loop.TICK_S))
             if wait_s > loop.TICK_S:
                 return
+        if player.sender.is_set_aside and self._has_a_zone_to_itself(player):
+            player.paused_s += _PAUSE_S
+            message.time_s += _PAUSE_S
+            heapq.heapreplace(self._coming, (message.time_s, rank, message))
+            return
         heapq.heappop(self._coming)
-        (player.outbox.send if is_lossless or isinstance(message, SourceEnd) else player.outbox.offer)(
-            message
-        )
+        player.sender.send(message)
         self._advance(message.camera)
 
+    def _has_a_zone_to_itself(self, player: _Player) -> bool:
+        """Only then can it be paused: the recordings of one zone must stay in step."""
+        return not any(
+            each.settings.zone == player.settings.zone and each is not player
+            for each in self._players.values()
+        )
+
     def _advance(self, name: str) -> None:
-        if message := next(self._players[name].messages, None):
-            heapq.heappush(self._coming, (message.time_s, self._players[name].rank, message))
+        player = self._players[name]
+        if message := next(player.messages, None):
+            message.time_s += player.paused_s
+            heapq.heappush(self._coming, (message.time_s, player.rank, message))
 
 
 def _played(name: str, settings: CameraSettings, start_s: float) -> Iterator[Input]:

@@ -36,6 +36,11 @@ class CameraChain:
         self._seen: TrackedFrame | None = None  # the last that was segmented
         self._reported_fault = ""
 
+    @property
+    def wanted_interval_s(self) -> float:
+        is_following = self._steps.analyser.needs_every_frame and self._tracker.tracks
+        return 0.0 if self._segmenter is None or is_following else self._segmenter.interval_s
+
     def process(self, message: Input) -> list[CameraMessage]:
         if isinstance(message, SourceEnd):
             self.is_running = False
@@ -86,7 +91,7 @@ class CameraChain:
     def _analyse(self, frame: Frame, segmenter: Segmenter) -> list[CameraMessage]:
         """The way of one frame."""
         time_s, tracker = frame.time_s, self._tracker
-        if segmenter.can_skip(frame):
+        if self._seen and 0 <= time_s - self._seen.frame.time_s < segmenter.interval_s:
             return self._pass_over(frame)
         picture = picture_of(frame)
         outlines = segmenter.segment(picture, time_s, tracker.expected(time_s))

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from workers.bus import loop
-from workers.bus.messages import CameraHealth, CameraMessage, CameraState, Input, SourceEnd, TimeMark
+from workers.bus.messages import CameraHealth, CameraMessage, CameraState, Frame, Input, SourceEnd, TimeMark
 from workers.capture.settings import CameraSettings, is_stream
 from workers.common.files import atomic_write
 from workers.vision.stage import MAX_FRAME_GAP_S, Condition
@@ -27,7 +27,7 @@ class CameraFeed:
         self.is_shed = False
         self.on_results: Callable[[list[CameraMessage]], None] | None = None
         self.recent_frames = self.recent_drops = 0
-        self._dropped = self._walkers = self._repeats = 0
+        self._dropped = self._walkers = self._repeats = self._spared = 0
         self._latest: Input | None = None
         self._lost_because = ""
         self._started_s, self._came_s = time.monotonic(), -math.inf
@@ -42,6 +42,14 @@ class CameraFeed:
         path = self._landmarks_path
         self.stage = stage_for(name, settings, np.load(path) if path and path.exists() else None)
 
+    @property
+    def wanted_interval_s(self) -> float:
+        return math.inf if self.is_shed else self.stage.wanted_interval_s
+
+    def readmit(self) -> None:
+        """Its camera may take a while to open again."""
+        self.is_shed, self._latest, self._started_s = False, None, time.monotonic()
+
     def take(self, message: Input) -> list[CameraMessage]:
         previous, self._latest = self._latest, message
         is_running = previous is not None and not isinstance(previous, SourceEnd)
@@ -49,6 +57,7 @@ class CameraFeed:
         if not isinstance(message, SourceEnd):
             self._came_s = time.monotonic()
             self.recent_frames += 1
+            self._spared += message.spared if isinstance(message, Frame) else 0
             if previous and not isinstance(previous, SourceEnd):
                 self.recent_drops += max(message.seq - previous.seq - 1, 0)
             if self.is_shed:
@@ -80,12 +89,12 @@ class CameraFeed:
             messages, self._walkers = self.take(SourceEnd(self.name, self._latest.time_s, final=False)), 0
         condition = self.stage.condition()
         repeats = condition.repeats
-        fps = round((self.recent_frames - (repeats - self._repeats)) / elapsed_s, 1)
+        fps = round((self.recent_frames + self._spared - (repeats - self._repeats)) / elapsed_s, 1)
         self._dropped += self.recent_drops
         health = CameraHealth(
             self.name, time.time(), *self._state(condition), fps, self._walkers, self._dropped
         )
-        self.recent_frames, self.recent_drops, self._repeats = 0, 0, repeats
+        self.recent_frames, self.recent_drops, self._spared, self._repeats = 0, 0, 0, repeats
         self._keep_landmarks(condition.landmarks)
         return [*messages, health]
 
@@ -93,14 +102,13 @@ class CameraFeed:
         now_s, latest = time.monotonic(), self._latest
         if isinstance(latest, SourceEnd) and latest.final:
             return "finished", ""
+        if self.is_shed:
+            return "overloaded", "set aside, so that the other cameras keep up"
         if now_s - self._came_s > MAX_FRAME_GAP_S:
             is_starting = latest is None and not self._lost_because and now_s - self._started_s < _STARTING_S
             return ("starting", "") if is_starting else ("no frames", self._lost_because)
-        if self.is_shed or self.recent_drops > _OVERLOADED_SHARE * self.recent_frames:
-            return (
-                "overloaded",
-                "set aside, so that the other cameras keep up" if self.is_shed else "dropping frames",
-            )
+        if self.recent_drops > _OVERLOADED_SHARE * self.recent_frames:
+            return "overloaded", "dropping frames"
         if condition.size_px is None:
             return "ok", ""
         size = "{}x{}".format(*condition.size_px)

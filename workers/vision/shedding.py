@@ -35,5 +35,5 @@ class Shedder:
         elif shed and self._rested >= _READMIT_AFTER_REPORTS:
             room = int(len(running) * (_ROOM_SHARE / max(busy_share, _LEAST_BUSY_SHARE) - 1))
             for feed in shed[: max(1, room)]:
-                feed.is_shed = False
+                feed.readmit()
             self._rested = 0

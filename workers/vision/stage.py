@@ -33,6 +33,10 @@ class Stage(Protocol):
     def is_running(self) -> bool:
         """Whether frames are coming."""
 
+    @property
+    def wanted_interval_s(self) -> float:
+        """It would pass over a frame that came sooner than this after the last."""
+
     def process(self, message: Input) -> list[CameraMessage]: ...
 
     def condition(self) -> Condition: ...

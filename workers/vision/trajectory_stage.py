@@ -16,6 +16,8 @@ from workers.vision.stage import MAX_FRAME_GAP_S, Condition, Watcher
 
 
 class TrajectoryStage:
+    wanted_interval_s = 0.0
+
     def __init__(self, camera: str) -> None:
         self.watchers: list[Watcher] = []  # there are no pictures to show them
         self._camera = camera

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import cv2
 
 from workers.bus import loop
-from workers.bus.messages import Frame, Input, SourceEnd
+from workers.bus.frames import FrameInbox
+from workers.bus.messages import Frame, SourceEnd
 from workers.bus.security import Link
-from workers.bus.sockets import QUEUE_FEATURES, Inbox, Outbox
+from workers.bus.sockets import QUEUE_FEATURES, Outbox
 from workers.capture.settings import CameraSettings
 from workers.vision.feed import CameraFeed
 from workers.vision.live_views import ViewPublisher
 from workers.vision.shedding import Shedder
 from workers.vision.snapshots import add_snapshots
 
-QUEUE_FRAMES = 8
 _REPORT_S = 1.0
 
 
@@ -34,9 +34,12 @@ class VisionWorker(loop.Worker):
         self._feeds: dict[str, CameraFeed] = {}
         self._views, self._shedder = ViewPublisher(links.views), Shedder([])
         self._inbox, self._outbox = (
-            Inbox(links.frames, Input, QUEUE_FRAMES),
+            FrameInbox(links.frames),
             Outbox(links.features, QUEUE_FEATURES),
         )
+        self._paces: dict[
+            str, tuple[bytes, float]
+        ] = {}  # by camera: who sends it, and what they were last asked
         self._reported_s, self._idle_s = time.monotonic(), 0.0
 
     def adopt(self, cameras: dict[str, CameraSettings], takes_snapshots: bool) -> None:
@@ -56,6 +59,7 @@ class VisionWorker(loop.Worker):
             self._idle_s += time.monotonic() - waiting_s
         if message and (feed := self._feeds.get(message.camera)):
             results = feed.take(message)
+            self._ask(feed, self._inbox.sender)
             if results and self._takes_snapshots and isinstance(message, Frame):
                 add_snapshots(message, results)
             for result in results:
@@ -69,11 +73,19 @@ class VisionWorker(loop.Worker):
         self._shedder.balance(1 - self._idle_s / elapsed_s)
         self._reported_s, self._idle_s = time.monotonic(), 0.0
         for feed in self._feeds.values():
+            if feed.name in self._paces:
+                self._ask(feed, self._paces.pop(feed.name)[0])
             for message in feed.report(elapsed_s):
                 self._outbox.send(message)
 
     def close(self) -> None:
         self._end(self._feeds.values())
+
+    def _ask(self, feed: CameraFeed, sender: bytes) -> None:
+        pace = sender, feed.wanted_interval_s
+        if pace != self._paces.get(feed.name):
+            self._paces[feed.name] = pace
+            self._inbox.ask(*pace)
 
     def _end(self, feeds: Iterable[CameraFeed]) -> None:
         for feed in feeds:

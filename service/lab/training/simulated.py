@@ -111,7 +111,7 @@ def _random_camera(rng: np.random.Generator) -> Camera:
 
 
 def cycle_of(person: Person, view_deg: float, look: Look, rng: np.random.Generator) -> Cycle:
-    period_s, camera = 1 / person.traits.cadence_hz, look.camera
+    period_s, camera = float(1 / person.traits.cadence_hz), look.camera
     times_s = np.arange(_FRAMES) * period_s / _FRAMES
     # Passing a camera turns a walker in its view by a few degrees each stride.
     turn_deg_per_m = rng.normal(0, 3) + np.degrees(np.sin(np.radians(view_deg)) / camera.position_m[1])

@@ -23,11 +23,13 @@ from workers.vision.segmentation.network_inputs import HINT_SHAPE, network_input
 from workers.vision.segmentation.newcomers import places_to_search, unexplained
 from workers.vision.segmentation.outlines import Outline
 from workers.vision.segmentation.segmenter import Expected, Occupied, WatchedArea
+from workers.vision.segmentation.spot_checks import SpotChecks, lone_figures
 from workers.vision.segmentation.subtraction import SubtractionSegmenter
 
 DEFAULT_NETWORK = Path(__file__).with_name("outline_network.onnx")
-OUTLINE_INTERVAL_S = 0.03
-_SEARCH_INTERVAL_S, _SHADOW_SEARCH_INTERVAL_S = 0.09, 0.29
+OUTLINE_INTERVAL_S = 0.06
+_FAR_HEIGHT_PX, _FAR_INTERVAL_S = 29, 0.19  # people too small to give a cycle need only be kept track of
+_SHADOW_SEARCH_INTERVAL_S = 0.29
 _MAX_SEARCHES = 4  # in one frame
 # The least certainty, and the most that may be hidden, to go on following somebody and to take on a newcomer.
 _FOLLOWED_CERTAINTY, _FOLLOWED_HIDDEN = 0.4, 0.85
@@ -53,9 +55,10 @@ class LearnedSegmenter:
     def __init__(self, area: WatchedArea, network: Network) -> None:
         self._area, self._network = area, network
         self._subtraction = SubtractionSegmenter(area)
+        self._checks = SpotChecks()
         self._shadows: list[Outline] = []
-        self._outlined_s = self._searched_s = self._shadows_searched_s = -math.inf
-        self._searches = 0
+        self._shadows_searched_s = -math.inf
+        self._searches, self._interval_s = 0, OUTLINE_INTERVAL_S
 
     @property
     def is_upset(self) -> bool:
@@ -68,18 +71,35 @@ class LearnedSegmenter:
     def fits(self, frame: Frame) -> bool:
         return self._subtraction.fits(frame)
 
-    def can_skip(self, frame: Frame) -> bool:
-        return self._subtraction.can_skip(frame) or frame.time_s - self._outlined_s < OUTLINE_INTERVAL_S
+    @property
+    def interval_s(self) -> float:
+        return 0.0 if self.background is None else max(self._subtraction.interval_s, self._interval_s)
 
     def admit(self, frame: Frame | None) -> list[Frame]:
         return self._subtraction.admit(frame)
 
     def segment(self, picture: np.ndarray, time_s: float, expected: Sequence[Expected]) -> list[Outline]:
-        self._outlined_s, self._shadows = time_s, []
+        self._shadows = []
+        are_far = expected and all(each.extent[3] - each.extent[1] < _FAR_HEIGHT_PX for each in expected)
+        self._interval_s = _FAR_INTERVAL_S if are_far else OUTLINE_INTERVAL_S
         stirring = self._subtraction.segment(picture, time_s, ())
         if self.is_upset or not (stirring or expected):
             return []
-        people = self._followed(picture, expected)
+        lone, people = lone_figures(expected, stirring), []
+        self._checks.keep_only(lone)
+        for each in expected:
+            if each.track in lone and (plain := self._checks.stand_in(each, lone[each.track], time_s)):
+                people.append(plain)
+                stirring.remove(lone[each.track])
+        spared = {each.follows for each in people}
+        for outline in self._followed(
+            picture, [each for each in expected if each.track not in spared], expected
+        ):
+            people.append(outline)
+            if outline.follows in lone:
+                self._checks.compare(
+                    outline, lone[outline.follows], self._difference(picture, outline), time_s
+                )
         people += self._newcomers(
             picture, time_s, unexplained(stirring, people, self._area.min_area_px), people
         )
@@ -100,8 +120,15 @@ class LearnedSegmenter:
         ]
         self._subtraction.learn(picture, time_s, held + shadows, is_empty)
 
-    def _followed(self, picture: np.ndarray, expected: Sequence[Expected]) -> list[Outline]:
-        found = self._outline(picture, [(each.extent, each) for each in expected], expected)
+    def _difference(self, picture: np.ndarray, outline: Outline) -> np.ndarray:
+        (left, top, right, bottom), levels = outline.box, self._subtraction.levels
+        area = np.s_[top:bottom, left:right]
+        return picture[area] - (levels.gain * levels.level[area] + levels.offset)
+
+    def _followed(
+        self, picture: np.ndarray, expected: list[Expected], everybody: Sequence[Expected]
+    ) -> list[Outline]:
+        found = self._outline(picture, [(each.extent, each) for each in expected], everybody)
         ranked = []
         for outline, each in zip(found, expected, strict=True):
             if outline and _passes(outline, _FOLLOWED_CERTAINTY, _FOLLOWED_HIDDEN):
@@ -117,13 +144,15 @@ class LearnedSegmenter:
     def _newcomers(
         self, picture: np.ndarray, time_s: float, figures: list[Outline], people: list[Outline]
     ) -> list[Outline]:
-        if not figures or time_s - self._searched_s < _SEARCH_INTERVAL_S:
+        if not figures:
             return []
         if time_s - self._shadows_searched_s < _SHADOW_SEARCH_INTERVAL_S:
             figures = [figure for figure in figures if not any(_is_near(figure, each) for each in people)]
+            # Where the foreground is clean, whoever is coming in can wait until they are whole.
+            figures = [figure for figure in figures if not (figure.is_cut and self._checks.trusts_camera)]
         else:
             self._shadows_searched_s = time_s
-        self._searched_s, self._searches = time_s, self._searches + 1
+        self._searches += 1
         places = places_to_search(figures, people, self._searches)[:_MAX_SEARCHES]
         known = [Expected.as_seen(each) for each in people]
         guesses = [

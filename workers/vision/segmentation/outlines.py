@@ -26,7 +26,7 @@ class Body(NamedTuple):
     is_framed: bool  # the crop held all of their height
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Outline:
     """One figure. It carries its own mask, so two may overlap."""
 

@@ -22,8 +22,9 @@ class ReadyMadeSegmenter:
     def fits(self, frame: Frame) -> bool:
         return True
 
-    def can_skip(self, frame: Frame) -> bool:
-        return False
+    @property
+    def interval_s(self) -> float:
+        return 0.0
 
     def admit(self, frame: Frame | None) -> list[Frame]:
         return [frame] if frame else []

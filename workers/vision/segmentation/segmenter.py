@@ -50,8 +50,9 @@ class Segmenter(Protocol):
     def fits(self, frame: Frame) -> bool:
         """Whether a frame after a break still shows this scene."""
 
-    def can_skip(self, frame: Frame) -> bool:
-        """Whether it would tell too little that the last one did not."""
+    @property
+    def interval_s(self) -> float:
+        """A frame that comes sooner after the last one to be segmented would tell too little that is new."""
 
     def admit(self, frame: Frame | None) -> list[Frame]:
         """The frames to segment now. It may hold some back at first, until it is given None."""

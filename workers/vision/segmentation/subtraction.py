@@ -31,7 +31,7 @@ class SubtractionSegmenter:
         self._model: Background | None = None
         self._waiting: list[Frame] = []
         self._recent: deque[tuple[float, np.ndarray]] = deque(maxlen=_MAX_RECENT_FRAMES)
-        self._swept_s = self._empty_s = -math.inf
+        self._swept_s, self._is_empty = -math.inf, False
 
     @property
     def background(self) -> np.ndarray | None:
@@ -46,9 +46,10 @@ class SubtractionSegmenter:
     def fits(self, frame: Frame) -> bool:
         return self._model is None or self._model.fits(picture_of(frame))
 
-    def can_skip(self, frame: Frame) -> bool:
+    @property
+    def interval_s(self) -> float:
         """An empty scene needs a look only as often as it is learnt from: nobody comes fully into view in less."""
-        return frame.time_s - self._empty_s < UPDATE_INTERVAL_S
+        return UPDATE_INTERVAL_S if self._is_empty else 0.0
 
     def admit(self, frame: Frame | None) -> list[Frame]:
         if frame:
@@ -79,7 +80,7 @@ class SubtractionSegmenter:
     def learn(self, picture: np.ndarray, time_s: float, occupied: Iterable[Occupied], is_empty: bool) -> None:
         assert self._model
         self._model.update(picture, time_s, occupied)
-        self._empty_s = time_s if is_empty else -math.inf
+        self._is_empty = is_empty
 
     def _earlier_than(self, picture: np.ndarray, time_s: float) -> np.ndarray | None:
         self._recent.append((time_s, picture))

@@ -1,0 +1,184 @@
+"""Lessons, review and claims, on a real store."""
+
+import os
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.common import gaitid, records
+from benchmarks.desk import ZONE, Door
+from tests.harness import assert_refused, names
+from tests.walks import BAG, COAT, PLAIN, cycle, enrol
+from workers.bus.requests import Claim, ListGroups, Refused, Remove, Teach, Unclaimed, Undo
+from workers.identification import teacher
+from workers.identification.settings import ReviewSettings
+from workers.matching.redundancy import most_redundant
+from workers.matching.templates import HeadTemplate
+from workers.store.export import export_person
+from workers.store.visits import last_seen
+
+PEOPLE = {f"p{number}": number for number in range(6)}
+STRANGER = 30
+
+
+def opened(**review):
+    enrol(PEOPLE)
+    return Door(Path("gaitid.db"), ReviewSettings(**review))
+
+
+@pytest.fixture
+def door():
+    door = opened(keep="1h")
+    with closing(door.store):
+        yield door
+
+
+def walk(door, person, number, ago_s=0.0):
+    return door.walk([cycle(person, number)], ago_s)
+
+
+def unnamed_in_a_coat(door):
+    """The name of somebody whom a coat hides, and such a walk."""
+    ends = {name: walk(door, person, COAT) for name, person in PEOPLE.items()}
+    return next((name, end) for name, end in ends.items() if end.verdict == "unknown")
+
+
+def test_a_taught_coat_is_named_until_the_lesson_is_taken_back(door):
+    name, end = unnamed_in_a_coat(door)
+    assert door.ask(Teach("operator", [end.track[:6]], name, is_sure=True)).lessons[0].walks == 1
+    assert door.ask(Teach("operator", [end.track], name, is_sure=True)).lessons[0].walks == 0
+    with door.store.transaction() as tables:
+        assert {each.person: each.time_s for each in last_seen(tables)}[name] == end.time
+        assert tables.journal.end_of(end.track).verdict == "unknown"
+        topic, correction = tables.journal.since(0)["events"][-1]
+    assert (topic, correction["change"], correction["track"], correction["person"]) == (
+        "lesson",
+        "is",
+        end.track,
+        name,
+    )
+    assert walk(door, PEOPLE[name], COAT).person == name
+    door.ask(Undo("operator", [end.track]))
+    assert walk(door, PEOPLE[name], COAT).person is None
+    with door.store.transaction() as tables:
+        actions = [each["action"] for each in tables.audit.between(None, None) if each["by"] == "operator"]
+    assert actions[0] == "taught a walk" and actions[-1] == "took a lesson back"
+
+
+def test_somebody_marked_as_not_a_person_is_no_longer_named_but_the_person_is(door):
+    door.ask(
+        Teach("operator", [walk(door, STRANGER, number).track for number in (0, 2, 3)], "p0", is_sure=True)
+    )
+    misnamed = walk(door, STRANGER, 1)
+    assert misnamed.person == "p0"
+    door.ask(Teach("operator", [misnamed.track], "p0", is_not=True))
+    again = walk(door, STRANGER, 1)
+    assert (again.named, again.withheld) == ([], "corrected")
+    assert walk(door, 0, 0).person == "p0"
+    with door.store.transaction() as tables:
+        assert len(export_person(tables, "p0")["walks"]) == 2 + 3  # and not the counter-example
+
+
+def test_a_lesson_against_the_evidence_needs_a_second_look_and_replaces_the_last(door):
+    end = walk(door, 0, 0)
+    refusal = door.ask(Teach("operator", [end.track], "p3"))
+    assert refusal.is_doubt and "p0" in refusal.cause
+    door.ask(Teach("operator", [end.track], "newcomer", is_new=True, is_sure=True))
+    door.ask(Teach("operator", [end.track], "p0"))
+    assert "newcomer" not in door.desk.identifier.gallery.current_names()
+
+
+def test_its_own_names_teach_it_nothing(door):
+    assert [walk(door, 0, 0).person for _ in range(20)] == ["p0"] * 20
+    with door.store.transaction() as tables:
+        assert {each["walks"] for each in tables.people.listing()} == {len(PLAIN) - 1}
+
+
+def test_a_claim_teaches_only_a_lone_walker_who_fits_with_review_off():
+    door = opened()
+
+    def claimed(name, ago_s):
+        return door.ask(Claim("badge", name, ZONE, time.time() - ago_s, 1.0))
+
+    assert claimed("p0", 50) == Unclaimed("nobody", f"nobody walked through {ZONE} then")
+    walk(door, 0, 0, ago_s=40), walk(door, STRANGER, 0, ago_s=39)
+    assert claimed("p0", 41).outcome == "several"
+    follower = walk(door, 1, 0, ago_s=30)
+    assert claimed("p0", 31).lessons[0].kind == "waiting"
+    walk(door, 0, 0, ago_s=20)
+    assert claimed("p0", 21).people[0].added == 1
+    assert isinstance(claimed("p0", 3600), Refused) and isinstance(claimed("nobody", 21), Refused)
+    assert walk(door, 1, 0).person == "p1" and not Path("gaitid.db.review").exists()
+    door.ask(Undo("operator", [follower.track]))
+    with closing(door.store), door.store.transaction() as tables:
+        assert not tables.lessons.waiting()
+
+
+def test_unnamed_walks_are_grouped_by_walker(door):
+    truth = {
+        walk(door, person, number).track: person
+        for number in PLAIN
+        for person in range(STRANGER, STRANGER + 6)
+    }
+    groups = door.ask(ListGroups(0, 50)).groups
+    assert all(len({truth[each.track] for each in group.walks}) == 1 for group in groups)
+    assert len(groups[0].walks) == len(PLAIN) and len(groups) <= 10 and groups[0].suggestions
+    door.ask(Teach("operator", [each.track for each in groups[0].walks], "visitor", is_new=True))
+    assert door.ask(ListGroups(0, 50)).total == len(groups) - 1
+
+
+def test_review_keeps_within_its_size_and_time_and_loses_whoever_is_removed(door):
+    own, other = walk(door, 0, 0), walk(door, STRANGER, 0)
+    taught = walk(door, 0, COAT)
+    door.ask(Teach("operator", [taught.track], "p0", is_sure=True))
+    assert all(path.stat().st_mode & 0o077 == 0 for path in Path("gaitid.db.review").iterdir())
+    door.ask(Remove("operator", "p0"))
+    assert os.listdir("gaitid.db.review") == [other.track]
+    assert isinstance(door.ask(Teach("operator", [own.track], "p1", is_sure=True)), Refused)
+    with door.store.transaction() as tables:
+        assert "lesson" not in dict(tables.journal.since(0)["events"])
+    door.desk.review.settings = ReviewSettings(keep="1h", max_mb=0.02)
+    latest = [walk(door, STRANGER, 0).track for _ in range(12)]
+    assert latest[-1] in os.listdir("gaitid.db.review")
+    assert sum(path.stat().st_size for path in Path("gaitid.db.review").iterdir()) < 0.02 * 2**20
+    door.desk.review.settings = ReviewSettings(keep="0s")
+    door.desk.tidy()
+    assert not os.listdir("gaitid.db.review")
+
+
+def test_at_the_cap_a_rare_outfit_outlasts_a_common_one(door, monkeypatch):
+    monkeypatch.setattr(teacher, "MAX_TAUGHT_WALKS", 3)
+    tracks = [walk(door, 0, number).track for number in (COAT, BAG, 3, 4, 5, 6)]
+    for track in tracks:
+        door.ask(Teach("operator", [track], "p0", is_sure=True))
+    with door.store.transaction() as tables:
+        kept = [each["track"] for each in tables.walks.listing(tables.people.named("p0"))]
+    assert kept == [None, None, *tracks[:2], tracks[-1]]
+
+
+@given(st.lists(st.integers(0, 5), min_size=2, max_size=12))
+def test_dropping_twins_leaves_one_of_each(looks):
+    templates = [
+        HeadTemplate(np.array([100.0 * look + 0.01 * place]), 1, 0) for place, look in enumerate(looks)
+    ]
+    dropped = most_redundant(templates, range(len(looks)), len(looks) - len(set(looks)))
+    assert sorted(look for place, look in enumerate(looks) if place not in dropped) == sorted(set(looks))
+
+
+def test_the_commands_with_no_service_running():
+    door = opened(keep="1h")
+    track = walk(door, STRANGER, 0).track
+    door.store.close()
+    Path("config.yaml").write_text("review: {keep: 1h}")
+    assert [each["track"] for group in records("review") for each in group["walks"]] == [track]
+    assert_refused(gaitid("teach", track, "visitor"), "nobody called visitor")
+    assert records("teach", track[:6].upper(), "visitor", "--new")[0]["walks"] == 1
+    assert records("people", "show", "visitor")[0]["strides"] == 1
+    records("teach", "--undo", track)
+    assert names() == list(PEOPLE)
+    assert_refused(gaitid("teach", "--undo", "../x"), "not a track")
