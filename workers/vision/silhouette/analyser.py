@@ -24,6 +24,7 @@ _AREA_TIME_S = 0.7
 # What it takes to be announced before giving a cycle: going so many heights, if it looks like a person or if not.
 _WALKER_TRAVEL, _FIGURE_TRAVEL = 0.15, 1.0
 _WALKER_S = just_over(0.3)
+_CUT_WALKER_S = just_over(1.0)  # at the border, a limb may pass for a small person until the rest shows
 _FIGURE_HEIGHT_PX = 0.6 * MIN_HEIGHT_PX
 _UPRIGHT = 1.15  # height over width
 
@@ -112,7 +113,8 @@ class SilhouetteAnalyst:
         if self._upright_since_s == time_s:
             self._first_height_px = track.height_px
         travel = math.dist(track.centre, self._first_centre) / track.height_px
-        if time_s - (self._upright_since_s or time_s) > _WALKER_S:  # somebody who comes head-on mostly grows
+        if time_s - (self._upright_since_s or time_s) > (_CUT_WALKER_S if outline.is_cut else _WALKER_S):
+            # Somebody who comes head-on mostly grows.
             return travel + abs(math.log(track.height_px / self._first_height_px)) > _WALKER_TRAVEL
         return travel > _FIGURE_TRAVEL and time_s - track.started_s > 2 * _WALKER_S
 
