@@ -30,7 +30,11 @@ def coverage(tables: Tables, templater: Templater, person: Person) -> Record:
     for number, outfit in zip(
         bodies, outfits_of(templater.model, list(bodies.values())) if bodies else [], strict=True
     ):
-        outfits[walks[number]["direction"]].add(outfit)
+        goes_right = bool(bodies[number].views_deg[0] > 180) and walks[number]["direction"] not in (
+            "toward",
+            "away",
+        )
+        outfits[walks[number]["direction"], goes_right].add(outfit)
     seen = {each["direction"] for each in walks.values()}
     return {
         "walks": list(walks.values()),

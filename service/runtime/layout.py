@@ -132,7 +132,7 @@ def plan_jobs(
     for share in range(count) if config.hosts else sorted(set(shares.values())):
         jobs.append(job(f"vision-{share + 1}", "vision", [n for n in cameras if shares[n] == share], share))
     jobs += [job(f"capture-{name}", "live", [name]) for name, camera in cameras.items() if camera.is_live]
-    jobs += [job(name, "replay", names) for name, names in _replays(config, count).items()]
+    jobs += [job(name, "replay", names) for name, names in _replays(config, count, only).items()]
     jobs += [job(role, role, list(cameras)) for role in companions_of(config)]
     if only and not config.hosts:
         raise InputError(
@@ -164,12 +164,14 @@ def _dealt(cameras: list[str], count: int, earlier: dict[str, int]) -> dict[str,
     return shares
 
 
-def _replays(config: Config, count: int) -> dict[str, list[str]]:
+def _replays(config: Config, count: int, only: Sequence[str]) -> dict[str, list[str]]:
     """Lossless replays are apart, because each waits for its reader and would hold up the others."""
     replays: dict[str, list[str]] = {}
     zones = list(dict.fromkeys(camera.zone for camera in config.cameras.values()))
     for name, camera in config.cameras.items():
-        if not camera.is_live:
+        if f"capture-{name}" in only and not camera.is_live:  # a recording that stands in for that camera
+            replays[f"capture-{name}"] = [name]
+        elif not camera.is_live:
             # Decoding many videos takes more than one core. A zone stays together, to share one start time.
             is_many = len(config.cameras) > _REPLAYS_PER_PROCESS
             share = f"-{zones.index(camera.zone) % count + 1}" if is_many else ""

@@ -14,7 +14,7 @@ from workers.vision.silhouette.view import folded
 
 _SAME_VIEW_DEG = 20.0
 _FAR = 1e9
-_SAME_OUTFIT_SHARE = 0.35  # of the way from the likeness that two people seldom reach, to one
+_SAME_OUTFIT_SHARE = 0.25  # of the way from the likeness that two people seldom reach, to one
 
 
 def most_redundant(templates: Sequence[Template | None], droppable: Collection[int], count: int) -> list[int]:

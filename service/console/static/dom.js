@@ -62,15 +62,33 @@ export function table(headings, rows, whenEmpty) {
   return el(
     "table",
     {},
-    el("thead", {}, el("tr", {}, headings.map((text) => el("th", {}, text)))),
-    el("tbody", {}, rows.map(({ key, cells }) => el("tr", { key }, cells.map(cell)))),
+    el(
+      "thead",
+      {},
+      el(
+        "tr",
+        {},
+        headings.map((text) => el("th", {}, text)),
+      ),
+    ),
+    el(
+      "tbody",
+      {},
+      rows.map(({ key, cells }) => el("tr", { key }, cells.map(cell))),
+    ),
   );
 }
 
 export function pager(onPrevious, onNext, caption, labels = ["Previous", "Next"]) {
   const button = (onclick, label) => el("button", { onclick, disabled: !onclick }, label);
   if (!onPrevious && !onNext) return null;
-  return el("div.row.spread", {}, button(onPrevious, labels[0]), el("span.soft", {}, caption), button(onNext, labels[1]));
+  return el(
+    "div.row.spread",
+    {},
+    button(onPrevious, labels[0]),
+    el("span.soft", {}, caption),
+    button(onNext, labels[1]),
+  );
 }
 
 const TOAST_MS = 6000;

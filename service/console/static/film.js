@@ -34,10 +34,15 @@ export function traceOf(samples) {
   const rise = ([, , z]) => z - height;
   const sway = ([x, y]) => ((x1 - x0) * (y - y0) - (y1 - y0) * (x - x0)) / length;
   const pen = Object.assign(canvas.getContext("2d"), { lineWidth: 3 });
-  for (const [colour, share, metresOf] of [["#7fe0a0", 0.28, rise], ["#ffc770", 0.72, sway]]) {
+  for (const [colour, share, metresOf] of [
+    ["#7fe0a0", 0.28, rise],
+    ["#ffc770", 0.72, sway],
+  ]) {
+    const largestM = Math.max(...samples.map((each) => Math.abs(metresOf(each))));
+    const pixelsPerM = Math.min(PIXELS_PER_M, TRACE_HEIGHT / 4 / largestM);
     pen.beginPath();
     for (const [place, sample] of samples.entries()) {
-      pen.lineTo((TRACE_WIDTH * place) / samples.length, share * TRACE_HEIGHT - PIXELS_PER_M * metresOf(sample));
+      pen.lineTo((TRACE_WIDTH * place) / samples.length, share * TRACE_HEIGHT - pixelsPerM * metresOf(sample));
     }
     pen.strokeStyle = colour;
     pen.stroke();

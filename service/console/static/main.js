@@ -54,7 +54,13 @@ function signInForm() {
   return form(
     ".stack",
     signIn,
-    el("p.soft", {}, "To teach, enrol or remove people, paste a token from ", el("code", {}, "gaitid tokens add NAME --write"), "."),
+    el(
+      "p.soft",
+      {},
+      "To teach, enrol or remove people, paste a token from ",
+      el("code", {}, "gaitid tokens add NAME --write"),
+      ".",
+    ),
     field("Token", el("input", { name: "token", type: "password", required: true, autocomplete: "off" })),
     problem,
     el("div.row", {}, el("button.primary", {}, "Sign in")),
@@ -88,7 +94,13 @@ function showFailure(error) {
   const wasRefused = sessionStorage.getItem("token");
   showState("warn", "Signed out", wasRefused ? "This token has been replaced or revoked. Sign in with another." : "");
   if (isSignInShown) return;
-  const hint = el("p.soft", {}, "Or, just to look, open the address that ", el("code", {}, "gaitid console"), " prints.");
+  const hint = el(
+    "p.soft",
+    {},
+    "Or, just to look, open the address that ",
+    el("code", {}, "gaitid console"),
+    " prints.",
+  );
   newPage(el("section.card.stack.narrow", {}, el("h1", {}, "Sign in"), signInForm(), hint));
   isSignInShown = true;
 }

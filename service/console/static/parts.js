@@ -30,7 +30,10 @@ export function heading(title, text) {
 }
 
 export function readOnlyNotice() {
-  return !site.session?.can_write && el("p.notice", {}, "You can only look. Sign in with a writing token to change anything.");
+  return (
+    !site.session?.can_write &&
+    el("p.notice", {}, "You can only look. Sign in with a writing token to change anything.")
+  );
 }
 
 // A button that only a writing token can press. It is held down until its work is done.
@@ -47,10 +50,20 @@ export function nameInput(properties) {
   const list = el("datalist", { id: `names-${Math.random()}` });
   async function suggest() {
     const found = await get("people", { search: input.value, limit: 20 }).catch(() => ({ people: [] }));
-    render(list, found.people.map((each) => option(each.person)));
+    render(
+      list,
+      found.people.map((each) => option(each.person)),
+    );
   }
   const attributes = { list: list.id };
-  const input = el("input", { name: "person", autocomplete: "off", oninput: suggest, onfocus: suggest, attributes, ...properties });
+  const input = el("input", {
+    name: "person",
+    autocomplete: "off",
+    oninput: suggest,
+    onfocus: suggest,
+    attributes,
+    ...properties,
+  });
   return [input, list];
 }
 
@@ -75,7 +88,12 @@ export function whoForm(tracks, onTaught) {
     ".stack",
     submit,
     field("Who was it?", nameInput({ required: true })),
-    el("label.row", {}, el("input", { type: "checkbox", name: "isNew" }), "They are not enrolled yet, and have agreed to be"),
+    el(
+      "label.row",
+      {},
+      el("input", { type: "checkbox", name: "isNew" }),
+      "They are not enrolled yet, and have agreed to be",
+    ),
     el("div.row", {}, el("button.primary", { disabled: !site.session?.can_write }, "Teach")),
   );
 }

@@ -3,7 +3,14 @@ import { get, repeat, site } from "./api.js";
 import { el } from "./dom.js";
 import { answerOf, sentence } from "./words.js";
 
-const COLOURS = { named: "#7fe0a0", other: "#ffc770", ignore: "#d78cf0", area: "#6cb6ff", drawn: "#fff066", label: "#0d1116" };
+const COLOURS = {
+  named: "#7fe0a0",
+  other: "#ffc770",
+  ignore: "#d78cf0",
+  area: "#6cb6ff",
+  drawn: "#fff066",
+  label: "#0d1116",
+};
 const INTERVAL_MS = 160;
 const FONT_PX = 14;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -27,7 +34,13 @@ export class Picture {
 
   // `onView` is given each view, or null. With `onPoints`, the picture can be drawn on.
   constructor(signal, cameraName, onView = () => {}, onPoints = null) {
-    this.canvas = el("canvas", { id: "picture", width: 640, height: 480, role: "img", ariaLabel: "The camera's picture" });
+    this.canvas = el("canvas", {
+      id: "picture",
+      width: 640,
+      height: 480,
+      role: "img",
+      ariaLabel: "The camera's picture",
+    });
     if (onPoints) this.#listen(onPoints);
     const show = (camera, view, image) => {
       this.#draw(camera, view, image);
@@ -77,14 +90,15 @@ export class Picture {
     for (const corners of view.outlines) pen.polygon(corners, COLOURS.named);
     pen.polygon(this.points, COLOURS.drawn, 0.3);
     for (const point of [...this.points, this.#cursor].filter(Boolean)) pen.dot(point, COLOURS.drawn);
-    for (const track of view.tracks) pen.label(labelOf(track), track.box, COLOURS[track.event?.person ? "named" : "other"]);
+    for (const track of view.tracks)
+      pen.label(labelOf(track), track.box, COLOURS[track.event?.person ? "named" : "other"]);
   }
 }
 
 // Takes places in the camera's pixels, and draws in the page's.
 class Pen {
   constructor(context, shown, scale) {
-    Object.assign(this, { context, shown, scale });
+    Object.assign(this, { context, shown, scale, labels: [] });
     context.scale(devicePixelRatio, devicePixelRatio);
     Object.assign(context, { lineWidth: 2, font: `600 ${FONT_PX}px system-ui`, textBaseline: "middle" });
   }
@@ -106,13 +120,16 @@ class Pen {
     this.context.fillRect(this.scale * (x + 0.5) - 4, this.scale * (y + 0.5) - 4, 8, 8);
   }
 
-  // Above this corner, but always inside the picture.
+  // Above this corner, but always inside the picture, and clear of other labels.
   label(text, [x, y], colour) {
     const { context, shown, scale } = this;
     const [margin, height] = [6, 1.7 * FONT_PX];
     const width = Math.min(context.measureText(text).width + 2 * margin, shown.width - 2 * margin);
     const left = Math.max(margin, Math.min(scale * x, shown.width - width - margin));
-    const top = Math.max(margin, scale * y - height - margin);
+    let top = Math.max(margin, scale * y - height - margin);
+    const isUnder = (other) => left < other.right && other.left < left + width && Math.abs(other.top - top) < height;
+    while (this.labels.some(isUnder)) top += height + 1;
+    this.labels.push({ left, right: left + width, top });
     context.beginPath();
     context.roundRect(left, top, width, height, 5);
     context.fillStyle = colour;

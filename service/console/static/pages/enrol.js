@@ -16,7 +16,14 @@ export function enrolPage(page, signal) {
     el(
       "div.fields",
       {},
-      field("Zone", el("select", { name: "zone" }, zones.map((each) => option(each)))),
+      field(
+        "Zone",
+        el(
+          "select",
+          { name: "zone" },
+          zones.map((each) => option(each)),
+        ),
+      ),
       field("Walks", el("input", { name: "walks", type: "number", min: 1, max: 50, value: 4, required: true })),
       field("Expires", el("input", { name: "expires", placeholder: "never, or 90d" })),
     ),
@@ -34,14 +41,20 @@ export function enrolPage(page, signal) {
     if (latest) render(progress, progressOf(latest), el("div.row", { key: "buttons" }, buttonsOf(latest)));
   }
   function buttonsOf({ state }) {
-    return [state === "ready" && action(".primary", "Save these walks", save), action("", state === "failed" ? "Start again" : "Cancel", cancel)];
+    return [
+      state === "ready" && action(".primary", "Save these walks", save),
+      action("", state === "failed" ? "Start again" : "Cancel", cancel),
+    ];
   }
   async function begin({ person, zone, walks }) {
     if (!enrolment) show((await change("POST", "enrolments", { person, zone, walks: Number(walks) }))?.answer);
   }
   async function save() {
     const { basis, expires } = valuesOf(terms);
-    const done = await change("POST", `enrolments/${enrolment.id}/save`, { basis: basis || null, expires: expires || null });
+    const done = await change("POST", `enrolments/${enrolment.id}/save`, {
+      basis: basis || null,
+      expires: expires || null,
+    });
     if (!done) return;
     toast(`${done.answer.person} is enrolled, with ${done.answer.total} walks in all.`);
     enrolment = null;
@@ -70,12 +83,26 @@ export function enrolPage(page, signal) {
 }
 
 function progressOf({ person, state, guidance, report }) {
-  const title = { walking: `Watching for ${person}`, ready: "The walks are taken", failed: "Nothing was stored" }[state];
-  if (!report) return [el("h2", {}, title), el("ol.guidance", {}, guidance.slice(-6).map((line) => el("li", {}, sentence(line))))];
-  const rows = report.walks.map((walk, key) => ({ key: key + 1, cells: [walk.camera, walk.strides.toFixed(1), sentence(walk.quality)] }));
+  const title = { walking: `Watching for ${person}`, ready: "The walks are taken", failed: "Nothing was stored" }[
+    state
+  ];
+  if (!report)
+    return [
+      el("h2", {}, title),
+      el(
+        "ol.guidance",
+        {},
+        guidance.slice(-6).map((line) => el("li", {}, sentence(line))),
+      ),
+    ];
+  const rows = report.walks.map((walk, key) => ({
+    key: key + 1,
+    cells: [walk.camera, walk.strides.toFixed(1), sentence(walk.quality)],
+  }));
   return [
     el("h2", {}, title),
     table(["Camera", "Strides", "Quality"], rows),
-    report.likely_duplicate_of && el("p.notice.warn", {}, `These walks are very like those of ${report.likely_duplicate_of}.`),
+    report.likely_duplicate_of &&
+      el("p.notice.warn", {}, `These walks are very like those of ${report.likely_duplicate_of}.`),
   ];
 }

@@ -9,18 +9,46 @@ const ANSWERS = { "": "Any", identified: "Named", unknown: "Unknown", insufficie
 export function historyPage(page, signal) {
   let starts = [null]; // the `before` of each page up to this one
   let newestSeq = null;
-  const choice = (name, values) => el("select", { name }, option("", "Any"), [...new Set(values)].map((each) => option(each)));
+  const choice = (name, values) =>
+    el(
+      "select",
+      { name },
+      option("", "Any"),
+      [...new Set(values)].map((each) => option(each)),
+    );
   const filters = form(
     ".card.fields",
     restart,
     field("From", el("input", { type: "date", name: "from" })),
     field("To", el("input", { type: "date", name: "to" })),
-    field("Zone", choice("zone", site.cameras.map((each) => each.zone))),
-    field("Camera", choice("camera", site.cameras.map((each) => each.name))),
-    field("Answer", el("select", { name: "verdict" }, Object.entries(ANSWERS).map((each) => option(...each)))),
+    field(
+      "Zone",
+      choice(
+        "zone",
+        site.cameras.map((each) => each.zone),
+      ),
+    ),
+    field(
+      "Camera",
+      choice(
+        "camera",
+        site.cameras.map((each) => each.name),
+      ),
+    ),
+    field(
+      "Answer",
+      el(
+        "select",
+        { name: "verdict" },
+        Object.entries(ANSWERS).map((each) => option(...each)),
+      ),
+    ),
     field("Person", nameInput({ placeholder: "Anybody" })),
   );
-  const [list, news] = [el("section.card.stack", { id: "events" }), el("button", { disabled: true, onclick: restart }, "Up to date")];
+  const [list, news] = [
+    el("section.card.stack", { id: "events" }),
+    el("button", { disabled: true, onclick: restart }, "Up to date"),
+  ];
   filters.onchange = restart;
 
   function query() {
@@ -47,7 +75,14 @@ export function historyPage(page, signal) {
   function row(event) {
     const open = el("button.quiet", { onclick: () => openWalk(event, refresh) }, "Look");
     const where = `${event.zone} (${event.cameras.join(", ")})`;
-    const cells = [momentOf(event.time), where, answerBadge(event), reasonOf(event), event.lessons.map(lessonText).join("; "), open];
+    const cells = [
+      momentOf(event.time),
+      where,
+      answerBadge(event),
+      reasonOf(event),
+      event.lessons.map(lessonText).join("; "),
+      open,
+    ];
     return { key: event.seq, cells };
   }
   // New walkers are offered, not inserted, so that the row under the pointer stays where it is.
@@ -58,7 +93,16 @@ export function historyPage(page, signal) {
     render(news, events.length ? "Show new walkers" : "Up to date");
   }
 
-  page.append(el("div.row.spread", {}, heading("History", "Every walker, with the answer that was given."), news), filters, list);
-  const refresh = loaded(list, signal, () => load("events", { ...query(), before: starts.at(-1), limit: PAGE_SIZE }), draw);
+  page.append(
+    el("div.row.spread", {}, heading("History", "Every walker, with the answer that was given."), news),
+    filters,
+    list,
+  );
+  const refresh = loaded(
+    list,
+    signal,
+    () => load("events", { ...query(), before: starts.at(-1), limit: PAGE_SIZE }),
+    draw,
+  );
   repeat(signal, 1500, lookForNews);
 }

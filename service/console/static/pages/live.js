@@ -4,14 +4,18 @@ import { heightOf, traceOf } from "../film.js";
 import { labelOf, Picture, whyNoPicture } from "../picture.js";
 import { answerBadge, clockOf, counted, dateOf, reasonOf, sentence } from "../words.js";
 
-const RECENT_WALKERS = 6;
+const RECENT_WALKERS = 5;
 let chosen = null;
 
 const cameraName = () => (site.cameras.find((each) => each.name === chosen) ?? site.cameras[0])?.name;
 
 export function livePage(page, signal) {
   const [title, points, facts] = [el("h2"), el("code", { id: "points" }, "[]"), el("div.stack", { id: "facts" })];
-  const [problems, cameras, recent] = [el("div.stack"), el("div.tiles", { id: "cameras" }), el("ol.feed", { id: "recent" })];
+  const [problems, cameras, recent] = [
+    el("div.stack"),
+    el("div.tiles", { id: "cameras" }),
+    el("ol.feed", { id: "recent" }),
+  ];
   const showPoints = (corners) => render(points, JSON.stringify(corners).replaceAll(",", ", "));
   const picture = new Picture(signal, cameraName, (view) => render(facts, factsOf(view)), showPoints);
   const clear = () => showPoints((picture.points = []));
@@ -28,7 +32,10 @@ export function livePage(page, signal) {
   }
   async function showHealth() {
     render(title, cameraName());
-    render(cameras, site.cameras.map((camera) => cameraTile(camera, choose)));
+    render(
+      cameras,
+      site.cameras.map((camera) => cameraTile(camera, choose)),
+    );
     render(problems, problemsOf(site.health));
   }
   async function showRecent() {
@@ -46,13 +53,24 @@ export function livePage(page, signal) {
         title,
         picture.canvas,
         el("p.soft.small", {}, "To outline a mask, click its corners, or use the arrow keys and Enter."),
-        el("div.row", {}, points, el("button", { id: "copy", onclick: copy }, "Copy"), el("button", { onclick: clear }, "Clear")),
+        el(
+          "div.row",
+          {},
+          points,
+          el("button", { id: "copy", onclick: copy }, "Copy"),
+          el("button", { onclick: clear }, "Clear"),
+        ),
       ),
       el(
         "div.stack",
         {},
         el("section.card.stack", {}, el("h2", {}, "In view"), facts),
-        el("section.card", {}, el("div.row.spread", {}, el("h2", {}, "Latest walkers"), el("a", { href: "#history" }, "History")), recent),
+        el(
+          "section.card",
+          {},
+          el("div.row.spread", {}, el("h2", {}, "Latest walkers"), el("a", { href: "#history" }, "History")),
+          recent,
+        ),
       ),
     ),
     el("h2", {}, "Cameras"),
@@ -67,7 +85,11 @@ function factsOf(view) {
   if (!view) return el("p.soft", {}, `${whyNoPicture(cameraName())}, so it is not known who is there.`);
   if (view.tracks.length) return view.tracks.map(walkerFacts);
   const figures = view.outlines.length;
-  return el("p.soft", {}, figures ? `${counted(figures, "figure")} outlined, but not yet followed as a walker.` : "Nobody in view.");
+  return el(
+    "p.soft",
+    {},
+    figures ? `${counted(figures, "figure")} outlined, but not yet followed as a walker.` : "Nobody in view.",
+  );
 }
 
 function walkerFacts(track) {
@@ -82,7 +104,13 @@ function walkerFacts(track) {
   return el(
     "div.stack",
     { key: track.track },
-    el("p", {}, badge(track.event?.person ? "good" : "warn", labelOf(track)), " ", el("span.soft", {}, facts.filter(Boolean).join(" · "))),
+    el(
+      "p",
+      {},
+      badge(track.event?.person ? "good" : "warn", labelOf(track)),
+      " ",
+      el("span.soft", {}, facts.filter(Boolean).join(" · ")),
+    ),
     el(
       "div.row",
       {},
@@ -114,15 +142,24 @@ function cameraTile({ name, zone }, choose) {
     el("span.soft.small", {}, `Zone ${zone}`, camera && ` · ${camera.fps} fps · ${camera.dropped} dropped`),
     problem && el("span.small", {}, sentence(problem)),
     usable !== null && el("meter", { value: usable, low: 0.5, optimum: 1 }),
-    camera && el("span.soft.small", {}, usable === null ? "No walkers yet" : `${Math.round(100 * usable)}% of walkers usable`),
+    camera &&
+      el("span.soft.small", {}, usable === null ? "No walkers yet" : `${Math.round(100 * usable)}% of walkers usable`),
     camera && el("span.soft.small", {}, `Has learnt from ${counted(camera.learnt ?? 0, "passing walker")}`),
   );
 }
 
 function problemsOf(health) {
   if (!health) return [];
-  const lines = (parts, tone) => Object.entries(parts).map(([part, text]) => el(`p.notice.${tone}`, {}, `${sentence(part)}: ${text}`));
+  const lines = (parts, tone) =>
+    Object.entries(parts).map(([part, text]) => el(`p.notice.${tone}`, {}, `${sentence(part)}: ${text}`));
   const others = Object.entries(health.problems).filter(([part]) => !part.startsWith("camera "));
-  const behind = Object.entries(health.outputs).map(([name, { behind }]) => [name, `${counted(behind, "event")} behind`]);
-  return [lines(Object.fromEntries(others), "bad"), lines(health.notices, "warn"), lines(Object.fromEntries(behind), "")];
+  const behind = Object.entries(health.outputs).map(([name, { behind }]) => [
+    name,
+    `${counted(behind, "event")} behind`,
+  ]);
+  return [
+    lines(Object.fromEntries(others), "bad"),
+    lines(health.notices, "warn"),
+    lines(Object.fromEntries(behind), ""),
+  ];
 }

@@ -23,7 +23,10 @@ export function personPage(page, signal, id) {
     }
     const name = field("Name", el("input", { name: "name", value: person, required: true }));
     const expires = field("New expiry", el("input", { name: "expires", placeholder: "90d, 2028-01-31 or never" }));
-    const dialog = openDialog("Rename or renew", form(".stack", save, name, expires, el("div.row", {}, el("button.primary", {}, "Save"))));
+    const dialog = openDialog(
+      "Rename or renew",
+      form(".stack", save, name, expires, el("div.row", {}, el("button.primary", {}, "Save"))),
+    );
   }
   async function download({ person }) {
     const done = await change("GET", `${path}/export`);
@@ -35,11 +38,16 @@ export function personPage(page, signal, id) {
   async function remove({ person, walks }, walk) {
     const isAll = !walk || walks.length === 1;
     const text = isAll ? "Their walks are erased, and their name is taken out of the history." : "It is erased.";
-    if (!(await confirmed(isAll ? `Remove ${person}?` : "Remove this walk?", `${text} This cannot be undone.`, "Remove"))) return;
+    if (
+      !(await confirmed(isAll ? `Remove ${person}?` : "Remove this walk?", `${text} This cannot be undone.`, "Remove"))
+    )
+      return;
     const done = await change("DELETE", walk ? `${path}/walks/${walk}` : path);
     if (!done) return;
     const { copies } = done.answer;
-    toast(copies.length ? `Removed. ${counted(copies.length, "backup")} still hold it: ${copies.join(", ")}` : "Removed.");
+    toast(
+      copies.length ? `Removed. ${counted(copies.length, "backup")} still hold it: ${copies.join(", ")}` : "Removed.",
+    );
     if (isAll) location.hash = "people";
     else refresh();
   }
@@ -50,7 +58,11 @@ export function personPage(page, signal, id) {
       lazyFilm(`${path}/walks/${walk}`, (film) => [filmOf(film)]),
       el("p", {}, el("strong", {}, sentence(direction ?? "direction not known")), ` · ${counted(strides, "stride")}`),
       el("p.soft.small", {}, camera, el("br"), `${track ? "Taught" : "Enrolled"} by ${by}, ${momentOf(added)}`),
-      el("div.row", {}, action(".danger", "Remove walk", () => remove(details, walk))),
+      el(
+        "div.row",
+        {},
+        action(".danger", "Remove walk", () => remove(details, walk)),
+      ),
     );
   }
   function draw(details) {
@@ -58,14 +70,21 @@ export function personPage(page, signal, id) {
     const shown = walks.toReversed().slice(offset, offset + PAGE_SIZE);
     const previous = offset > 0 ? () => turnTo(offset - PAGE_SIZE) : null;
     const next = offset + PAGE_SIZE < walks.length ? () => turnTo(offset + PAGE_SIZE) : null;
-    const covered = DIRECTIONS.map((each) => (directions.includes(each) ? badge("good", `✓ ${each}`) : badge("", `no ${each}`)));
+    const covered = DIRECTIONS.map((each) =>
+      directions.includes(each) ? badge("good", `✓ ${each}`) : badge("", `no ${each}`),
+    );
     const buttons = [
       action("", "Rename or renew", () => edit(details)),
       action("", "Export", () => download(details)),
       action(".danger", "Remove", () => remove(details)),
     ];
     return [
-      el("div.row.spread", {}, heading(person, expires ? `Enrolled until ${dateOf(expires)}.` : "Enrolled with no expiry."), el("div.row", {}, buttons)),
+      el(
+        "div.row.spread",
+        {},
+        heading(person, expires ? `Enrolled until ${dateOf(expires)}.` : "Enrolled with no expiry."),
+        el("div.row", {}, buttons),
+      ),
       readOnlyNotice(),
       el(
         "div.tiles.wide",
@@ -74,7 +93,11 @@ export function personPage(page, signal, id) {
         el("p.card.figure", {}, el("strong", {}, outfits || "–"), "Outfits, as far as they can be told apart"),
         el("div.card.stack", {}, el("div.row", { id: "directions" }, covered), "Directions covered"),
       ),
-      el("div.tiles", {}, shown.map((walk) => walkCard(details, walk))),
+      el(
+        "div.tiles",
+        {},
+        shown.map((walk) => walkCard(details, walk)),
+      ),
       pager(previous, next, `${offset + 1} to ${offset + shown.length} of ${walks.length}`),
     ];
   }

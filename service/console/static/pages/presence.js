@@ -6,7 +6,10 @@ import { counted, midnightOf, momentOf } from "../words.js";
 const PAGE_SIZE = 25;
 const SHOWN_GAPS = 5;
 
-const byZone = (visits) => Object.entries(visits).map(([zone, count]) => `${zone} ${count}`).join(", ");
+const byZone = (visits) =>
+  Object.entries(visits)
+    .map(([zone, count]) => `${zone} ${count}`)
+    .join(", ");
 
 export function presencePage(page, signal) {
   let offset = 0;
@@ -26,7 +29,11 @@ export function presencePage(page, signal) {
   }
   function query() {
     const { from, to, absent } = valuesOf(filters);
-    return { from: midnightOf(from), to: midnightOf(to, 1), absent_since: absent ? new Date(absent).toISOString() : null };
+    return {
+      from: midnightOf(from),
+      to: midnightOf(to, 1),
+      absent_since: absent ? new Date(absent).toISOString() : null,
+    };
   }
   function draw({ people, blind }) {
     const shown = people.slice(offset, offset + PAGE_SIZE);
@@ -43,7 +50,11 @@ export function presencePage(page, signal) {
     ];
   }
 
-  page.append(heading("Presence", "A visit is a walk that was named, or taught. Some of everybody's walks are not."), filters, body);
+  page.append(
+    heading("Presence", "A visit is a walk that was named, or taught. Some of everybody's walks are not."),
+    filters,
+    body,
+  );
   const refresh = loaded(body, signal, () => load("presence", query()), draw);
 }
 
@@ -52,14 +63,25 @@ function blindness(gaps) {
   return el(
     "div.notice.warn",
     { key: "blind" },
-    el("strong", {}, `Cameras were blind ${counted(gaps.length, "time")}, and absence then means nothing. The longest:`),
+    el(
+      "strong",
+      {},
+      `Cameras were blind ${counted(gaps.length, "time")}, and absence then means nothing. The longest:`,
+    ),
     longest.map((gap) => el("p", {}, `${gap.camera}: ${momentOf(gap.from)} to ${momentOf(gap.to)} (${gap.cause})`)),
   );
 }
 
 function row({ person, person_id, last_seen, zone, visits, days, blind_cameras }) {
   const rows = Object.entries(days).map(([day, zones]) => ({ key: day, cells: [day, byZone(zones)] }));
-  const open = el("button.quiet", { onclick: () => openDialog(person, table(["Day", "Visits"], rows, "No visits.")) }, "By day");
+  const open = el(
+    "button.quiet",
+    { onclick: () => openDialog(person, table(["Day", "Visits"], rows, "No visits.")) },
+    "By day",
+  );
   const doubt = blind_cameras.length > 0 && badge("warn", `${counted(blind_cameras.length, "camera")} blind`);
-  return { key: person_id, cells: [person, last_seen ? momentOf(last_seen) : "Not seen", zone, byZone(visits) || "None", doubt, open] };
+  return {
+    key: person_id,
+    cells: [person, last_seen ? momentOf(last_seen) : "Not seen", zone, byZone(visits) || "None", doubt, open],
+  };
 }

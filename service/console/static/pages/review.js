@@ -23,22 +23,45 @@ export function reviewPage(page, signal) {
     const given = lessons.filter((each) => each.kind !== "waiting").map((each) => lessonRow(each, refresh));
     return [
       waiting.length > 0 && el("h2", { key: "waiting title" }, "Waiting for you"),
-      waiting.length > 0 && el("div.tiles.wide", { key: "waiting" }, waiting.map((each) => waitingCard(each, refresh))),
+      waiting.length > 0 &&
+        el(
+          "div.tiles.wide",
+          { key: "waiting" },
+          waiting.map((each) => waitingCard(each, refresh)),
+        ),
       el("h2", { key: "groups title" }, `Unnamed walkers (${total})`),
-      groups.length ? el("div.tiles.wide", { key: "groups", id: "groups" }, groups.map((each) => groupCard(each, refresh))) : nothing(),
+      groups.length
+        ? el(
+            "div.tiles.wide",
+            { key: "groups", id: "groups" },
+            groups.map((each) => groupCard(each, refresh)),
+          )
+        : nothing(),
       pager(previous, next, `${offset + 1} to ${offset + groups.length} of ${total}`),
       el("h2", { key: "lessons title" }, "Latest lessons"),
-      el("section.card", { key: "lessons", id: "lessons" }, table(["When", "Lesson", "Zone", "By", ""], given, "Nothing has been taught yet.")),
+      el(
+        "section.card",
+        { key: "lessons", id: "lessons" },
+        table(["When", "Lesson", "Zone", "By", ""], given, "Nothing has been taught yet."),
+      ),
     ];
   }
 
   const about = heading("Review", "Say who an unnamed walker was, and they will be known in those clothes next time.");
-  page.append(el("div.row.spread", {}, about, el("button", { onclick: () => refresh() }, "Refresh")), readOnlyNotice() || "", body);
+  page.append(
+    el("div.row.spread", {}, about, el("button", { onclick: () => refresh() }, "Refresh")),
+    readOnlyNotice() || "",
+    body,
+  );
   const refresh = loaded(body, signal, fetchAll, draw);
 }
 
 function nothing() {
-  const off = ["Review is off, as it keeps strangers' silhouettes. To turn it on, add ", el("code", {}, "review: { keep: 24h }"), " to the config."];
+  const off = [
+    "Review is off, as it keeps strangers' silhouettes. To turn it on, add ",
+    el("code", {}, "review: { keep: 24h }"),
+    " to the config.",
+  ];
   const keep = site.session?.review_keep;
   return el("p.card.empty", { key: "nothing" }, keep ? `No unnamed walk in the last ${keep}.` : off);
 }
@@ -48,29 +71,55 @@ function groupCard({ walks, suggestions }, refresh) {
   const onPicked = (work) => async (button) => picked(button).length && (await work(picked(button))) && refresh();
   const suggestion = ({ person, score }, place) => {
     const style = place === 0 && score > LIKELY_SCORE ? ".primary.name" : ".name";
-    return action(style, `${person} · ${score.toFixed(2)}`, onPicked((tracks) => teach({ tracks, person })));
+    return action(
+      style,
+      `${person} · ${score.toFixed(2)}`,
+      onPicked((tracks) => teach({ tracks, person })),
+    );
   };
   function askWho(tracks) {
-    const dialog = openDialog(`Teach ${counted(tracks.length, "walk")}`, whoForm(tracks, () => (dialog.close(), refresh())));
+    const dialog = openDialog(
+      `Teach ${counted(tracks.length, "walk")}`,
+      whoForm(tracks, () => (dialog.close(), refresh())),
+    );
   }
   async function discard(tracks) {
-    const isSure = await confirmed("Discard these walks?", "Their silhouettes are erased now. Their events stay.", "Discard");
+    const isSure = await confirmed(
+      "Discard these walks?",
+      "Their silhouettes are erased now. Their events stay.",
+      "Discard",
+    );
     return isSure && change("POST", "review/discard", { tracks });
   }
   const zones = [...new Set(walks.map((each) => each.zone))].join(", ");
   return el(
     "article.card.stack",
     { key: walks.at(-1).track },
-    el("div", {}, el("h2", {}, `${counted(walks.length, "walk")} in ${zones}`), el("p.soft.small", {}, `Last seen ${momentOf(walks[0].time)}`)),
+    el(
+      "div",
+      {},
+      el("h2", {}, `${counted(walks.length, "walk")} in ${zones}`),
+      el("p.soft.small", {}, `Last seen ${momentOf(walks[0].time)}`),
+    ),
     el("div.row", {}, walks.slice(0, SHOWN_WALKS).map(pickable)),
     el("p.soft.small", {}, suggestions.length ? "Who was it? The nearest people, with their scores:" : "Who was it?"),
     el("div.row", {}, suggestions.map(suggestion)),
-    el("div.row.spread", {}, action("", "Somebody else…", onPicked(askWho)), action(".quiet", "Discard", onPicked(discard))),
+    el(
+      "div.row.spread",
+      {},
+      action("", "Somebody else…", onPicked(askWho)),
+      action(".quiet", "Discard", onPicked(discard)),
+    ),
   );
 }
 
 function pickable({ track, time }) {
-  const box = el("input", { type: "checkbox", checked: true, value: track, ariaLabel: `The walk of ${momentOf(time)}` });
+  const box = el("input", {
+    type: "checkbox",
+    checked: true,
+    value: track,
+    ariaLabel: `The walk of ${momentOf(time)}`,
+  });
   const firstFilm = (walk) => filmsOf({ ...walk, films: walk.films.slice(0, 1) });
   return el("label.pick", { key: track, title: momentOf(time) }, lazyFilm(`walks/${track}`, firstFilm), box);
 }
@@ -79,13 +128,22 @@ function waitingCard({ track, person, zone, by, time, doubt }, refresh) {
   return el(
     "article.card.stack",
     { key: track + person },
-    el("div", {}, el("h2", {}, `Was this ${person}?`), el("p.soft.small", {}, `Said by ${by}: ${zone}, ${momentOf(time)}`)),
+    el(
+      "div",
+      {},
+      el("h2", {}, `Was this ${person}?`),
+      el("p.soft.small", {}, `Said by ${by}: ${zone}, ${momentOf(time)}`),
+    ),
     lazyFilm(`walks/${track}`, filmsOf),
     el("p.notice.warn", {}, `${sentence(doubt)}.`),
     el(
       "div.row",
       {},
-      action("", "Yes, add the walk", async () => (await teach({ tracks: [track], person, same_person: true })) && refresh()),
+      action(
+        "",
+        "Yes, add the walk",
+        async () => (await teach({ tracks: [track], person, same_person: true })) && refresh(),
+      ),
       action("", "No", async () => (await undo(track)) && refresh()),
     ),
   );
