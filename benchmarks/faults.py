@@ -17,6 +17,9 @@ import numpy as np
 from benchmarks.common import gaitid, records
 from benchmarks.load import copies
 from benchmarks.site import CAMERA, RunningSite, enrolled_traffic
+from benchmarks.speed import thermal_frames
+from service.lab.demo import free_port
+from tests.receivers import Mosquitto
 
 
 def kills(folder: Path, count: int = 100) -> None:
@@ -77,8 +80,20 @@ def kills(folder: Path, count: int = 100) -> None:
 def soak(folder: Path, hours: int = 24) -> None:
     """Two Lepton-sized cameras flat out. Each pass of the recording is a camera lost and found again."""
     source = enrolled_traffic(folder, 12, replace(CAMERA, size_px=(160, 120), focal_px=190), fps=9)
+    np.save(folder / "strangers.npy", thermal_frames((160, 120), 1, 8, duration_s=90)[::3])
     cameras, samples = copies(2, source=source, fps=9, replay="fast"), []
-    with RunningSite(folder, cameras) as site:
+    cameras["c1"] |= {"source": folder / "strangers.npy", "fps": 10}
+    with (
+        Mosquitto(folder=folder) as broker,
+        RunningSite(
+            folder,
+            cameras,
+            review={"keep": "24h", "max_mb": 20},
+            mqtt={"url": f"mqtt://127.0.0.1:{broker.port}", "home_assistant": True},
+            webhooks=[{"url": f"http://127.0.0.1:{free_port()}"}],  # which is down throughout
+            backups={"folder": "backups", "every": "30s", "keep": 2},
+        ) as site,
+    ):
         started_s = time.time()
         while len(samples) < hours:
             time.sleep(0.2)
@@ -91,6 +106,8 @@ def soak(folder: Path, hours: int = 24) -> None:
         print(
             f"{len(site.events)} events, {len(site.log('worker died'))} deaths; MB and open files each hour:",
             *samples,
+            site.health["outputs"],
+            {name: camera["learnt"] for name, camera in site.health["cameras"].items()},
         )
 
 

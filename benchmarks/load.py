@@ -1,25 +1,28 @@
-"""The running service under load: `python -m benchmarks.load CASE [SECONDS]`."""
+"""The running service under load: `python -m benchmarks.load CASE [SECONDS]`.
+
+A case is rigs, idle, or a number of thermal cameras with a walker in every view. Add -quarter for a walker in a quarter
+of them, and -h264 to decode them, as in 64-quarter-h264.
+"""
 
 import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.common import records
-from benchmarks.site import RunningSite, enrolled_traffic
+from benchmarks.site import CAMERA, RunningSite, enrolled_traffic, grow_gallery
 from benchmarks.speed import LEAD_IN_S, stereo_frames, thermal_frames
-from service.lab.demo import free_port
-from service.lab.simulation.sensors import StereoSensor
+from service.lab.simulation.footage import film
+from service.lab.simulation.sensors import StereoSensor, ThermalSensor
 from service.lab.simulation.site import RIG_CAMERA
 from workers.common import strict_yaml
 
-_SETTLE_S = 5.0
+ENROLLED = 100
+_SETTLE_S = 15.0
 
 
 def copies(count: int, **settings: Any) -> dict[str, Any]:
@@ -36,11 +39,10 @@ def rig(folder: Path, walkers: int) -> dict[str, Any]:
     return {"source": folder / "stereo.npy", "rig": folder / "rig.yaml", "fps": 60}
 
 
-def measure(
-    name: str, folder: Path, cameras: dict[str, Any], duration_s: float, settle_s: float = _SETTLE_S
-) -> None:
+def measure(name: str, folder: Path, cameras: dict[str, Any], duration_s: float) -> None:
     with RunningSite(folder, cameras) as site:
-        time.sleep(settle_s)
+        time.sleep(_SETTLE_S)
+        dropped_before = sum(camera["dropped"] for camera in site.health["cameras"].values())
         from_s, cores = time.time(), site.cores_used(duration_s)
         memory_mb, health = site.memory_mb(), site.health
         events = [event for event in site.events if event["time"] > from_s]
@@ -52,7 +54,7 @@ def measure(
     ] or [np.nan]
     print(
         f"{name}, {duration_s:g} s: {cores:.3f} cores, {memory_mb:.0f} MB, ready in {site.start_s:.1f} s,",
-        f"{sum(camera['dropped'] for camera in health['cameras'].values())} frames dropped,",
+        f"{sum(camera['dropped'] for camera in health['cameras'].values()) - dropped_before} frames dropped (and {dropped_before} while starting),",
         f"cameras {dict(Counter(camera['state'] for camera in health['cameras'].values()))},",
         f"latency median, p99 and worst {np.percentile(latencies_ms, [50, 99, 100]).round(1)} ms of {len(updates)},",
         f"named {np.median(naming_s):.2f} s after `new`,",
@@ -61,23 +63,42 @@ def measure(
     )
 
 
-def console(folder: Path, duration_s: float) -> None:
-    with RunningSite(folder, copies(1, source=enrolled_traffic(folder, 8)), console_port=free_port()) as site:
-        base, token = records("console", cwd=folder)[0]["url"].split("?")
-        time.sleep(3)
-        unwatched, before_s, started_s = site.cores_used(duration_s), site.cpu_s(), time.monotonic()
-        for tick in range(int(duration_s / 0.16)):  # as the page asks
-            for path in ["view/c0", *["live"] * (tick % 3 == 0), *["gallery"] * (tick % 30 == 0)]:
-                urllib.request.urlopen(f"{base}api/{path}?{token}").read()
-            time.sleep(0.16)
-        watched = (site.cpu_s() - before_s) / (time.monotonic() - started_s)
-        print(f"console: {unwatched:.3f} cores unwatched, {watched:.3f} watched")
+def as_h264(source: Path) -> Path:
+    raw = ["-f", "rawvideo", "-pix_fmt", "gray", "-s", "320x240", "-r", "30", "-i", "-"]
+    command = [
+        "ffmpeg",
+        "-v",
+        "error",
+        *raw,
+        "-c:v",
+        "libx264",
+        "-pix_fmt",
+        "yuv420p",
+        str(source.with_suffix(".mp4")),
+    ]
+    subprocess.run(command, input=np.load(source).tobytes(), check=True)
+    return source.with_suffix(".mp4")
+
+
+def thermal_cameras(folder: Path, count: int, words: list[str]) -> dict[str, Any]:
+    sources = [enrolled_traffic(folder, 12)]
+    grow_gallery(folder / "gaitid.db", ENROLLED)
+    if "quarter" in words:
+        np.save(folder / "empty.npy", [frame for frame, _ in film(ThermalSensor(CAMERA), [], 30, 30)])
+        sources += [folder / "empty.npy"] * 3
+    if "h264" in words:
+        encoded = {each: as_h264(each) for each in set(sources)}
+        sources = [encoded[each] for each in sources]
+    # In pairs, so that each of two vision workers gets its share of the walkers.
+    cameras = copies(count).items()
+    return {
+        name: own | {"source": sources[place // 2 % len(sources)]}
+        for place, (name, own) in enumerate(cameras)
+    }
 
 
 def run(case: str, folder: Path, duration_s: float) -> None:
-    if case == "console":
-        console(folder, duration_s)
-    elif case == "rigs":
+    if case == "rigs":
         measure("8 rigs", folder, copies(8, **rig(folder, 1)), duration_s)
     elif case == "idle":
         np.save(folder / "empty.npy", thermal_frames((320, 240), 0, 8))
@@ -88,29 +109,8 @@ def run(case: str, folder: Path, duration_s: float) -> None:
             duration_s,
         )
     else:
-        source, count = enrolled_traffic(folder, 12), int(case.removesuffix("-h264"))
-        if case.endswith("-h264"):
-            raw = ["-f", "rawvideo", "-pix_fmt", "gray", "-s", "320x240", "-r", "30", "-i", "-"]
-            encode = [
-                "ffmpeg",
-                "-v",
-                "error",
-                *raw,
-                "-c:v",
-                "libx264",
-                "-pix_fmt",
-                "yuv420p",
-                folder / "traffic.mp4",
-            ]
-            subprocess.run(encode, input=np.load(source).tobytes(), check=True)
-            source = folder / "traffic.mp4"
-        measure(
-            f"{case} thermal",
-            folder,
-            copies(count, source=source),
-            duration_s,
-            _SETTLE_S * (1 + 2 * (count > 64)),
-        )
+        count, *words = case.split("-")
+        measure(f"{case} thermal", folder, thermal_cameras(folder, int(count), words), duration_s)
 
 
 if __name__ == "__main__":

@@ -1,34 +1,35 @@
-"""Large galleries, a large journal and a long video, through the commands that users call."""
+"""Large galleries, journals and videos, through the commands and routes that users call."""
 
+import json
+import shutil
 import subprocess
 import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
 from typing import Any
+from urllib.request import Request, urlopen
 
 import cv2
 import numpy as np
 import psutil
+from msgspec.structs import replace
 
 from benchmarks.common import GAITID, records
 from benchmarks.load import copies
-from benchmarks.site import CAMERA, RunningSite, enrolled_traffic
+from benchmarks.site import CAMERA, RunningSite, enrolled_traffic, grow_gallery
 from service.analysis.offline import Analysis, stored_gallery
 from service.analysis.video import VideoFile
+from service.lab.demo import free_port
 from service.lab.simulation.footage import film
 from service.lab.simulation.sensors import ThermalSensor
+from workers.bus.events import IdentityEvent
 from workers.capture.recordings import open_recording
-from workers.matching.head_matcher import HeadMatcher
+from workers.common.durations import DAY_S
 from workers.matching.matcher import Probe
 from workers.matching.settings import MatchSettings
 from workers.matching.templater import Templater
-from workers.matching.templates import EncoderTemplate, HeadTemplate, encoded
-from workers.store.database import connect
-from workers.store.writer import create_if_new
-
-WALKS_EACH = 4
-_NUMBERS = "WITH RECURSIVE n(i) AS (SELECT ? UNION ALL SELECT i + 1 FROM n WHERE i < ?)"
+from workers.store.writer import Writer
 
 
 def timed(folder: Path, *arguments: Any) -> str:
@@ -40,29 +41,6 @@ def timed(folder: Path, *arguments: Any) -> str:
     return f"{time.monotonic() - started_s:.2f} s, {peak_mb:.0f} MB" + " FAILED" * (process.returncode > 1)
 
 
-def grow_gallery(store: Path, first: int, last: int) -> None:
-    """People made of random templates, who cost what real ones do to load and to match."""
-    rng, key = np.random.default_rng(first), Templater(MatchSettings()).key
-    with closing(connect(store)) as db, db:
-        for number in range(first, last + 1):
-            db.execute("INSERT INTO people VALUES (?, ?, ?, ?, 0, NULL, 0)", (number, *[f"p{number}"] * 3))
-            own = rng.normal(size=512) / 25
-            for walk in range(WALKS_EACH):
-                row = (f"{number}-{walk}", number, f"{number}-{walk}")
-                walk_id = db.execute(
-                    "INSERT INTO walks VALUES (NULL, ?, ?, '', 0, '', NULL, ?)", row
-                ).lastrowid
-                numbers = own + rng.normal(size=512) / 60, rng.random(1800), 45 * walk, rng.normal(1.1, 0.06)
-                db.execute(
-                    "INSERT INTO templates VALUES (?, ?, ?)",
-                    (
-                        walk_id,
-                        key,
-                        encoded(EncoderTemplate(*(np.array([each], np.float16) for each in numbers))),
-                    ),
-                )
-
-
 def median_ms(action: Any) -> float:
     times_s = []
     for _ in range(100):
@@ -72,56 +50,99 @@ def median_ms(action: Any) -> float:
     return round(1000 * float(np.median(times_s)), 2)
 
 
-def galleries(folder: Path, traffic: Path) -> None:
-    cycles = Analysis(traffic, {}).walks()[0].cycles
-    for first, last in ((2, 1000), (1002, 10_001)):
-        grow_gallery(folder / "gaitid.db", first, last)
-        gallery = stored_gallery(folder / "gaitid.db", Templater(MatchSettings()))
-        described, rng = list(map(gallery.model.describe, cycles)), np.random.default_rng(0)
-        walks = np.repeat(rng.normal(size=(last, 20)), WALKS_EACH, axis=0) * 3 + rng.normal(
-            size=(WALKS_EACH * last, 20)
-        )
-        owned = [(n // WALKS_EACH, HeadTemplate(walk[:-2], 2, 0)) for n, walk in enumerate(walks)]
-        heads = HeadMatcher(owned)
-        print(
-            f"{last} people: encoding a stored cycle {median_ms(lambda: gallery.model.describe(cycles[0]))} ms,",  # noqa: B023
-            f"a decision {median_ms(lambda: gallery.match([Probe(described)]))} ms,",  # noqa: B023
-            f"by head {median_ms(lambda: heads.evidence(Probe(head=owned[0][1])))} ms",  # noqa: B023
-        )
-        np.save(folder / "new.npy", np.load(traffic)[:170, :, :: 1 if first == 2 else -1])
-        with RunningSite(folder, copies(1, source=traffic)) as site:
-            print(
-                f"  ready in {site.start_s:.1f} s;",
-                f"one more enrolment {timed(folder, 'enroll', f'new{last}', 'new.npy')};",
+def fill_journal(store: Path, walkers: int, people: int) -> None:
+    """Three events for each, over the last thirty days. Two in three are named."""
+    rng, now_s = np.random.default_rng(0), time.time()
+    with closing(Writer(store)) as writer:
+        for times_s in np.array_split(np.linspace(now_s - 30 * DAY_S, now_s, walkers), walkers // 1000):
+            events = []
+            for time_s in times_s.tolist():
+                names = [f"p{rng.integers(2, people)}"] if rng.random() < 2 / 3 else []
+                end = IdentityEvent(
+                    time=time_s,
+                    zone="z0",
+                    track=rng.bytes(8).hex(),
+                    cameras=["c0"],
+                    phase="end",
+                    verdict="identified" if names else "unknown",
+                    person=next(iter(names), None),
+                    named=names,
+                    score=0.5,
+                    candidates=[],
+                    evidence={"silhouette": {"cycles": 4}},
+                    reason=None,
+                )
+                events += [replace(end, phase="new"), replace(end, phase="update"), end]
+            writer.record(events)
+
+
+def site_of(people: int, walkers: int, base: Path) -> None:
+    folder = Path(shutil.copytree(base, base.with_name(f"site-{people}")))
+    grow_gallery(folder / "gaitid.db", people)
+    fill_journal(folder / "gaitid.db", walkers, people)
+    gallery = stored_gallery(folder / "gaitid.db", Templater(MatchSettings()))
+    probe = Probe(list(map(gallery.model.describe, Analysis(folder / "traffic.npy", {}).walks()[0].cycles)))
+    print(f"{people} people, {3 * walkers} events: a decision {median_ms(lambda: gallery.match([probe]))} ms")
+    port, token = free_port(), records("tokens", "add", "bench", "--write", cwd=folder)[0]["token"]
+    with RunningSite(
+        folder, copies(4, source=folder / "traffic.npy"), console_port=port, review={"keep": "1h"}
+    ) as site:
+        while (
+            len(
+                tracks := [
+                    each["track"] for each in site.events if each.get("phase") == "end" and each["person"]
+                ]
             )
-            print(
-                f"  service {site.memory_mb():.0f} MB; people list {timed(folder, 'people', 'list')}",
-                flush=True,
-            )
-
-
-def commands(folder: Path, traffic: Path) -> None:
-    with RunningSite(folder, copies(1, source=traffic)) as site:
+            < 2
+        ):
+            time.sleep(0.1)
+        print(f"  ready in {site.start_s:.1f} s, {site.memory_mb():.0f} MB")
+        for command in (
+            "status",
+            "people list",
+            "presence",
+            "presence --from yesterday --csv",
+            "events --from yesterday --csv",
+            "events --camera c3 --last 5",
+            "review",
+            f"teach {tracks[0]} walker",
+            f"teach --undo {tracks[0]}",
+            "enroll walker traffic.npy --same-person",
+            "tokens list",
+            "workers",
+            "reload",
+            "backup copy.db",
+            "people remove p2",
+        ):
+            print(f"  {command}: {timed(folder, *command.split())}", flush=True)
+        time_routes(f"http://127.0.0.1:{port}/api/v1/", token, tracks[1])
         print(
-            f"ready in {site.start_s:.1f} s;",
-            *(f"{c}: {timed(folder, *c.split())};" for c in ("--help", "status", "people list")),
+            f"  {sum(each['dropped'] for each in site.health['cameras'].values())} frames dropped meanwhile"
         )
 
 
-def journal(folder: Path) -> None:
-    """Ten million events over thirty days."""
-    create_if_new(folder / "journal.db")
-    with closing(connect(folder / "journal.db")) as db:
-        db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
-        body = str(records("events", "--last", 1, cwd=folder)[0])
-        row = "i, 0, 'identity.z', 1.8e9 + i * 0.2592, 'z', '0123456789abcdef', 'end', 'identified', 'walker', 0.99, ?"
-        db.execute(f"{_NUMBERS} INSERT INTO events SELECT {row} FROM n", (1, 10**7, body))
-        db.commit()
-    day = ("events", "--store", "journal.db", "--from", "2027-01-20", "--to", "2027-01-21")
-    print(
-        "a day of 333,000 events:",
-        *(f"{form or 'text'} {timed(folder, *day, *form.split())};" for form in ("", "--json", "--csv")),
-    )
+def time_routes(base: str, token: str, track: str) -> None:
+    def call(path: str, body: Any = None) -> Any:
+        data, started_s = body and json.dumps(body).encode(), time.monotonic()
+        answer = json.load(urlopen(Request(base + path, data, {"Authorization": f"Bearer {token}"})))
+        print(f"  /{path[:40]}: {1000 * (time.monotonic() - started_s):.0f} ms", flush=True)
+        return answer
+
+    for path in (
+        "health",
+        "cameras",
+        "events",
+        "events?person=p3",
+        "events?camera=none",
+        "events?from=29d&to=28d",
+    ):
+        call(path)
+    for path in ("presence", "review", "lessons", f"walks/{track}", "people"):
+        call(path)
+    person_id = call("people?search=walker")["people"][0]["person_id"]
+    for path in (f"people/{person_id}", f"people/{person_id}", f"people/{person_id}/export"):
+        call(path)
+    call("lessons", {"tracks": [track], "person": "walker"})
 
 
 def long_video(folder: Path, traffic: Path) -> None:
@@ -152,7 +173,8 @@ def long_video(folder: Path, traffic: Path) -> None:
 if __name__ == "__main__":
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as scratch:
-        recording = enrolled_traffic(Path(scratch), 3)
-        for step in (commands, long_video, galleries):
-            step(Path(scratch), recording)
-        journal(Path(scratch))
+        (start := Path(scratch, "start")).mkdir()
+        recording = enrolled_traffic(start, 3)
+        for size in ((100, 30_000), (1000, 300_000), (10_000, 30_000)):
+            site_of(*size, start)
+        long_video(start, recording)

@@ -4,6 +4,7 @@ import json
 import subprocess
 import threading
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,13 @@ from service.lab.simulation.people import random_person
 from service.lab.simulation.sensors import ThermalSensor
 from service.runtime.layout import links_for
 from workers.bus.subscriber import NEW_EPOCH, Subscriber
+from workers.matching.settings import MatchSettings
+from workers.matching.templater import Templater
+from workers.matching.templates import EncoderTemplate, encoded
+from workers.store.database import connect
 
 CAMERA = Camera((320, 240), 380, (0, -7.5, 2.0), tilt_deg=8)
+WALKS_EACH = 4
 
 
 def enrolled_traffic(folder: Path, passes: int, camera: Camera = CAMERA, fps: float = 30) -> Path:
@@ -37,6 +43,29 @@ def enrolled_traffic(folder: Path, passes: int, camera: Camera = CAMERA, fps: fl
         )
     records("enroll", "walker", folder / "enrol.npy", "--fps", fps, cwd=folder)
     return folder / "traffic.npy"
+
+
+def grow_gallery(store: Path, people: int) -> None:
+    """To so many, with people made of random templates, who cost what real ones do to load and to match."""
+    rng, templater = np.random.default_rng(0), Templater(MatchSettings())
+    size = len(templater.model.prior.whitener)
+    with closing(connect(store)) as db, db:
+        for number in range(2, people + 1):
+            db.execute("INSERT INTO people VALUES (?, ?, ?, ?, 0, NULL, 0)", (number, *[f"p{number}"] * 3))
+            own = rng.normal(size=size)
+            for walk in range(WALKS_EACH):
+                row = (f"{number}-{walk}", number, f"{number}-{walk}")
+                walk_id = db.execute(
+                    "INSERT INTO walks VALUES (NULL, ?, ?, '', 0, '', NULL, ?, NULL, 0)", row
+                ).lastrowid
+                embedding = own + 0.4 * rng.normal(size=size)
+                rows = np.array([embedding / np.linalg.norm(embedding)], np.float16)
+                template = EncoderTemplate(
+                    rows, np.array([45.0 * walk], np.float32), np.array([1.1], np.float32)
+                )
+                db.execute(
+                    "INSERT INTO templates VALUES (?, ?, ?)", (walk_id, templater.key, encoded(template))
+                )
 
 
 class RunningSite:

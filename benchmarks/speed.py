@@ -1,4 +1,4 @@
-"""Frame in to features out, on one thread, beside the OpenCV baseline, MOG2 alone, and moving the frames."""
+"""Frame in to features out, on one thread, beside the OpenCV baseline and moving the frames."""
 
 import tempfile
 import time
@@ -21,6 +21,7 @@ from workers.bus.messages import Frame
 from workers.bus.security import Link
 from workers.bus.sockets import Inbox, Outbox
 from workers.capture.pairs import halves
+from workers.vision.stage import Stage
 
 LEAD_IN_S = 2  # of empty scene, untimed: walkers who are learnt as background are followed only in pieces
 
@@ -95,28 +96,46 @@ def compare(name: str, frames: list[np.ndarray], fps: float) -> None:
         pipeline = StereoBaseline(rig) if rig else ThermalBaseline()
         return lambda _, pixels: pipeline.process(pixels)
 
-    def mog2() -> Callable[[int, np.ndarray], Any]:
-        subtractor = cv2.createBackgroundSubtractorMOG2()
-        return lambda _, pixels: subtractor.apply(pixels[0] if rig else pixels)
-
     # The best of three each, in turns, as the machine's speed drifts.
-    turns = [[cost_us(frames, new, round(LEAD_IN_S * fps)) for new in (ours, baseline)] for _ in range(3)]
-    (own, other), alone = np.min(turns, axis=0), cost_us(frames[:150], mog2)
+    untimed = round(LEAD_IN_S * fps)
+    own, other = np.min(
+        [[cost_us(frames, new, untimed) for new in (ours, baseline)] for _ in range(3)], axis=0
+    )
+    share = share_looked_at(a_stage(rig=rig), frames, fps)
+    ratio = "" if "0 walking" in name else f"{other / own:.1f}"
     print(
-        f"| {name} | {own:.0f} | {other:.0f} | {other / own:.1f} | {alone:.0f} | {floor_us(frames[:150]):.0f} |",
+        f"| {name} | {own:.0f} | {other:.0f} | {ratio} | {share * other / own:.1f} | {floor_us(frames[:150]):.0f} |",
         flush=True,
     )
 
 
+def share_looked_at(stage: Stage, frames: list[np.ndarray], fps: float) -> float:
+    """Of the timed frames. The baseline could skip the others too."""
+    looked_s = [-np.inf]
+    for index, pixels in enumerate(frames):
+        if index / fps - looked_s[-1] >= stage.wanted_interval_s:
+            looked_s.append(index / fps)
+            stage.process(Frame("a", index / fps, index, pixels))
+    return sum(time_s >= LEAD_IN_S for time_s in looked_s) / (len(frames) - LEAD_IN_S * fps)
+
+
+def with_shadows(duration_s: float = 12) -> list[np.ndarray]:
+    """Ordinary video: one camera of a rig."""
+    camera = Camera((320, 240), 384, (0, -7.5, 2.0), tilt_deg=8)
+    passes = one_after_another(Path((-3.3, 0), 0, 6.6), duration_s, 0)
+    return [halves(frame)[0] for frame, _ in film(StereoSensor(camera), passes, 30, duration_s)]
+
+
 def cases() -> Iterator[tuple[str, list[np.ndarray], float]]:
+    yield "simulated ordinary video with shadows, 320x240, 1 walking", with_shadows(), 30
+    yield "simulated thermal, 320x240, 1 walking, 16-bit", thermal_frames((320, 240), 1, 16), 30
     for size_px in ((160, 120), (320, 240), (640, 512)):
         for walkers in (0, 1, 8):
-            for bits in (8, 16):
-                yield (
-                    "simulated {}x{}, {} walking, {}-bit".format(*size_px, walkers, bits),
-                    thermal_frames(size_px, walkers, bits),
-                    30,
-                )
+            yield (
+                "simulated thermal, {}x{}, {} walking".format(*size_px, walkers),
+                thermal_frames(size_px, walkers, 8),
+                30,
+            )
     for walkers in (0, 1, 8):
         yield f"simulated stereo, {walkers} walking", list(map(halves, stereo_frames(walkers))), 60
     if data := data_dir():
@@ -127,7 +146,7 @@ def cases() -> Iterator[tuple[str, list[np.ndarray], float]]:
 if __name__ == "__main__":
     cv2.setNumThreads(1)
     print(
-        "| case | gaitid, µs | baseline, µs | ratio | MOG2 alone, µs | ZeroMQ hop, µs |\n"
+        "| case | gaitid, µs | baseline, µs | ratio | on the same frames | ZeroMQ hop, µs |\n"
         + "| --- " * 6
         + "|"
     )

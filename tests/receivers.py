@@ -21,12 +21,11 @@ needs_mosquitto = pytest.mark.skipif(not MOSQUITTO, reason="mosquitto is not ins
 class Mosquitto:
     """It keeps its sessions and retained messages over a kill."""
 
-    def __init__(self, settings="allow_anonymous true"):
+    def __init__(self, settings="allow_anonymous true", folder=Path()):
         self.port, self.process, self.listeners = free_port(), None, []
-        saving = f"persistence true\npersistence_location {Path.cwd()}/\nautosave_on_changes true\nautosave_interval 1"
-        Path("mosquitto.conf").write_text(
-            f"user root\n{saving}\nlistener {self.port} 127.0.0.1\n{settings}\n"
-        )
+        saving = f"persistence true\npersistence_location {folder.absolute()}/\nautosave_on_changes true\nautosave_interval 1"
+        self._config = folder / "mosquitto.conf"
+        self._config.write_text(f"user root\n{saving}\nlistener {self.port} 127.0.0.1\n{settings}\n")
 
     def __enter__(self):
         self.start()
@@ -42,7 +41,7 @@ class Mosquitto:
             with socket.socket() as probe:
                 return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
-        self.process = subprocess.Popen([MOSQUITTO, "-c", "mosquitto.conf"], stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen([MOSQUITTO, "-c", self._config], stderr=subprocess.DEVNULL)
         wait_for(is_up, 10)
 
     def kill(self):

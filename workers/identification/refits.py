@@ -5,10 +5,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from workers.identification.stored_gallery import stored_counter_examples, stored_templates
+from workers.identification.stored_gallery import stored_counter_examples, template_in
 from workers.matching.gallery import Gallery
 from workers.matching.site import SiteStatistics
 from workers.matching.templater import Templater
+from workers.matching.templates import Template
 from workers.store.reader import read_file
 
 Callback = Callable[[], None]
@@ -22,6 +23,8 @@ class Fit(NamedTuple):
 class Refitter:
     def __init__(self, store_path: Path, templater: Templater, site: SiteStatistics) -> None:
         self._store_path, self._templater, self._site = store_path, templater, site
+        self._templates: dict[int, Template | None] = {}  # by walk, as of the last fit
+        self._gallery: Gallery | None = None
         self._thread = ThreadPoolExecutor(1)
         self._running: Future[Fit] | None = None
         self._is_stale = False  # the store has changed since the running fit began
@@ -38,11 +41,19 @@ class Refitter:
         return self._running is not None and self._running.done()
 
     def fit(self) -> Fit:
+        """Only new walks are read and transformed, so that a change to a large gallery is quick."""
         made: dict[int, bytes] = {}
+        known, templater = self._templates, self._templater
         with read_file(self._store_path) as tables:
-            templates = list(stored_templates(tables.walks, self._templater, made.__setitem__))
-            others = stored_counter_examples(tables.walks, self._templater, made.__setitem__)
-        return Fit(Gallery(self._templater, templates, self._site, others), made)
+            rows = list(tables.walks.templates(templater.key, known_to=max(known, default=0)))
+            self._templates = {
+                row.walk: known.get(row.walk) or template_in(row, tables.walks, templater, made.__setitem__)
+                for row in rows
+            }
+            others = stored_counter_examples(tables.walks, templater, made.__setitem__)
+        named = [(row.name, self._templates[row.walk]) for row in rows]
+        self._gallery = Gallery(templater, named, self._site, others, earlier=self._gallery)
+        return Fit(self._gallery, made)
 
     def request(self, then: Callback = lambda: None) -> None:
         """Changes that come while a fit runs share the next one."""

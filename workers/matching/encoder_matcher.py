@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from workers.capture.settings import Sensor
 from workers.matching.likeness import likeness
@@ -48,7 +49,11 @@ class EncoderMatcher:
     sensor: Sensor = "silhouette"
 
     def __init__(
-        self, model: Model, walks: Sequence[tuple[int, EncoderTemplate]], site: SiteStatistics
+        self,
+        model: Model,
+        walks: Sequence[tuple[int, EncoderTemplate]],
+        site: SiteStatistics,
+        earlier: "EncoderMatcher | None" = None,
     ) -> None:
         self._model, self._site = model, site
         walks = sorted(walks, key=lambda each: each[0])
@@ -58,13 +63,12 @@ class EncoderMatcher:
         self._bins = np.rint(folded(self._views_deg) / VIEW_STEP_DEG).astype(int)
         log_periods = np.log(np.concatenate([template.periods_s for _, template in walks]))
         self._log_periods = np.add.reduceat(log_periods, self._starts) / self._counts
-        embeddings = np.concatenate([template.embeddings for _, template in walks])
-        self._points = np.empty(embeddings.shape, np.float32)
-        for first in range(0, len(embeddings), _ROWS_AT_ONCE):
-            rows = slice(first, first + _ROWS_AT_ONCE)
-            self._points[rows] = model.prior.points_of(embeddings[rows], self._views_deg[rows])
+        self._templates = [template for _, template in walks]
+        self._points = self._points_after(earlier)
         self._cohort = np.unique(np.linspace(0, len(self.people) - 1, _COHORT).astype(int))
-        self._means = _unit(np.add.reduceat(self._points, self._starts))
+        rows = np.arange(len(owners))
+        membership = csr_array((np.ones(len(rows), np.float32), rows, np.append(self._starts, len(rows))))
+        self._means = _unit(membership @ self._points)
 
     def evidence(self, probe: Probe) -> np.ndarray | None:
         if not probe.cycles:
@@ -110,6 +114,25 @@ class EncoderMatcher:
         own[chosen] = scored
         cohort = own[self._cohort[self._cohort != own.argmax()]]
         return Scores(own, cohort, whitening.ignorance if whitening else 1.0)
+
+    def _rows(self) -> list[tuple[int, int]]:
+        """Which template each row is of, and its place there."""
+        return [(id(each), place) for each in self._templates for place in range(len(each.views_deg))]
+
+    def _points_after(self, earlier: "EncoderMatcher | None") -> np.ndarray:
+        known = {row: number for number, row in enumerate(earlier._rows())} if earlier else {}
+        sources = np.array([known.get(row, -1) for row in self._rows()])
+        embeddings = [row for each in self._templates for row in each.embeddings]
+        points = (
+            earlier._points[sources] if earlier else np.empty((len(sources), len(embeddings[0])), np.float32)
+        )
+        new = np.flatnonzero(sources < 0)
+        for first in range(0, len(new), _ROWS_AT_ONCE):
+            rows = new[first : first + _ROWS_AT_ONCE]
+            points[rows] = self._model.prior.points_of(
+                np.array([embeddings[row] for row in rows]), self._views_deg[rows]
+            )
+        return points
 
     def _worth_scoring(self, point: np.ndarray, whitening: Whitening | None) -> np.ndarray:
         if len(self.people) <= len(self._cohort):

@@ -70,7 +70,9 @@ class Gallery:
         templates: Iterable[NamedTemplate],
         site: SiteStatistics | None = None,
         counter_examples: Iterable[CounterExample] = (),
+        earlier: "Gallery | None" = None,
     ) -> None:
+        """An `earlier` one, of the same model, spares the work on the templates that it shares."""
         self.model, self._false_name_rate = templater.model, templater.settings.false_name_rate
         self.site = site if site and templater.settings.adapt else SiteStatistics()
         self._numbers: dict[str, int] = {}
@@ -94,12 +96,19 @@ class Gallery:
             if name in self._numbers
         }
         self._withdrawn: list[int] = []  # removed or expired, while the next gallery is being fitted
+        former = (
+            next((each for each in earlier._matchers if isinstance(each, EncoderMatcher)), None)
+            if earlier
+            else None
+        )
         fitters: dict[type, Callable[[Any], Matcher]] = {
-            EncoderTemplate: lambda owned: EncoderMatcher(self.model, owned, self.site),
+            EncoderTemplate: lambda owned: EncoderMatcher(self.model, owned, self.site, former),
             VtmTemplate: lambda owned: VtmMatcher(self.model, owned),
             HeadTemplate: lambda owned: HeadMatcher(owned, self.model.calibration.head_offset),
         }
-        self._matchers = [fit(by_kind[kind]) for kind, fit in fitters.items() if kind in by_kind]
+        self._matchers: list[Matcher] = [
+            fit(by_kind[kind]) for kind, fit in fitters.items() if kind in by_kind
+        ]
 
     def current_names(self) -> Collection[str]:
         return self._numbers.keys()

@@ -71,16 +71,19 @@ class Walks:
         return read_walk(self._db, number)
 
     def templates(
-        self, key: str, name: str | None = None, of_others: bool = False
+        self, key: str, name: str | None = None, of_others: bool = False, known_to: int = 0
     ) -> Iterator[CachedTemplate]:
-        """Of everybody who has not expired, or of one of them. `of_others` gives their counter-examples instead."""
+        """Of everybody who has not expired, or of one of them. `of_others` gives their counter-examples instead.
+
+        Walks up to `known_to` come without their data, which is nearly all of the cost.
+        """
         query = """
             SELECT people.uid, name, walks.id, lesson_id, data FROM walks JOIN people ON people.id = person_id
-            LEFT JOIN templates ON walk_id = walks.id AND key = ?
+            LEFT JOIN templates ON walk_id = iif(walks.id > ?, walks.id, NULL) AND key = ?
             WHERE (expires_s IS NULL OR expires_s > ?) AND {} {} ORDER BY walks.id"""
         whose = "lesson_id IS NOT NULL AND is_other" if of_others else "NOT is_other"
         only, values = ("AND folded_name = ?", [folded(name)]) if name else ("", [])
-        rows = self._db.execute(query.format(whose, only), (key, time.time(), *values))
+        rows = self._db.execute(query.format(whose, only), (known_to, key, time.time(), *values))
         return map(CachedTemplate._make, rows)
 
     def cache(self, key: str, templates: dict[int, bytes]) -> None:
