@@ -72,5 +72,6 @@ if __name__ == "__main__":
         )
         share = share_looked_at(a_stage(), frames, FPS)
         print(
-            f"{name}: {own:.0f} µs against {other:.0f}: {other / own:.0f}, or {share * other / own:.0f} on the same frames"
+            f"{name}: {own:.0f} µs against {other:.0f}: {other / own:.0f},",
+            f"or {share * other / own:.0f} on the same frames",
         )

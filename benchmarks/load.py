@@ -46,6 +46,7 @@ def measure(name: str, folder: Path, cameras: dict[str, Any], duration_s: float)
         from_s, cores = time.time(), site.cores_used(duration_s)
         memory_mb, health = site.memory_mb(), site.health
         events = [event for event in site.events if event["time"] > from_s]
+    dropped = sum(camera["dropped"] for camera in health["cameras"].values())
     updates = [event for event in events if event["phase"] == "update"]
     latencies_ms = [1000 * (event["heard"] - event["time"]) for event in updates] or [np.nan]
     starts_s = {event["track"]: event["time"] for event in events if event["phase"] == "new"}
@@ -54,7 +55,7 @@ def measure(name: str, folder: Path, cameras: dict[str, Any], duration_s: float)
     ] or [np.nan]
     print(
         f"{name}, {duration_s:g} s: {cores:.3f} cores, {memory_mb:.0f} MB, ready in {site.start_s:.1f} s,",
-        f"{sum(camera['dropped'] for camera in health['cameras'].values()) - dropped_before} frames dropped (and {dropped_before} while starting),",
+        f"{dropped - dropped_before} frames dropped (and {dropped_before} while starting),",
         f"cameras {dict(Counter(camera['state'] for camera in health['cameras'].values()))},",
         f"latency median, p99 and worst {np.percentile(latencies_ms, [50, 99, 100]).round(1)} ms of {len(updates)},",
         f"named {np.median(naming_s):.2f} s after `new`,",

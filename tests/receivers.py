@@ -23,7 +23,8 @@ class Mosquitto:
 
     def __init__(self, settings="allow_anonymous true", folder=Path()):
         self.port, self.process, self.listeners = free_port(), None, []
-        saving = f"persistence true\npersistence_location {folder.absolute()}/\nautosave_on_changes true\nautosave_interval 1"
+        saving = f"persistence true\npersistence_location {folder.absolute()}/\n"
+        saving += "autosave_on_changes true\nautosave_interval 1"
         self._config = folder / "mosquitto.conf"
         self._config.write_text(f"user root\n{saving}\nlistener {self.port} 127.0.0.1\n{settings}\n")
 

@@ -81,7 +81,7 @@ def test_every_released_format_is_read_untouched_then_migrated_whole(dump):
         (True, False),
         (False, True),
     ]
-    assert store.read_bytes() == before
+    assert store.read_bytes() == before and held["note"] == "top up"
     Writer(store).close()
     assert records("people", "export", "simulated")[0] == held
     (backup,) = Path().glob("*.backup")

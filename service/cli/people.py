@@ -15,6 +15,7 @@ def list_people(options: Options) -> None:
     """List everybody who is enrolled."""
     from service.runtime.client import reader
     from workers.store.database import is_new
+    from workers.store.people import TOP_UP_ADVICE
 
     people = []
     if not is_new(options.config.store_path):
@@ -23,6 +24,8 @@ def list_people(options: Options) -> None:
     if not options.as_json:
         people = [{key: value for key, value in each.items() if key != "person_id"} for each in people]
     options.table(people, times=["enrolled", "expires"])
+    if any(each["note"] == "top up" for each in people):
+        note(f"top up: {TOP_UP_ADVICE}")
     if not people:
         note(f"nobody is enrolled in {options.config.store}")
 

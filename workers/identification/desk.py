@@ -32,6 +32,7 @@ from workers.matching.model import summary_of
 from workers.matching.templater import Templater
 from workers.store.errors import StoreError
 from workers.store.outcome import Outcome
+from workers.store.people import TOP_UP_ADVICE
 from workers.store.writer import Writer
 
 DeskRequest = StoreChange | Teach | Claim | ReviewRequest | TakeWalks
@@ -138,5 +139,8 @@ class Desk:
         try:
             with self._store.transaction() as tables:
                 tables.walks.cache(self._templater.key, fit.new_templates)
+                count = tables.people.count_to_top_up()
+            notice = f"{count} were {TOP_UP_ADVICE}; `gaitid people list` shows who"
+            self._health.set_notices("old walks", {"people to top up": notice} if count else {})
         except StoreError as error:
             loop.report("cannot write to the store", "error", what="cache templates", cause=str(error))

@@ -35,9 +35,7 @@ def read_walk(connection: sqlite3.Connection, number: int) -> Walk:
         silhouettes = np.frombuffer(_unpacked(packed), "<u8").reshape(len(offsets_s), -1).copy()
         travel = rightward, growth
         walk.cycles.append(
-            Cycle(
-                walk.camera, time_s, number, period_s, silhouettes, offsets_s, travel, quality=quality or 1.0
-            )
+            Cycle(walk.camera, time_s, number, period_s, silhouettes, offsets_s, travel, quality=quality)
         )
     strides = connection.execute("SELECT * FROM strides WHERE walk_id = ? ORDER BY rowid", (number,))
     for _, time_s, samples in strides:

@@ -11,6 +11,14 @@ from workers.store.database import Record, records, value_of
 from workers.store.ledger import Expiry
 from workers.store.names import folded
 
+TOP_UP_ADVICE = (
+    "enrolled from video by an older gaitid, whose outlines match today's less well; "
+    "enrol or teach a new walk or two, with --same-person if need be"
+)
+# All of their silhouettes are old ones.
+_NEEDS_TOP_UP = """(SELECT min(has_old_outlines) FROM walks WHERE person_id = people.id AND NOT is_other
+                    AND EXISTS (SELECT 1 FROM cycles WHERE walk_id = walks.id))"""
+
 
 class Person(NamedTuple):
     id: int
@@ -46,15 +54,20 @@ class People:
 
     def listing(self, search: str = "", offset: int = 0, limit: int = -1) -> list[Record]:
         """Of those whose folded name holds this text."""
-        query = """
+        query = f"""
             SELECT name AS person, uid AS person_id,
                    (SELECT count(*) FROM walks WHERE person_id = people.id AND NOT is_other) AS walks,
-                   enrolled_s AS enrolled, expires_s AS expires, iif(expires_s <= ?, 'expired', NULL) AS note
+                   enrolled_s AS enrolled, expires_s AS expires,
+                   CASE WHEN expires_s <= ? THEN 'expired' WHEN {_NEEDS_TOP_UP} THEN 'top up' END AS note
             FROM people WHERE instr(folded_name, ?) ORDER BY folded_name LIMIT ? OFFSET ?"""
         return records(self._db, query, time.time(), search, limit, offset)
 
     def count(self, search: str = "") -> int:
         return int(value_of(self._db, "SELECT count(*) FROM people WHERE instr(folded_name, ?)", search))
+
+    def count_to_top_up(self) -> int:
+        old = "SELECT person_id FROM walks WHERE has_old_outlines"
+        return int(value_of(self._db, f"SELECT count(*) FROM people WHERE id IN ({old}) AND {_NEEDS_TOP_UP}"))
 
     def expiries(self) -> dict[str, Expiry]:
         """Of everybody who has ever been given one."""

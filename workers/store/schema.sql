@@ -36,7 +36,8 @@ CREATE TABLE walks (
     basis TEXT,
     digest BLOB NOT NULL UNIQUE,
     lesson_id INTEGER REFERENCES lessons, -- null for a walk that was enrolled
-    is_other INTEGER NOT NULL DEFAULT 0 -- a counter-example: somebody else, who was taken for this person
+    is_other INTEGER NOT NULL DEFAULT 0, -- a counter-example: somebody else, who was taken for this person
+    has_old_outlines INTEGER NOT NULL DEFAULT 0 -- from format 1, and so from background subtraction alone
 );
 CREATE INDEX walks_by_person ON walks (person_id);
 CREATE INDEX walks_by_lesson ON walks (lesson_id) WHERE lesson_id IS NOT NULL;
@@ -49,7 +50,7 @@ CREATE TABLE cycles (
     growth REAL NOT NULL,
     offsets_s BLOB NOT NULL,  -- little-endian float64
     silhouettes BLOB NOT NULL, -- zlib of little-endian uint64, 44 to a frame
-    quality REAL -- null for a cycle from format 1, whose outlines came from background subtraction alone
+    quality REAL NOT NULL DEFAULT 1
 );
 CREATE INDEX cycles_by_walk ON cycles (walk_id);
 

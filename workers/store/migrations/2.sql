@@ -13,7 +13,7 @@ UPDATE events
 SET body = json_replace(body, '$.score', score, '$.evidence.silhouette.score', score, '$.evidence.head.score', score)
 WHERE verdict = 'unknown' AND score IS NOT NULL AND json_extract(body, '$.score') IS NULL;
 
-ALTER TABLE cycles ADD COLUMN quality REAL;
+ALTER TABLE cycles ADD COLUMN quality REAL NOT NULL DEFAULT 1;
 
 -- What passers-by have taught one model. Each row mixes many walkers, and holds nothing of any one.
 CREATE TABLE pools (
@@ -43,6 +43,8 @@ CREATE INDEX lessons_by_person ON lessons (person_id);
 CREATE INDEX waiting_lessons ON lessons (track) WHERE kind = 'waiting';
 ALTER TABLE walks ADD COLUMN lesson_id INTEGER REFERENCES lessons;
 ALTER TABLE walks ADD COLUMN is_other INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE walks ADD COLUMN has_old_outlines INTEGER NOT NULL DEFAULT 0;
+UPDATE walks SET has_old_outlines = 1 WHERE id IN (SELECT walk_id FROM cycles);
 CREATE INDEX walks_by_lesson ON walks (lesson_id) WHERE lesson_id IS NOT NULL;
 CREATE INDEX ends_by_track ON events (track) WHERE phase = 'end';
 
