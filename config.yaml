@@ -7,7 +7,7 @@ cameras:
     zone: lobby # its events go out on the topic identity.lobby
     source: /dev/video0 # a V4L2 device, an rtsp:// or http:// address, or a recording
     # preset: lepton # or boson, infiray, topdon
-    ignore: [] # polygons in pixels where nothing counts, as in [[[0, 0], [60, 0], [60, 90], [0, 90]]]
+    ignore: [] # a polygon in pixels where nothing counts, or a list of them, as in [[0, 0], [60, 0], [60, 90]]
 
   # lobby-stereo:
   #   zone: lobby # fused with the thermal camera of the same zone
@@ -33,5 +33,9 @@ log:
 matching:
   false_name_rate: 0.01 # the share of strangers' walks that may get a name
 
-# console_port: 8556 # the web console; `gaitid console` prints its address
+# review: { keep: 24h } # keeps everybody's silhouettes so long, to look at and to teach
+# mqtt: { url: "mqtt://127.0.0.1:1883", home_assistant: true }
+# webhooks: [{ url: "http://127.0.0.1:8123/hook", secret: "a long random text" }]
+# backups: { folder: backups, every: 24h, keep: 7 }
+# console_port: 8556 # the console and the HTTP API; `gaitid console` prints its address
 # metrics_port: 9556 # for Prometheus

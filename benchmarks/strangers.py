@@ -1,6 +1,6 @@
 """Strangers named at any moment, in every cell, on the real data: `python -m benchmarks.strangers [PEOPLE]`.
 
-PEOPLE are CASIA-B's, by default 25-74. Its people 1-24 are the passers-by.
+PEOPLE are CASIA-B's, by default 51-74. Its people 1-24 are the passers-by.
 """
 
 import itertools
@@ -168,6 +168,6 @@ if __name__ == "__main__":
 
     others = {name: read(name) for name in ("casia-c", "casia-a", "kth", "gist", "cmu-heads")}
     main(
-        others | {"casia-b": read("casia-b", sys.argv[1] if sys.argv[1:] else "25-74")},
+        others | {"casia-b": read("casia-b", sys.argv[1] if sys.argv[1:] else "51-74")},
         read("casia-b", "1-24"),
     )

@@ -22,6 +22,8 @@ def settings(kind, prefix=""):
         inner, name = getattr(field.type, "types", [field.type])[0], prefix + field.name
         if isinstance(inner, msgspec.inspect.DictType):
             inner, name = inner.value_type, f"{name}.NAME"
+        elif isinstance(getattr(inner, "item_type", None), msgspec.inspect.StructType):
+            inner, name = inner.item_type, f"{name}.N"
         if isinstance(inner, msgspec.inspect.StructType):
             yield from settings(inner, f"{name}.")
         elif field.required or field.default is None:

@@ -11,6 +11,7 @@ from workers.matching.templates import EncoderTemplate, HeadTemplate, Template
 from workers.vision.silhouette.view import folded
 
 _SAME_VIEW_DEG = 12.0  # from further apart, one person's walks can be as unlike as two people's
+_NOISY_MARGIN = 0.1
 _SAME_HEIGHT_MM = 30.0  # six times a head's spread from walk to walk
 
 
@@ -39,8 +40,12 @@ def _by_silhouette(model: Model, walks: list[EncoderTemplate]) -> tuple[np.ndarr
     """Which pairs are alike, and which could be compared."""
     views_deg = np.array([walk.views_deg[0] for walk in walks])
     points = model.prior.points_of(np.array([walk.embeddings[0] for walk in walks]), views_deg)
-    alike = np.array([likeness(point, points) for point in points]) > model.calibration.same_walker
-    return alike, folded(views_deg[:, None] - views_deg) < _SAME_VIEW_DEG
+    likenesses, bar = np.array([likeness(point, points) for point in points]), model.calibration.same_walker
+    if len(walks) > 2:
+        # Where not even the closest two walks are close, the camera is noisy, and two people would be further apart too.
+        closest = likenesses[~np.eye(len(walks), dtype=bool)].max()
+        bar = float(np.clip(closest - _NOISY_MARGIN, bar - _NOISY_MARGIN, bar))
+    return likenesses > bar, folded(views_deg[:, None] - views_deg) < _SAME_VIEW_DEG
 
 
 def _by_height(_: Model, walks: list[HeadTemplate]) -> tuple[np.ndarray, np.ndarray]:

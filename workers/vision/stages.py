@@ -12,7 +12,13 @@ from workers.vision.faults import FaultMonitor
 from workers.vision.head.analyser import RigAnalyser
 from workers.vision.head.rig import load_rig
 from workers.vision.movement import CAMERA_TOLERANCE, RIG_TOLERANCE, MovementMonitor
-from workers.vision.segmentation.learned import DEFAULT_NETWORK, LearnedSegmenter, load_network
+from workers.vision.segmentation.learned import (
+    DEFAULT_NETWORK,
+    OUTLINE_INTERVAL_S,
+    RIG_OUTLINE_INTERVAL_S,
+    LearnedSegmenter,
+    load_network,
+)
 from workers.vision.segmentation.ready_made import ReadyMadeSegmenter
 from workers.vision.segmentation.segmenter import Segmenter, WatchedArea
 from workers.vision.segmentation.subtraction import SubtractionSegmenter
@@ -35,7 +41,9 @@ def stage_for(name: str, settings: CameraSettings, landmarks: np.ndarray | None 
     def new_segmenter(first: Frame) -> Segmenter:
         area = WatchedArea(first, settings.ignore)
         if network:
-            return LearnedSegmenter(area, network)
+            return LearnedSegmenter(
+                area, network, RIG_OUTLINE_INTERVAL_S if first.is_pair else OUTLINE_INTERVAL_S
+            )
         return ReadyMadeSegmenter(area) if settings.kind == "silhouettes" else SubtractionSegmenter(area)
 
     analyser: Analyser

@@ -27,7 +27,8 @@ from workers.vision.segmentation.spot_checks import SpotChecks, lone_figures
 from workers.vision.segmentation.subtraction import SubtractionSegmenter
 
 DEFAULT_NETWORK = Path(__file__).with_name("outline_network.onnx")
-OUTLINE_INTERVAL_S = 0.06
+# Fewer than 12 outlines a second cost accuracy, so a camera at 20 fps has every frame outlined, and a faster one half.
+OUTLINE_INTERVAL_S, RIG_OUTLINE_INTERVAL_S = 0.045, 0.06
 _FAR_HEIGHT_PX, _FAR_INTERVAL_S = 29, 0.19  # people too small to give a cycle need only be kept track of
 _SHADOW_SEARCH_INTERVAL_S = 0.29
 _MAX_SEARCHES = 4  # in one frame
@@ -52,13 +53,14 @@ def load_network(path: Path = DEFAULT_NETWORK) -> Network:
 
 
 class LearnedSegmenter:
-    def __init__(self, area: WatchedArea, network: Network) -> None:
+    def __init__(self, area: WatchedArea, network: Network, interval_s: float = OUTLINE_INTERVAL_S) -> None:
+        self._usual_interval_s = interval_s
         self._area, self._network = area, network
         self._subtraction = SubtractionSegmenter(area)
         self._checks = SpotChecks()
         self._shadows: list[Outline] = []
         self._shadows_searched_s = -math.inf
-        self._searches, self._interval_s = 0, OUTLINE_INTERVAL_S
+        self._searches, self._interval_s = 0, interval_s
 
     @property
     def is_upset(self) -> bool:
@@ -81,7 +83,7 @@ class LearnedSegmenter:
     def segment(self, picture: np.ndarray, time_s: float, expected: Sequence[Expected]) -> list[Outline]:
         self._shadows = []
         are_far = expected and all(each.extent[3] - each.extent[1] < _FAR_HEIGHT_PX for each in expected)
-        self._interval_s = _FAR_INTERVAL_S if are_far else OUTLINE_INTERVAL_S
+        self._interval_s = _FAR_INTERVAL_S if are_far else self._usual_interval_s
         stirring = self._subtraction.segment(picture, time_s, ())
         if self.is_upset or not (stirring or expected):
             return []

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+import cv2
 import numpy as np
 
 from workers.bus.messages import Cycle, Frame, Stride
@@ -31,9 +32,16 @@ class TrackedFrame:
     )  # those that a rig follows, in its left frame
 
     def foreground(self) -> np.ndarray:
-        mask = np.zeros(self.picture.shape, np.uint8)
+        """In a frame that was not segmented, each outline is moved on with its track."""
+        mask, shifts_px = np.zeros(self.picture.shape, np.uint8), {}
+        for track in self.tracks:
+            shifts_px[track.outline] = tuple(map(round, track.shift_px(self.frame.time_s)))
         for outline in self.outlines:
-            outline.paint(mask)
+            own = np.zeros_like(mask)
+            outline.paint(own)
+            across, down = shifts_px.get(outline, (0, 0))
+            moving = np.array([[1.0, 0, across], [0, 1, down]])
+            mask[cv2.warpAffine(own, moving, mask.shape[::-1], flags=cv2.INTER_NEAREST) > 0] = 1
         return mask
 
 
