@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test test-long lint bench
 
 install: .venv/installed
 
@@ -15,7 +15,11 @@ demo: install
 	$(BIN)/gaitid demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest -m 'not long'
+
+# On the real data that GAITID_DATA names, and of training, which needs the train extra.
+test-long: install
+	$(BIN)/pytest -m long --numprocesses 2
 
 lint: install
 	$(BIN)/ruff check .

@@ -52,8 +52,14 @@ class Scene:
         return max(overlaps, key=overlaps.__getitem__, default=None)
 
 
-def people_and_gallery(enrolled: int, strangers: int) -> tuple[dict[str, Person], Gallery]:
-    rng, templater, named = np.random.default_rng(_FIRST_SEED), Templater(MatchSettings()), []
+def people_and_gallery(
+    enrolled: int, strangers: int, false_name_rate: float = 0.01
+) -> tuple[dict[str, Person], Gallery]:
+    rng, templater, named = (
+        np.random.default_rng(_FIRST_SEED),
+        Templater(MatchSettings(false_name_rate=false_name_rate)),
+        [],
+    )
     people = {f"p{number}": random_person(rng) for number in range(enrolled + strangers)}
     for name, way in itertools.product(list(people)[:enrolled], (1, -1)):
         scene, collector = (

@@ -51,7 +51,7 @@ def casia_c(data: Path, store: Path, every: int = 1) -> dict[str, tuple[int, int
     for path in walks:
         if path.stem in ("fn00", "fn01"):
             gallery.setdefault(path.parent.name, []).append(path)
-    enrol(store, gallery, "--kind", "silhouettes", "--fps", FPS)
+    enrol(store, gallery, "--kind", "silhouettes", "--fps", FPS, "--same-person")
     probes = [path for path in walks if path.parent.name in gallery and path.stem not in ("fn00", "fn01")]
     thinned = [store.with_suffix(".probes") / path.parent.name / path.name for path in probes]
     for path, copy in zip(probes, thinned, strict=True):

@@ -1,3 +1,5 @@
+import fcntl
+import json
 import os
 import shutil
 from pathlib import Path
@@ -5,8 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-# Every kernel runs with its indexes checked. numba's cache ignores that switch, so the tests have their own.
-os.environ["NUMBA_BOUNDSCHECK"] = "1"
+os.environ["GAITID_CHECK_INDEXES"] = "1"
 os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parent / "__pycache__" / "numba")
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -17,12 +18,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The tests that need the demo's site share one process, so that it is made once."""
     for item in items:
-        if "demo" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("site"))
+        if "data" in item.fixturenames or item.path.stem == "test_training":
+            item.add_marker(pytest.mark.long)
+    # The longest first, so that no process is left alone with one at the end.
+    items.sort(key=lambda item: item.path.stem not in ("test_console", "test_service"))
 
 
 @pytest.fixture(autouse=True)
@@ -39,9 +40,23 @@ DATA = data_dir()
 
 
 @pytest.fixture(scope="session")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    return folder, records("demo", "--dir", folder, cwd=folder)
+def demo(tmp_path_factory, worker_id):
+    """The processes of one run share it, so that it is filmed once."""
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared if worker_id == "master" else shared.parent
+    with (shared / "demo.json").open("a+") as events:
+        fcntl.flock(events, fcntl.LOCK_EX)
+        if not os.fstat(events.fileno()).st_size:
+            print(json.dumps(records("demo", "--dir", shared / "site", cwd=shared)), file=events, flush=True)
+        events.seek(0)
+        return shared / "site", json.load(events)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled(request):
+    """The demo compiles every kernel, so in a long run all wait for it, and none compiles them again."""
+    if sum("demo" in item.fixturenames for item in request.session.items) > 20:
+        request.getfixturevalue("demo")
 
 
 @pytest.fixture(scope="session")

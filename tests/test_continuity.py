@@ -11,7 +11,8 @@ from workers.identification.identifier import Identifier
 
 @pytest.fixture(scope="module")
 def cast():
-    return handover.people_and_gallery(enrolled=2, strangers=1)
+    """Names come easily, so that half a walk at 8 fps earns one, and a wrong one would come easily too."""
+    return handover.people_and_gallery(enrolled=2, strangers=1, false_name_rate=0.03)
 
 
 @pytest.fixture(scope="module")

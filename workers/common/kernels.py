@@ -21,6 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from ((?:workers|service)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_CHECKS_INDEXES = "GAITID_CHECK_INDEXES" in os.environ  # in the data path's kernels, as the tests ask
 _SERVICE_CACHE = Path("/var/cache/gaitid")  # as in the systemd units, whose user has no home
 
 
@@ -30,7 +31,11 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
     def compile_when_called(function: Function) -> Function:
         folder = _cache_folder(function.__module__)
         numba.config.CACHE_DIR = str(folder or "")
-        return cast(Function, numba.njit(cache=folder is not None, nogil=True, **options)(function))
+        is_checked = _CHECKS_INDEXES and function.__module__.startswith("workers.")
+        return cast(
+            Function,
+            numba.njit(cache=folder is not None, nogil=True, boundscheck=is_checked, **options)(function),
+        )
 
     return compile_when_called
 
@@ -59,7 +64,7 @@ def _writable_base() -> Path | None:
         f"{home_cache}/gaitid",
     ]
     # Installs may share a cache folder, and numba's own key ignores whether indexes are checked.
-    build = _digest(f"{_ROOT} {numba.config.BOUNDSCHECK}".encode())
+    build = _digest(f"{_ROOT} {numba.config.BOUNDSCHECK} {_CHECKS_INDEXES}".encode())
     for place in filter(None, places):
         if os.path.isabs(place) or place == places[0]:
             base = Path(place).absolute() / f"kernels-{build}-{os.geteuid()}"

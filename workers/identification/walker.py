@@ -96,7 +96,10 @@ class Walker:
 
     def event(self, phase: Phase, time_s: float) -> IdentityEvent:
         evidence: dict[str, dict[str, Any]] = {}
-        for sighting in self.sightings:
+        # The view is that of the camera with the most cycles, whichever was first.
+        for sighting in sorted(
+            self.sightings, key=lambda each: (each.evidence.cycle_count, each.settings.sensor)
+        ):
             if sighting.evidence.cycles:
                 own = evidence.setdefault("silhouette", {"cycles": 0})
                 own["cycles"] += sighting.evidence.cycle_count

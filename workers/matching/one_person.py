@@ -42,7 +42,7 @@ def _by_silhouette(model: Model, walks: list[EncoderTemplate]) -> tuple[np.ndarr
     points = model.prior.points_of(np.array([walk.embeddings[0] for walk in walks]), views_deg)
     likenesses, bar = np.array([likeness(point, points) for point in points]), model.calibration.same_walker
     if len(walks) > 2:
-        # Where not even the closest two walks are close, the camera is noisy, and two people would be further apart too.
+        # Where not even the closest two walks are close, the camera is noisy, and two people would be further apart.
         closest = likenesses[~np.eye(len(walks), dtype=bool)].max()
         bar = float(np.clip(closest - _NOISY_MARGIN, bar - _NOISY_MARGIN, bar))
     return likenesses > bar, folded(views_deg[:, None] - views_deg) < _SAME_VIEW_DEG

@@ -36,6 +36,7 @@ _MAX_SEARCHES = 4  # in one frame
 _FOLLOWED_CERTAINTY, _FOLLOWED_HIDDEN = 0.4, 0.85
 _NEWCOMER_CERTAINTY, _NEWCOMER_HIDDEN = 0.65, 0.55
 _SAME_PERSON_OVERLAP = 0.6  # of two outlines, over their union
+_SHRUNK_SHARE = 0.6  # of their expected height
 _PART_SHARE = 0.75  # of an outline: with more of it inside a larger one, it is no person of its own
 _KNOWN_SHARE = 0.6  # of a newcomer's outline: with more of it inside others', they are no newcomer
 _GRAZE_ROOM, _GRAZE_HIDDEN = 0.17, 0.05  # heights from their middle to the border, and the share beyond it
@@ -133,7 +134,11 @@ class LearnedSegmenter:
         found = self._outline(picture, [(each.extent, each) for each in expected], everybody)
         ranked = []
         for outline, each in zip(found, expected, strict=True):
-            if outline and _passes(outline, _FOLLOWED_CERTAINTY, _FOLLOWED_HIDDEN):
+            if (
+                outline
+                and _passes(outline, _FOLLOWED_CERTAINTY, _FOLLOWED_HIDDEN)
+                and not _has_shrunk(outline, each)
+            ):
                 outline.follows = each.track
                 ranked.append((boxes.overlap_share(outline.extent, each.extent) - each.unseen_s, outline))
         # Asked for somebody who is hidden, the network may give whoever hides them, or a part of them.
@@ -203,6 +208,11 @@ def _passes(outline: Outline, certainty: float, hidden_share: float) -> bool:
         and outline.body.certainty > certainty
         and outline.body.hidden_share < hidden_share
     )
+
+
+def _has_shrunk(outline: Outline, person: Expected) -> bool:
+    """Nobody does so in a moment: the network has taken a part of them for the whole."""
+    return outline.extent[3] - outline.extent[1] < _SHRUNK_SHARE * (person.extent[3] - person.extent[1])
 
 
 def _only_grazes_a_side(outline: Outline, shape: tuple[int, ...]) -> bool:
