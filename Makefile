@@ -17,7 +17,7 @@ demo: install
 test: install
 	$(BIN)/pytest -m 'not long'
 
-# On the real data that GAITID_DATA names, and of training, which needs the train extra.
+# On the real data that GAITID_DATA names, of the console in Chromium, and of training.
 test-long: install
 	$(BIN)/pytest -m long --numprocesses 2
 

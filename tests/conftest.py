@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "data" in item.fixturenames or item.path.stem == "test_training":
+        if "data" in item.fixturenames or item.path.stem in ("test_training", "test_console"):
             item.add_marker(pytest.mark.long)
     # The longest first, so that no process is left alone with one at the end.
     items.sort(key=lambda item: item.path.stem not in ("test_console", "test_service"))

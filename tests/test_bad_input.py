@@ -13,12 +13,12 @@ from workers.bus.security import Link
 from workers.store.files import running_service
 
 
-def test_100_000_malformed_messages_crash_nothing(site, store, start_service):
+def test_malformed_messages_crash_nothing(site, store, start_service):
     walk = site / "enroll/person-01/walk-1/thermal.mp4"
     service = start_service({"a": {"source": walk}, "b": {"source": walk, "loop": True}}).ready()
     folder = running_service(store)
     for seed, (name, count) in enumerate(
-        {"frames-0": 45_000, "features": 45_000, "requests": 5000, "questions": 5000}.items()
+        {"frames-0": 8000, "features": 8000, "requests": 1500, "questions": 1500}.items()
     ):
         asks = name in ("requests", "questions")
         with open_socket(

@@ -56,9 +56,7 @@ def test_the_readmes_commands_and_subscriber(site, start_service):
     results = [gaitid(*command) for command in commands if command[0] in ("enroll", "identify")]
     assert "identified NAME" in results[-1].stdout
 
-    start_service(
-        {"door": {"source": "corridor.mp4", "loop": True, "replay": "fast"}}, console_port=free_port()
-    )
+    start_service({"door": {"source": "corridor.mp4", "loop": True}}, console_port=free_port())
     code = re.search(r"```python\n(.*?)```", README, re.DOTALL)[1]
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as subscriber:
         wait_for(lambda: "identified NAME" in subscriber.stdout.readline())

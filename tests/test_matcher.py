@@ -101,7 +101,7 @@ def test_two_people_are_not_enrolled_under_one_name(site, store):
     np.save("both.npy", [frame[:, ::-1] for path in (own, other) for frame in frames_of(path)])
     assert_refused(gaitid("enroll", "new", "both.npy", "--fps", 30), "both.npy at", "--same-person")
     np.save("other.npy", frames_of(other)[1:])
-    assert_refused(gaitid("enroll", "person-01", "other.npy"), "other.npy at")
+    assert_refused(gaitid("enroll", "person-01", "other.npy", "--fps", 30), "other.npy at")
     assert records("enroll", "new", "both.npy", "--same-person")[0]["added"] == 2
 
 

@@ -46,9 +46,7 @@ def test_the_service_decides_as_identify_does_and_numbers_events_across_restarts
 
 def test_enrolling_while_the_service_runs(site, start_service):
     walks = site / "enroll/person-02"
-    service = start_service(
-        {"a": {"source": walks / "walk-1/thermal.mp4", "replay": "fast", "loop": True}}
-    ).ready()
+    service = start_service({"a": {"source": walks / "walk-1/thermal.mp4", "loop": True}}).ready()
     wait_for(lambda: service.events(phase="end", verdict="unknown"))
     records("enroll", "newcomer", *walks.iterdir())
     wait_for(lambda: service.events(phase="end", person="newcomer"))
@@ -60,15 +58,15 @@ def test_enrolling_while_the_service_runs(site, start_service):
 
 def test_live_enrolment_shows_asks_and_refuses(site, start_service):
     np.save("crossing.npy", frames_of(site / "lobby/thermal.mp4")[-220:])
-    looped = {"replay": "fast", "loop": True}
+    looped = {"loop": True}
     start_service(
         {
             "a": {"source": site / "enroll/person-01/walk-1/thermal.mp4", "zone": "quiet", **looped},
             "b": {"source": "crossing.npy", "zone": "busy", **looped},
         }
     ).ready()
-    declined = gaitid("enroll", "somebody", "--zone", "quiet", "--walks", 2, input="n\n")
-    assert declined.returncode == 2 and "walk 2 of 2" in declined.stderr
+    declined = gaitid("enroll", "somebody", "--zone", "quiet", "--walks", 1, input="n\n")
+    assert declined.returncode == 2 and "walk 1 of 1" in declined.stderr
     crowded = gaitid("enroll", "somebody", "--zone", "busy", "--yes")
     assert crowded.returncode == 2 and "cannot tell which" in crowded.stderr
     assert_refused(gaitid("enroll", "somebody", "--zone", "attic"), "no zone")

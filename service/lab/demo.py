@@ -4,7 +4,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +28,14 @@ def gaitid(config_path: Path, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", "service.cli.main", *arguments, "-c", str(config_path)]
 
 
-def compile_meanwhile() -> subprocess.Popen[bytes]:
+@contextmanager
+def compile_meanwhile() -> Iterator[None]:
     """On a first run numba has every kernel to compile, which can overlap the filming."""
-    code = "from workers.vision.warm_up import warm_up; warm_up(['thermal', 'stereo'])"
-    return subprocess.Popen([sys.executable, "-P", "-c", code])
+    with ExitStack() as running:
+        for part in ("warm_up_segmentation", "warm_up_analysis"):
+            code = f"from workers.vision.warm_up import {part}; {part}(['thermal', 'stereo'])"
+            running.enter_context(subprocess.Popen([sys.executable, "-P", "-c", code]))
+        yield
 
 
 def enrol(folder: Path) -> None:

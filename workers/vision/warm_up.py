@@ -25,9 +25,17 @@ from workers.vision.silhouette.volume import align
 
 
 def warm_up(kinds: Collection[Kind]) -> None:
+    warm_up_segmentation(kinds)
+    warm_up_analysis(kinds)
+
+
+def warm_up_segmentation(kinds: Collection[Kind]) -> None:
     _scene()
     if "thermal" in kinds or "stereo" in kinds:
         _outlines()
+
+
+def warm_up_analysis(kinds: Collection[Kind]) -> None:
     if set(kinds) != {"trajectory"}:
         _silhouettes()
     if "stereo" in kinds or "trajectory" in kinds:
