@@ -5,14 +5,21 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 from scipy.signal import find_peaks
 
 from benchmarks.common import enrol, frames_of, records, require_data
+from benchmarks.desk import CAMERA, Door
+from service.analysis.offline import Analysis
+from workers.bus import loop
+from workers.bus.requests import Enroll, Enrolment, Refused, Teach
+from workers.identification.settings import ReviewSettings
 
-FPS = 25
+FPS, TAUGHT_PASSES = 25, 2
 TAKES = ("second", "indoors", "other-clothes")
 Event = dict[str, Any]
 
@@ -58,6 +65,33 @@ def tally(passes: list[tuple[Path, list[Event]]], enrolled: set[str]) -> Counter
     return counts
 
 
+def after_teaching(kth: Path, folder: Path, take: str) -> Counter[str]:
+    """Half are enrolled from `first`, and taught their first pass each way in another take. The rest are strangers."""
+    videos, counts = sorted(kth.glob(f"*/{take}.mp4")), Counter[str]()
+    walks = {video: Analysis(video, {"scene": CAMERA}).walks() for video in videos}
+    for half in (0, 1):
+        door, own = Door(folder / f"taught-{take}-{half}.db", ReviewSettings()), videos[half::2]
+        firsts = [Enrolment(each.parent.name, Analysis(each.with_stem("first"), {}).walks()) for each in own]
+        door.ask(Enroll("benchmark", firsts))
+        for video in own:
+            tracks = [door.walk(walk.cycles).track for walk in walks[video][:TAUGHT_PASSES]]
+            lesson = Teach("benchmark", tracks, video.parent.name)
+            counts.update(lessons=1, doubted=isinstance(door.ask(lesson), Refused))
+            door.ask(replace(lesson, is_sure=True))
+        for video in videos:
+            taught, name = TAUGHT_PASSES if video in own else 0, video.parent.name
+            ends, passes = (
+                [door.walk(walk.cycles) for walk in walks[video][taught:]],
+                len(pass_times_s(video)) - taught,
+            )
+            counts.update(misnamed=sum(bool(set(end.named) - {name}) for end in ends))
+            if taught:
+                counts.update(passes=passes, named=sum(end.person == name for end in ends))
+            else:
+                counts.update(strangers=passes)
+    return counts
+
+
 def main(kth: Path, folder: Path) -> None:
     people = sorted(path.name for path in kth.iterdir())
     enrol(folder / "all.db", {person: [kth / person / "first.mp4"] for person in people})
@@ -79,6 +113,9 @@ def main(kth: Path, folder: Path) -> None:
             )
             counts += tally(passes_of([kth / person / "indoors.mp4" for person in others], store), set(half))
     print("half enrolled from indoors, four ways:", dict(counts))
+    with mock.patch.object(loop, "report"):
+        for take in TAKES[1:]:
+            print(f"after teaching, {take}:", dict(after_teaching(kth, folder, take)))
 
 
 if __name__ == "__main__":
