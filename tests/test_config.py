@@ -60,3 +60,14 @@ def test_a_mistake_is_refused_with_its_line(text, words):
 @given(st.text())
 def test_no_value_can_forge_a_log_line(text):
     assert as_word(text).isprintable()
+
+
+def test_one_item_may_stand_for_its_list(tmp_path):
+    polygon = "[[0, 0], [60, 0], [60, 90]]"
+    path = tmp_path / "config.yaml"
+    path.write_text(
+        f"cameras: {{a: {{source: /dev/video0, ignore: {polygon}}}, b: {{source: /dev/video0, ignore: [{polygon}]}}}}\n"
+        "webhooks: {url: 'http://127.0.0.1/', zones: lobby}"
+    )
+    config = load_config(path)
+    assert config.cameras["a"] == config.cameras["b"] and config.webhooks[0].zones == ["lobby"]

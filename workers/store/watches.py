@@ -10,7 +10,7 @@ from workers.store.database import value_of
 
 EXTENDED_EVERY_S = 30.0
 NOT_RUNNING = "the service was not running"
-_SHORTEST_GAP_S = 3.0
+_SHORTEST_GAP_S = 5.0
 
 
 class Gap(NamedTuple):
