@@ -40,9 +40,8 @@ MAX_TRACKS = 50  # in one request
 MAX_TAUGHT_WALKS = 60  # of one person, which leaves room to enrol more
 MAX_COUNTER_EXAMPLES = 30
 _SUGGESTIONS = 3
-# The z-score below which a walk contradicts a lesson. Of other people's walks, five in six fall below the first, and
-# 19 in 20 below the second. Nobody has looked at the walker whom another system names, so its word needs more.
-_LEAST_Z_FOR_A_PERSON, _LEAST_Z_FOR_A_SYSTEM = 1.0, 1.65
+_PLAUSIBLE_Z = 1.65  # which one stranger in twenty reaches
+_RIVAL_LEAD_Z = 1.5  # one person's walks in other clothes seldom trail the best of the others by so much
 
 Probes = list[Probe]  # one for each walk of a walker
 
@@ -69,9 +68,7 @@ class Teacher:
             found = [self._find(tables, prefix, needs_walks=not request.is_not) for prefix in request.tracks]
         walkers = list({each.track: each for each in found}.values())
         probes = [list(map(self._templater.probe_of, each.walks)) for each in walkers]
-        if not (request.is_not or request.is_sure) and (
-            doubt := self._doubt(name, probes, _LEAST_Z_FOR_A_PERSON)
-        ):
+        if not (request.is_not or request.is_sure) and (doubt := self._contradiction(name, probes)):
             raise OtherWalker(f"nothing was taught yet: {doubt}")
         change = self._change(request.actor, name, "not" if request.is_not else "is", walkers, probes)
         change.is_new = request.is_new
@@ -85,7 +82,7 @@ class Teacher:
             raise InputError("this contradicts what has already been said of that walker")
         probes = [list(map(self._templater.probe_of, walker.walks))]
         is_taught = any(each.kind == "is" for each in earlier)
-        if is_taught or not (doubt := self._doubt(name, probes, _LEAST_Z_FOR_A_SYSTEM, tells_names=False)):
+        if is_taught or not (doubt := self._doubt(name, probes[0])):
             return self._change(claim.actor, name, "is", [walker], probes)
         self.memory.hold(walker)
         return AddLessons(claim.actor, name, "waiting", [Lesson(walker.track, walker.zone)], "", doubt=doubt)
@@ -137,23 +134,36 @@ class Teacher:
         )
         raise InputError(f"the walk of track {prefix} is no longer kept, or was too unclear to keep; {rule}")
 
-    def _doubt(
-        self, name: str, walkers: Sequence[Probes], least_z: float, tells_names: bool = True
-    ) -> str | None:
-        """What speaks strongly against these walks being that person's. A doubt that is stored must hold no name."""
-        gallery = self._gallery()
-        own = [gallery.evidence_for(name, probes) for probes in walkers]
-        for probes, z_score in zip(walkers, own, strict=True):
-            named = gallery.match(probes).person
-            is_plausible = tells_names and z_score is not None and z_score >= _LEAST_Z_FOR_A_SYSTEM
-            if named not in (None, name) and not is_plausible:
-                return (
-                    f"the walker looks much more like {named if tells_names else 'another enrolled person'}"
-                )
-        known = [z_score for z_score in own if z_score is not None]
-        if known and np.mean(known) < least_z:
-            return f"the walker looks no more like {name if tells_names else 'them'} than a stranger would"
-        return None
+    def _contradiction(self, name: str, walkers: Sequence[Probes]) -> str | None:
+        """A person has looked, and clothes can hide every likeness. So only a likeness to another speaks against."""
+        gallery, leads, rival = self._gallery(), [], None
+        for probes in walkers:
+            own, match = gallery.evidence_for(name, probes), gallery.match(probes, excluding=name)
+            is_plausible = own is not None and own >= _PLAUSIBLE_Z
+            if match.person and not is_plausible:
+                return f"the walker looks much more like {match.person}"
+            if own is not None and match.candidates:
+                leads.append(0.0 if is_plausible else match.evidence - own)
+                rival = match.candidates[0].person
+        return (
+            f"the walker looks less like {name} than like {rival}"
+            if leads and np.mean(leads) > _RIVAL_LEAD_Z
+            else None
+        )
+
+    def _doubt(self, name: str, probes: Probes) -> str | None:
+        """Nobody has looked at a walker whom another system names, so the walk must bear it out.
+
+        A doubt is stored, and so holds no name.
+        """
+        own = self._gallery().evidence_for(name, probes)
+        if self._gallery().match(probes).person not in (None, name):
+            return "the walker looks much more like another enrolled person"
+        return (
+            "the walker looks no more like them than a stranger might"
+            if own is None or own < _PLAUSIBLE_Z
+            else None
+        )
 
     def _change(
         self, actor: str, name: str, kind: LessonKind, walkers: list[KeptWalker], probes: list[Probes]
