@@ -135,6 +135,7 @@ class RigAnalyst:
                 self._on_top_s = time_s
             elif time_s - self._on_top_s > _STRAY_S:
                 self.follower = None
+                self._strides.retract(self._on_top_s)
         elif time_s - self._searched_s > _SEARCH_INTERVAL_S:
             self._searched_s = self._on_top_s = time_s
             if head := self._rig.new_head_at(seen, top_px):

@@ -33,6 +33,10 @@ class StrideCutter:
         self._samples.append((time_s, position_m[0], position_m[1], position_m[2]))
         return strides + self._cut() if time_s >= self._next_try_s else strides
 
+    def retract(self, since_s: float) -> None:
+        """Drops the unsent samples from after this time, which have turned out not to be of the head."""
+        self._samples[self._sent :] = [each for each in self._samples[self._sent :] if each[0] <= since_s]
+
     def flush(self) -> list[Stride]:
         strides = self._cut() if len(self._samples) > max(self._sent + 2, 8) else []
         self._samples, self._sent = [], 0
