@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from benchmarks import handover
 from workers.bus.messages import Cycle, Interruption, Position, TimeMark, TrackEnd, TrackStart
@@ -102,3 +103,18 @@ def test_when_fused_tracks_part_the_name_stays_with_its_evidence(cast, cycles):
         ("a", "p0"),
         ("rig", None),
     }
+
+
+def test_no_track_ends_before_it_began(cast, cycles):
+    identifier = Identifier(cast[1], handover.CAMERAS)
+    shown = [*cycles["p0"][:4], *cycles["p1"][:3], *cycles["p2"][:4]]
+    messages = [replace(cycle, track=1, time_s=0.3 * place) for place, cycle in enumerate(shown, 1)]
+    events = [
+        event
+        for message in (TrackStart("a", 0, 1), *messages, TrackEnd("a", 4, 1, ""))
+        for event in identifier.process(message)
+    ]
+    began_s = {event.track: event.time for event in events if event.phase == "new"}
+    assert len(began_s) == 3 and all(
+        each.time >= began_s[each.track] for each in events if each.phase == "end"
+    )

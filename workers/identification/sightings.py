@@ -1,5 +1,6 @@
 """One camera's track of a walker, and whether two sensors' tracks can be the same walker."""
 
+import math
 from collections import deque
 from dataclasses import dataclass, field
 
@@ -93,6 +94,7 @@ class Sighting:
     places: deque[tuple[float, float, float]] = field(default_factory=lambda: deque(maxlen=60))  # t, x, y
     evidence: Evidence = field(default_factory=Evidence)
     trial: Trial | None = None
+    taken_over_s: float = -math.inf  # when it was split from an earlier walker's track
 
     @property
     def period_s(self) -> float | None:

@@ -93,7 +93,9 @@ class Zone:
         elif not trial and continuity.has_changed(evidence, self.gallery.model):
             latest = evidence.split_off(continuity.RECENT_CYCLES)
             changed_s = feature.time_s - 2 * (latest.period_s or 0)
-            sighting.trial = Trial(max(changed_s, sighting.started_s), changed_s, latest)
+            sighting.trial = Trial(
+                max(changed_s, sighting.started_s, sighting.taken_over_s), changed_s, latest
+            )
             return self._hand_over(tracks, number, time_s)
         return walker.decide(self.gallery, time_s)
 
@@ -115,7 +117,7 @@ class Zone:
         trial, seen_s = old.trial, old.seen_s
         assert trial
         new = tracks[number] = Sighting(
-            old.camera, old.settings, trial.resumed_s, seen_s, evidence=trial.evidence
+            old.camera, old.settings, trial.resumed_s, seen_s, evidence=trial.evidence, taken_over_s=time_s
         )
         new.places.extend(place for place in old.places if place[0] >= trial.resumed_s)
         while old.places and old.places[-1][0] > trial.since_s:
