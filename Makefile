@@ -17,7 +17,7 @@ demo: install
 test: install
 	$(BIN)/pytest -m 'not long'
 
-# On the real data that GAITID_DATA names, of the console in Chromium, and of training.
+# The console in Chromium, training, the longer drills, and the real data that GAITID_DATA names.
 test-long: install
 	$(BIN)/pytest -m long --numprocesses 2
 

@@ -5,6 +5,7 @@ import signal
 import urllib.request
 from pathlib import Path
 
+import pytest
 import zmq
 
 from benchmarks.common import gaitid, records
@@ -17,6 +18,7 @@ from workers.bus.security import Link
 from workers.bus.subscriber import Subscriber, ask
 
 
+@pytest.mark.long
 def test_crashes_lose_no_event_and_leave_no_orphan(site, store, start_service):
     port = free_port()
     camera = {"source": site / "enroll/person-01/walk-1/thermal.mp4", "loop": True}

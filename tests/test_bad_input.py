@@ -3,6 +3,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pytest
 import zmq
 
 from benchmarks.common import gaitid
@@ -13,6 +14,7 @@ from workers.bus.security import Link
 from workers.store.files import running_service
 
 
+@pytest.mark.long
 def test_malformed_messages_crash_nothing(site, store, start_service):
     walk = site / "enroll/person-01/walk-1/thermal.mp4"
     service = start_service({"a": {"source": walk}, "b": {"source": walk, "loop": True}}).ready()

@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from benchmarks.common import GAITID, frames_of, gaitid, records
 from tests.harness import assert_refused, wait_for
@@ -56,6 +57,7 @@ def test_enrolling_while_the_service_runs(site, start_service):
     assert_refused(gaitid("run"), "another gaitid")
 
 
+@pytest.mark.long
 def test_live_enrolment_shows_asks_and_refuses(site, start_service):
     np.save("crossing.npy", frames_of(site / "lobby/thermal.mp4")[-220:])
     looped = {"loop": True}

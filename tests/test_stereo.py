@@ -65,6 +65,7 @@ def test_swapped_or_resized_pictures_are_refused(site):
     assert_refused(gaitid("inspect", video, "--kind", "stereo"), "needs a rig")
 
 
+@pytest.mark.long
 def test_two_folders_with_a_missing_frame_give_the_same_walk(site):
     video = site / "enroll/person-01/walk-1/stereo.mp4"
     for index, frame in enumerate(frames_of(video)):
