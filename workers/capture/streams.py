@@ -15,6 +15,7 @@ from workers.capture.pairs import Stamped
 from workers.capture.recordings import DEFAULT_FPS
 from workers.capture.settings import CameraSettings
 from workers.common.errors import CameraLost, InputError
+from workers.common.tls import client_context
 
 CONNECT_S, KEY_FRAME_S = 4.0, 12.0  # a stream may send nothing at all before its next key frame
 _PORTS = {"http": 80, "https": 443, "rtsp": 554, "rtsps": 322}
@@ -106,9 +107,8 @@ def _reach(url: SplitResult, certificate: str | None) -> dict[str, str]:
 
 def _verified_name(connection: socket.socket, host: str, certificate: str | None) -> str | None:
     """A camera's own certificate seldom names its address. If it is the very one that is trusted, any name will do."""
-    context = ssl.create_default_context(cafile=certificate)
+    context = client_context(certificate)
     context.check_hostname = not certificate
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     with context.wrap_socket(connection, server_hostname=host) as secured:
         shown, fields = (
             ssl.DER_cert_to_PEM_cert(secured.getpeercert(True) or b""),

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 from workers.common.errors import InputError
+from workers.common.tls import client_context
 
 TIMEOUT_S = 5.0
 
@@ -31,7 +32,7 @@ class Destination(Protocol):
 def tls_context(certificate: str | None) -> ssl.SSLContext:
     """It trusts this authority, or else the system's."""
     try:
-        return ssl.create_default_context(cafile=certificate)
+        return client_context(certificate)
     except OSError as error:
         raise InputError(f"{certificate}: missing, or not a certificate") from error
 
