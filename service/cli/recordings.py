@@ -105,9 +105,8 @@ def learn(
     if paths:
         learnt = learning.learn(options.config, options.actor, analyses(paths, settings, "Learning"), note)
         options.table(learnt.pools)
-        note(
-            f"learnt from {learnt.walks} walks; {learnt.left_out} more were left out, as they may be of enrolled people"
-        )
+        left_out = f"{learnt.left_out} more were left out, as unclear or perhaps of enrolled people"
+        note(f"learnt from {learnt.walks} walks; {left_out}")
 
 
 @command(app, "inspect corridor.mp4 --video seen.mp4")

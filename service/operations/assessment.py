@@ -9,6 +9,7 @@ import numpy as np
 
 from workers.bus.requests import Walk
 from workers.identification.stored_gallery import stored_templates
+from workers.matching.clarity import is_ragged
 from workers.matching.gallery import Gallery
 from workers.matching.matcher import Probe
 from workers.matching.model import Description
@@ -16,10 +17,8 @@ from workers.matching.templater import Templater
 from workers.matching.templates import EncoderTemplate, HeadTemplate, Template, encoded
 from workers.store.reader import read_file
 from workers.vision.silhouette.view import DIRECTIONS_DEG, directions_of
-from workers.vision.silhouette.volume import unpack
 
 _GOOD_STRIDES = 1.5
-_RAGGED = 0.12  # the share of a silhouette that changes from one frame to the next and at once changes back
 
 
 class TakenWalks(NamedTuple):
@@ -50,7 +49,7 @@ def assess(gallery: Gallery, taken: TakenWalks) -> dict[str, Any]:
             lookalikes.append(gallery.match([probe], excluding=person).person)
         strides = probe.head.strides if probe.head else (len(walk.cycles) + 1) / 2 if walk.cycles else 0
         quality = "short" if strides < _GOOD_STRIDES else "good"
-        if walk.cycles and _flicker(walk) > _RAGGED:
+        if walk.cycles and is_ragged(walk.cycles[len(walk.cycles) // 2]):
             quality = "ragged outline"
         view_deg = round(probe.cycles[0].view_deg) % 360 if probe.cycles else None
         records.append({"camera": walk.camera, "strides": strides, "view_deg": view_deg, "quality": quality})
@@ -77,10 +76,3 @@ def _as_probe(template: Template | None) -> Probe:
             ]
         )
     return Probe(head=template if isinstance(template, HeadTemplate) else None)
-
-
-def _flicker(walk: Walk) -> float:
-    trunks = unpack(walk.cycles[len(walk.cycles) // 2].silhouettes)[:, :32]
-    return float(
-        ((trunks[1:-1] != trunks[:-2]) & (trunks[1:-1] != trunks[2:])).sum() / max(trunks[1:-1].sum(), 1)
-    )

@@ -21,7 +21,7 @@ from workers.matching.templater import Templater
 class Learnt(NamedTuple):
     pools: list[dict[str, Any]]  # those that changed
     walks: int
-    left_out: int  # walks of people who are, or may be, enrolled
+    left_out: int  # walks that are unclear, or of people who may be enrolled
 
 
 def learn(config: Config, actor: str, analyses: Iterable[Analysis], tell: Callable[[str], None]) -> Learnt:

@@ -8,10 +8,10 @@ from workers.bus.messages import CameraMessage, Cycle, Position, Stride, TimeMar
 from workers.bus.requests import Walk
 from workers.common.boxes import area_px, overlap_px
 from workers.common.errors import AmbiguousWalker
+from workers.matching.clarity import MIN_QUALITY
 from workers.vision.silhouette.analyser import UNCLEAR
 
 MAX_CYCLES_PER_WALK = MAX_STRIDES_PER_WALK = 10
-MIN_QUALITY = 0.72  # of a cycle that is to be enrolled
 _MARKS_TOGETHER = 6  # about 0.7 s; less is one walker's track being handed over
 
 

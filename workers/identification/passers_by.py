@@ -10,8 +10,9 @@ from workers.bus.requests import Forget, Learn
 from workers.capture.settings import CameraSettings
 from workers.identification.stored_gallery import pool_from, row_from
 from workers.identification.walker import Walker
+from workers.matching.clarity import clear_summary
 from workers.matching.learning import Learner
-from workers.matching.model import Model, Summary, summary_of
+from workers.matching.model import Model, Summary
 from workers.matching.site import Pool, SiteStatistics
 from workers.store.tables import Tables
 
@@ -21,12 +22,12 @@ _LIKELY_ENROLLED_Z, _LIKELY_ENROLLED_SCORE = 1.7, 0.4
 
 
 def passing_walks(walker: Walker) -> Iterator[Summary]:
-    """What each camera saw of them, if they are a passer-by."""
+    """What each camera saw clearly of them, if they are a passer-by."""
     may_be_enrolled = (
         walker.match.evidence > _LIKELY_ENROLLED_Z and (walker.match.score or 0) > _LIKELY_ENROLLED_SCORE
     )
     if not (walker.named or may_be_enrolled):
-        yield from (summary_of(each.evidence.cycles) for each in walker.sightings if each.evidence.cycles)
+        yield from filter(None, (clear_summary(each.evidence.cycles) for each in walker.sightings))
 
 
 class PassersBy:

@@ -18,6 +18,7 @@ from scipy.special import ndtri
 
 COHORT_SHARE = 0.25  # the other people who score highest: they say how common this walk is
 _MAX_LIKENESS = 0.999
+_SAME_OUTFIT_SHARE = 0.25  # of the way from the likeness that two people seldom reach, to one
 
 
 class Impostors(Struct):
@@ -60,3 +61,8 @@ class Calibration(Struct):
     # Likenesses of two walks in one view, before the site has a say.
     same_walk: float  # two parts of one walk hardly ever fall below this
     same_walker: float  # two people seldom reach this, and one person in one outfit nearly always does
+
+    @property
+    def same_outfit(self) -> float:
+        """One person's walks in one outfit mostly reach this, and in two outfits mostly do not."""
+        return self.same_walker + _SAME_OUTFIT_SHARE * (1 - self.same_walker)

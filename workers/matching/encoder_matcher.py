@@ -73,11 +73,14 @@ class EncoderMatcher:
     def evidence(self, probe: Probe) -> np.ndarray | None:
         if not probe.cycles:
             return None
-        calibration, scores = self._model.calibration, self.scores(summary_of(probe.cycles))
-        return calibration.learnt.toward(calibration.blind, scores.ignorance).z_of(scores.own, scores.cohort)
+        walk = summary_of(probe.cycles)
+        whitening = self._site.whitening(walk.scene, walk.view_deg)
+        distrust = self._distrust(walk, whitening) if whitening else 1.0
+        shares = ((1 - distrust, whitening), (distrust, None))
+        return np.sum([share * self._z_scores(walk, each) for share, each in shares if share], axis=0)
 
-    def scores(self, walk: Summary) -> Scores:
-        whitening, point = self._site.whitening(walk.scene, walk.view_deg), self._model.point_of(walk)
+    def scores(self, walk: Summary, whitening: Whitening | None) -> Scores:
+        point = self._model.point_of(walk)
         point = point - whitening.mean if whitening else point
         chosen = self._worth_scoring(point, whitening)
         counts = self._counts[chosen]
@@ -114,6 +117,18 @@ class EncoderMatcher:
         own[chosen] = scored
         cohort = own[self._cohort[self._cohort != own.argmax()]]
         return Scores(own, cohort, whitening.ignorance if whitening else 1.0)
+
+    def _z_scores(self, walk: Summary, whitening: Whitening | None) -> np.ndarray:
+        calibration, scores = self._model.calibration, self.scores(walk, whitening)
+        return calibration.learnt.toward(calibration.blind, scores.ignorance).z_of(scores.own, scores.cohort)
+
+    def _distrust(self, walk: Summary, whitening: Whitening) -> float:
+        """By some of the enrolled walks from its view, or else by the probe alone."""
+        point = self._model.point_of(walk)
+        near = np.flatnonzero(np.abs(folded(self._views_deg) - folded(walk.view_deg)) < _NEAR_AND_FAR_DEG[1])
+        return whitening.distrust(
+            point, self._points[near[:: len(near) // _COHORT + 1]] if len(near) else point
+        )
 
     def _rows(self) -> list[tuple[int, int]]:
         """Which template each row is of, and its place there."""

@@ -167,14 +167,15 @@ class Gallery:
             is_alone = len(ranked) == 1 or best - total[ranked[1]] >= MIN_LEAD
             if not is_alone:
                 match.withheld = TOO_CLOSE
-            elif self._is_corrected(known[ranked[0]], probes):
+            elif self.is_corrected(candidates[0].person, probes):
                 match.withheld = CORRECTED
             else:
                 match.person, match.withheld = candidates[0].person, None
         return match
 
-    def _is_corrected(self, number: int, probes: Sequence[Probe]) -> bool:
+    def is_corrected(self, name: str, probes: Sequence[Probe]) -> bool:
         """Whether the walker is more like somebody who was marked as not this person than like the person."""
+        number = self._numbers.get(name)
         if number not in self._contests:
             return False
         by_sensor = self._contests[number].evidence(probes)

@@ -19,6 +19,7 @@ _WRONG_GROUP_RATE = 0.002  # of walks whose walker has no group yet
 _SAME_VIEW_DEG = 20.0
 _MAX_COMPARED = 400  # the groups that grew most lately
 _COHORT = 32
+_MAX_DISTRUST = 0.5
 
 
 @dataclass
@@ -40,7 +41,10 @@ class Grouper:
         if not (near := near[-_MAX_COMPARED:]):
             return None
         point, means = self._model.point_of(walk), np.array([self._groups[name].mean for name in near])
-        if whitening := self._site.whitening(walk.scene, walk.view_deg):
+        whitening = self._site.whitening(walk.scene, walk.view_deg)
+        if whitening and whitening.distrust(point, means) > _MAX_DISTRUST:
+            whitening = None
+        if whitening:
             point, means = (whitening.whitened(each - whitening.mean) for each in (point, means))
         scores, calibration = likeness(point, means), self._model.calibration
         impostors = calibration.learnt.toward(calibration.blind, whitening.ignorance if whitening else 1.0)

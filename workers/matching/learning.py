@@ -1,10 +1,9 @@
 """Gathers passers-by in memory until there are enough different ones to pool.
 
-Walks that could be one person's count as one walker, so nobody weighs more for passing often. Nothing is handed on
-until it mixes so many walkers that no one of them can be read back from it.
+Walks in one outfit count as one, so nobody weighs more for passing often. Nothing is handed on until it mixes so
+many people that no one of them can be read back from it.
 """
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,11 +11,13 @@ import numpy as np
 from workers.bus.messages import camera_of
 from workers.matching.likeness import likeness
 from workers.matching.model import Model, Summary
+from workers.matching.people_count import count_people
 from workers.matching.site import MAX_DIRECTIONS, Pool, SiteStatistics, main_directions, merged, view_bin
+from workers.vision.silhouette.view import folded
 
 MIN_WALKERS = 8
 REMEMBERED_S = 86_400.0  # the longest that a walker is held in memory
-_MAX_WALKERS, _MAX_WALKS_EACH = 64, 12  # in one batch
+_MAX_OUTFITS, _MAX_WALKS_EACH = 64, 12  # in one batch
 _MAX_WEIGHT_WALKERS = 150.0  # of all that came before a batch, so that the statistics follow slow change
 _CHANGED_SCENE = 4.0  # a batch whose mean is off by so many times its expected square is from another scene
 
@@ -24,23 +25,36 @@ Key = tuple[str, int]  # a scene and a view
 
 
 @dataclass
-class _Walker:
+class _Outfit:
+    """Walks that look alike."""
+
     goes_right: bool
+    view_deg: float  # folded
     points: list[np.ndarray] = field(default_factory=list)
+
+    @property
+    def mean(self) -> np.ndarray:
+        return np.array(self.points, np.float32).mean(axis=0)
 
 
 @dataclass
 class _Batch:
-    """The walkers of one scene and view who are still in memory."""
+    """The outfits of one scene and view that are still in memory."""
 
     started_s: float
     earlier: Pool | None  # all that came before them
-    walkers: list[_Walker] = field(default_factory=list)
+    outfits: list[_Outfit] = field(default_factory=list)
     pooled: int = 0  # so many of them are in the statistics already
+    waiting_people: int = 0  # among the rest
 
-    def different(self, first: int) -> int:
-        """From the first on, how many are surely not the same. One person going each way may look like two."""
-        return max(Counter(each.goes_right for each in self.walkers[first:]).values(), default=0)
+
+def _people_in(outfits: list[_Outfit]) -> int:
+    """One person going each way may look like two, so each way is counted apart."""
+    ways = ([each for each in outfits if each.goes_right == way] for way in (False, True))
+    return max(
+        count_people(np.array([each.mean for each in own]), np.array([each.view_deg for each in own]))
+        for own in ways
+    )
 
 
 class Learner:
@@ -52,12 +66,16 @@ class Learner:
         """Returns the pools that changed, which they do each time that enough new walkers have passed."""
         key, point = (walk.scene, view_bin(walk.view_deg)), self._model.point_of(walk)
         batch = self._batches.setdefault(key, _Batch(time_s, self.statistics.pools.get(key)))
-        walker = self._likest(point, batch.walkers)
-        if walker is None:
-            batch.walkers.append(walker := _Walker(goes_right=walk.view_deg % 360 > 180 and 0 < key[1] < 180))
-        if len(walker.points) < _MAX_WALKS_EACH:
-            walker.points.append(point.astype(np.float16))
-        return [self._pool(key)] if batch.different(batch.pooled) >= MIN_WALKERS else []
+        outfit = self._likest(point, batch.outfits)
+        if outfit:
+            outfit.points += [point.astype(np.float16)][: _MAX_WALKS_EACH - len(outfit.points)]
+            return []
+        if len(batch.outfits) == 2 * _MAX_OUTFITS:  # of too few people to pool
+            del batch.outfits[batch.pooled]
+        goes_right = walk.view_deg % 360 > 180 and 0 < key[1] < 180
+        batch.outfits.append(_Outfit(goes_right, float(folded(walk.view_deg)), [point.astype(np.float16)]))
+        batch.waiting_people = _people_in(batch.outfits[batch.pooled :])
+        return [self._pool(key)] if batch.waiting_people >= MIN_WALKERS else []
 
     def flush(self) -> list[Pool]:
         """Pools the last few too. Only where no pool of this run was stored: the difference would be theirs."""
@@ -87,27 +105,21 @@ class Learner:
         counts: dict[str, tuple[int, int]] = {}
         for key in {*self._batches, *self.statistics.pools}:
             pool, batch, camera = self.statistics.pools.get(key), self._batches.get(key), camera_of(key[0])
-            own = pool.different if pool else 0, batch.different(batch.pooled) if batch else 0
+            own = pool.different if pool else 0, batch.waiting_people if batch else 0
             counts[camera] = max(counts.get(camera, own), own)
         return counts
 
-    def _likest(self, point: np.ndarray, walkers: list[_Walker]) -> _Walker | None:
-        if not walkers:
+    def _likest(self, point: np.ndarray, outfits: list[_Outfit]) -> _Outfit | None:
+        if not outfits:
             return None
-        likenesses = likeness(
-            point, np.array([np.sum(each.points, axis=0, dtype=np.float32) for each in walkers])
-        )
-        return (
-            walkers[likenesses.argmax()] if likenesses.max() > self._model.calibration.same_walker else None
-        )
+        likenesses = likeness(point, np.array([each.mean for each in outfits]))
+        is_alike = likenesses.max() > self._model.calibration.same_outfit
+        return outfits[likenesses.argmax()] if is_alike else None
 
     def _pool(self, key: Key) -> Pool:
-        batch = self._batches[key]
-        pool, earlier = (
-            pooled(key, [np.array(each.points, np.float32) for each in batch.walkers]),
-            batch.earlier,
-        )
-        pool.different = batch.different(0)
+        batch, earlier = self._batches[key], self._batches[key].earlier
+        pool = pooled(key, [np.array(each.points, np.float32) for each in batch.outfits])
+        pool.different = max(_people_in(batch.outfits), MIN_WALKERS)
         if earlier and not _is_another_scene(earlier, pool):
             weights = [min(earlier.walkers, _MAX_WEIGHT_WALKERS), pool.walkers]
             pool = Pool(
@@ -116,8 +128,8 @@ class Learner:
                 max(earlier.different, pool.different),
                 *merged([earlier, pool], weights),
             )
-        batch.pooled = len(batch.walkers)
-        if batch.pooled >= _MAX_WALKERS:
+        batch.pooled, batch.waiting_people = len(batch.outfits), 0
+        if batch.pooled >= _MAX_OUTFITS:
             del self._batches[key]
         self.statistics.put(pool)
         return pool

@@ -14,7 +14,6 @@ from workers.vision.silhouette.view import folded
 
 _SAME_VIEW_DEG = 20.0
 _FAR = 1e9
-_SAME_OUTFIT_SHARE = 0.25  # of the way from the likeness that two people seldom reach, to one
 
 
 def most_redundant(templates: Sequence[Template | None], droppable: Collection[int], count: int) -> list[int]:
@@ -45,10 +44,7 @@ def outfits_of(model: Model, templates: Sequence[EncoderTemplate]) -> list[int]:
     """A number for each walk, the same for those that look alike. Walks from different views never do."""
     views_deg = np.array([each.views_deg[0] for each in templates])
     points = model.prior.points_of(np.array([each.embeddings[0] for each in templates]), views_deg)
-    same_walker = model.calibration.same_walker
-    alike = np.array([likeness(point, points) for point in points]) > same_walker + _SAME_OUTFIT_SHARE * (
-        1 - same_walker
-    )
+    alike = np.array([likeness(point, points) for point in points]) > model.calibration.same_outfit
     is_near = np.abs(folded(views_deg)[:, None] - folded(views_deg)) <= _SAME_VIEW_DEG
     return [int(each) for each in connected_components(alike & is_near, directed=False)[1]]
 

@@ -20,7 +20,9 @@ _BORROWED_WALKERS = (
     2.0  # the site's other cameras and views together weigh as much as so many of a camera's own
 )
 _MAX_BORROWED_POOLS = 12
-_HALF_LEARNT_WALKERS = 4.5
+_HALF_LEARNT_WALKERS = 3.0
+# Pools that fit leave about 0.75 of what their mean alone should, and pools of another view or camera 1.3 or more.
+_MISFITS = (0.85, 1.15)
 _PRIOR_WALKERS = 1.0  # the model's own mean weighs as much
 
 
@@ -40,9 +42,21 @@ class Whitening(NamedTuple):
     directions: np.ndarray
     shrinks: np.ndarray
     ignorance: float  # 1 where nothing is known of this camera's walkers from this view, falling toward 0
+    own_share: float  # of a pooled walker's squared length, what the mean does not account for
 
     def whitened(self, centred: np.ndarray) -> np.ndarray:
         return centred - (centred @ self.directions.T * self.shrinks) @ self.directions
+
+    def distrust(self, probe: np.ndarray, templates: np.ndarray) -> float:
+        """From 0 to 1: how surely the pool is of other walkers than these. The points are not yet centred.
+
+        A pool that fits takes away at least its mean's share of a walk. One that does not leaves an offset in every
+        walk, which would make strangers look like the enrolled. That takes an offset on both sides.
+        """
+        points = np.vstack([probe, templates])
+        left = np.sum(self.whitened(points - self.mean) ** 2, axis=1) / np.sum(points**2, axis=1)
+        misfit = min(left[0], np.median(left[1:])) / self.own_share
+        return float(np.interp(misfit, _MISFITS, (0, 1)))
 
 
 def view_bin(view_deg: float) -> int:
@@ -104,4 +118,6 @@ class SiteStatistics:
         known = float(np.max(is_own * nearness**2 * [pool.different for pool in pools]))
         trust = np.float32(weights.sum() / (weights.sum() + _PRIOR_WALKERS))
         directions = spread / np.sqrt(variances)[:, None]
-        return Whitening(trust * mean, directions, shrinks, 1 / (1 + (known / _HALF_LEARNT_WALKERS) ** 1.5))
+        ignorance = 1 / (1 + (known / _HALF_LEARNT_WALKERS) ** 1.5)
+        own_share = float(variances.sum() / (variances.sum() + np.sum((trust * mean) ** 2)))
+        return Whitening(trust * mean, directions, shrinks, ignorance, own_share)

@@ -85,7 +85,12 @@ def _learnt_site(model: Model, site: Site) -> SiteStatistics:
 def _encoder_scorer(model: Model, site: Site, statistics: SiteStatistics) -> Scorer:
     templates = [(walk.person, encoder_matcher.template_of(walk.cycles)) for walk in _groups(site)[1]]
     matcher = encoder_matcher.EncoderMatcher(model, templates, statistics)
-    return lambda cycles: matcher.scores(summary_of(cycles)).own
+
+    def scorer(cycles: Sequence[Description]) -> np.ndarray:
+        walk = summary_of(cycles)
+        return matcher.scores(walk, statistics.whitening(walk.scene, walk.view_deg)).own
+
+    return scorer
 
 
 def _vtm_scorer(model: Model, site: Site) -> Scorer:

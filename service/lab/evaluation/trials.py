@@ -12,10 +12,11 @@ from workers.bus.messages import Cycle, Stride, TrackEnd, TrackStart
 from workers.bus.requests import Walk
 from workers.capture.settings import CameraSettings
 from workers.identification.identifier import Identifier
+from workers.matching.clarity import clear_summary
 from workers.matching.gallery import Gallery
 from workers.matching.learning import Learner
 from workers.matching.matcher import Probe
-from workers.matching.model import Description, Model, summary_of
+from workers.matching.model import Description, Model
 from workers.matching.settings import MatchSettings
 from workers.matching.site import SiteStatistics
 from workers.matching.templater import Templater
@@ -49,8 +50,8 @@ class Enroller:
         learner = Learner(self.templater.model, SiteStatistics())
         for sample in passers_by:
             for walk in sample.passes:
-                if walk.cycles:
-                    learner.add(summary_of(self.templater.describe(walk)), 0.0)
+                if summary := clear_summary(self.templater.describe(walk)):
+                    learner.add(summary, 0.0)
         learner.flush()
         return learner.statistics
 

@@ -1,0 +1,33 @@
+"""Whether a walk is outlined well enough to be enrolled, or learnt from."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from workers.bus.messages import Cycle
+from workers.matching.model import Description, Summary, summary_of
+from workers.vision.silhouette.view import folded
+from workers.vision.silhouette.volume import unpack
+
+MIN_QUALITY = 0.72  # of a cycle
+
+_RAGGED = 0.12  # the share of a trunk that changes from one frame to the next and at once changes back
+_TRUNK_ROWS = 32
+_STEADY_VIEW_DEG, _STEADY_SHARE = 30.0, 0.75  # a broken outline seems to face every way in turn
+
+
+def is_ragged(cycle: Cycle) -> bool:
+    trunks = unpack(cycle.silhouettes)[:, :_TRUNK_ROWS]
+    flickers = (trunks[1:-1] != trunks[:-2]) & (trunks[1:-1] != trunks[2:])
+    return bool(flickers.sum() > _RAGGED * trunks[1:-1].sum())
+
+
+def clear_summary(cycles: Sequence[Description]) -> Summary | None:
+    """Of the clear cycles. None if they are not most of the walk, or do not agree on its direction."""
+    clear = [each for each in cycles if each.quality >= MIN_QUALITY]
+    if 2 * len(clear) <= len(cycles):
+        return None
+    walk, middle = summary_of(clear), clear[len(clear) // 2].source
+    turns_deg = np.abs(folded([each.view_deg for each in clear]) - folded(walk.view_deg))
+    is_steady = np.mean(turns_deg < _STEADY_VIEW_DEG) >= _STEADY_SHARE
+    return walk if is_steady and not (middle and is_ragged(middle)) else None
