@@ -5,6 +5,8 @@ import { sentence } from "./words.js";
 const READ_TIMEOUT_MS = 4000;
 export const SLOW_TIMEOUT_MS = 60000;
 const CONFLICT = 409;
+export const OUTDATED = 412;
+const WOULD_REMOVE_PERSON = 428;
 
 // What main.js last heard. `health` is null whenever the service is not answering.
 export const site = { session: null, health: null, cameras: [] };
@@ -40,17 +42,28 @@ export const get = (path, query) => request("GET", path, { query });
 export const load = (path, query) => request("GET", path, { query, timeoutMs: SLOW_TIMEOUT_MS });
 
 // Makes a change, and says why if it fails. Gives { answer }, or null if nothing was changed.
-export async function change(method, path, body) {
+// What the service holds back until somebody is sure is asked about, and then sent again.
+export async function change(method, path, body, query) {
   try {
-    return { answer: await request(method, path, { body }) };
+    return { answer: await request(method, path, { body, query }) };
   } catch (error) {
-    if (error.status !== CONFLICT) {
-      toast(error.status ? sentence(error.message) : "No answer came, so the change may not have been made.");
-      return null;
+    const cause = `${sentence(error.message)}.`;
+    if (error.status === CONFLICT) {
+      const isSure = await confirmed("Is it really them?", cause, "Yes, it is them");
+      return isSure ? change(method, path, { ...body, same_person: true }, query) : null;
     }
-    const isSure = await confirmed("Is it really them?", `${sentence(error.message)}.`, "Yes, it is them");
-    return isSure ? change(method, path, { ...body, same_person: true }) : null;
+    if (error.status === WOULD_REMOVE_PERSON) {
+      const isSure = await confirmed("Remove this person too?", `${cause} This cannot be undone.`, "Remove them");
+      const unguarded = (fields) => fields && { ...fields, keep_people: false };
+      return isSure ? change(method, path, unguarded(body), unguarded(query)) : null;
+    }
+    tellOf(error);
+    return null;
   }
+}
+
+export function tellOf(error) {
+  toast(error.status ? sentence(error.message) : "No answer came, so the change may not have been made.");
 }
 
 // Until `signal` aborts, whatever fails. A hidden tab asks for nothing, so the cameras stop sending.

@@ -2,7 +2,7 @@
 import { change, get, load, site } from "./api.js";
 import { el, field, form, openDialog, option, render, toast } from "./dom.js";
 import { filmsOf } from "./film.js";
-import { answerBadge, counted, lessonText, momentOf, reasonOf, sentence } from "./words.js";
+import { answerBadge, lessonNews, lessonText, momentOf, reasonOf, sentence } from "./words.js";
 
 const RETRY_MS = 3000;
 
@@ -68,15 +68,15 @@ export function nameInput(properties) {
 }
 
 export async function teach(lesson) {
-  const done = await change("POST", "lessons", lesson);
-  const walks = counted(lesson.tracks.length, "walk");
-  if (done) toast(lesson.kind === "not" ? `Marked as not ${lesson.person}.` : `Taught ${walks} as ${lesson.person}.`);
+  const done = await change("POST", "lessons", { ...lesson, keep_people: true });
+  if (done) toast(lessonNews(done.answer));
   return done;
 }
 
-export async function undo(track) {
-  const done = await change("DELETE", `lessons/${track}`);
-  if (done) toast("The lesson was taken back.");
+// Takes back exactly this lesson, and no other that its track has, or has had since.
+export async function undo({ track, lesson_id }) {
+  const done = await change("DELETE", `lessons/${track}`, undefined, { lesson_id, keep_people: true });
+  if (done) toast(lessonNews(done.answer));
   return done;
 }
 
@@ -107,18 +107,17 @@ export async function openWalk(event, onChanged) {
     onChanged();
   }
   const wrong = async () => finish(await teach({ tracks: [event.track], person: event.person, kind: "not" }));
+  function lessonLine(lesson) {
+    const takeBack = action("", "Undo", async () => finish(await undo({ ...lesson, track: event.track })));
+    return el("div.notice.row.spread", {}, `${lessonText(lesson)}, by ${lesson.by}.`, takeBack);
+  }
   const dialog = openDialog(
     `${event.zone}, ${momentOf(event.time)}`,
     films,
     el("div.row", {}, answerBadge(event), el("span.soft", {}, reasonOf(event)), el("code", {}, event.track)),
-    event.lessons.map((lesson) => el("p.notice", {}, `${lessonText(lesson)}, by ${lesson.by}.`)),
+    event.lessons.map(lessonLine),
     readOnlyNotice(),
-    el(
-      "div.row",
-      {},
-      event.person && action(".danger", `That was not ${event.person}`, wrong),
-      event.lessons.length > 0 && action("", "Undo", async () => finish(await undo(event.track))),
-    ),
+    event.person && el("div.row", {}, action(".danger", `That was not ${event.person}`, wrong)),
     teaching,
   );
   try {

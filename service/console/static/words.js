@@ -38,6 +38,30 @@ export function answerBadge(event) {
   return badge({ identified: "good", unknown: "warn", insufficient: "" }[event.verdict], answerOf(event));
 }
 
-export function lessonText({ kind, person }) {
-  return { is: `Taught as ${person}`, not: `Not ${person}`, waiting: `Said to be ${person}; waiting` }[kind];
+export function lessonText({ kind, person, walks }) {
+  const not = walks ? `Not ${person}` : `Not ${person}, but no walk is kept to learn from`;
+  return { is: `Taught as ${person}`, not, waiting: `Said to be ${person}; waiting` }[kind];
+}
+
+// What the service's answer to a lesson, or to an undo, says has really happened.
+export function lessonNews(changes) {
+  const removals = changes.filter((each) => each.removed_person).map(({ person }) => ` ${person} was removed.`);
+  return givenNews(changes.filter((each) => each.kind !== "undone")) + removals.join("");
+}
+
+function givenNews(given) {
+  if (!given.length) return "The lesson was taken back.";
+  const [{ kind, person }] = given;
+  const fresh = given.filter((each) => !each.repeated);
+  if (!fresh.length) return "That was known already, so nothing was added.";
+  if (kind === "is") return `Taught ${counted(fresh.length, "walk")} as ${person}.`;
+  if (fresh.every((each) => each.walks)) return `Marked as not ${person}.`;
+  return `The history is corrected, but the walk is no longer kept, so this walker may be named ${person} again.`;
+}
+
+export function removalNews({ wiped, copies }) {
+  const erased = wiped
+    ? "Removed."
+    : "No longer used, but not yet wiped from the disk: the store is being read, or the disk is full.";
+  return copies.length ? `${erased} Still held by ${counted(copies.length, "backup")}: ${copies.join(", ")}` : erased;
 }

@@ -1,5 +1,5 @@
-import { change, get, repeat, request, site } from "../api.js";
-import { el, field, form, option, render, table, toast, valuesOf } from "../dom.js";
+import { change, get, OUTDATED, repeat, request, site, tellOf } from "../api.js";
+import { confirmed, el, field, form, option, render, table, toast, valuesOf } from "../dom.js";
 import { action, heading, nameInput, readOnlyNotice } from "../parts.js";
 import { Picture } from "../picture.js";
 import { sentence } from "../words.js";
@@ -8,6 +8,7 @@ const NOT_FOUND = 404;
 
 export function enrolPage(page, signal) {
   let enrolment = null;
+  let isNew = true; // unless the operator has agreed to add to somebody who is enrolled
   const zones = [...new Set(site.cameras.map((each) => each.zone))];
   const terms = form(
     ".card.stack",
@@ -47,13 +48,24 @@ export function enrolPage(page, signal) {
     ];
   }
   async function begin({ person, zone, walks }) {
-    if (!enrolment) show((await change("POST", "enrolments", { person, zone, walks: Number(walks) }))?.answer);
+    if (enrolment) return;
+    const body = { person, zone, walks: Number(walks) };
+    isNew = true;
+    try {
+      show(await request("POST", "enrolments", { body: { ...body, new: true } }));
+    } catch (error) {
+      if (error.status !== OUTDATED) return tellOf(error);
+      const text = `${error.message}. Go on only if this is the same person; somebody else needs another name.`;
+      isNew = !(await confirmed("Add walks to this person?", text, "Add to them"));
+      if (!isNew) show((await change("POST", "enrolments", body))?.answer);
+    }
   }
   async function save() {
     const { basis, expires } = valuesOf(terms);
     const done = await change("POST", `enrolments/${enrolment.id}/save`, {
       basis: basis || null,
       expires: expires || null,
+      new: isNew,
     });
     if (!done) return;
     toast(`${done.answer.person} is enrolled, with ${done.answer.total} walks in all.`);

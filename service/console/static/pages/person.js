@@ -2,7 +2,7 @@ import { change, load } from "../api.js";
 import { badge, confirmed, el, field, form, openDialog, pager, toast } from "../dom.js";
 import { filmOf } from "../film.js";
 import { action, heading, lazyFilm, loaded, readOnlyNotice } from "../parts.js";
-import { counted, dateOf, momentOf, sentence } from "../words.js";
+import { counted, dateOf, momentOf, removalNews, sentence } from "../words.js";
 
 const DIRECTIONS = ["toward", "slanting toward", "across", "slanting away", "away"];
 const PAGE_SIZE = 16;
@@ -17,7 +17,8 @@ export function personPage(page, signal, id) {
   }
   function edit({ person }) {
     async function save({ name, expires }) {
-      if (!(await change("PATCH", path, { name, expires: expires || null }))) return;
+      // An untouched name is not sent, as somebody else may have changed it since this page was drawn.
+      if (!(await change("PATCH", path, { name: name === person ? null : name, expires: expires || null }))) return;
       dialog.close();
       refresh();
     }
@@ -35,23 +36,21 @@ export function personPage(page, signal, id) {
     el("a", { href, download: `${person}.json` }).click();
     URL.revokeObjectURL(href);
   }
-  async function remove({ person, walks }, walk) {
-    const isAll = !walk || walks.length === 1;
-    const text = isAll ? "Their walks are erased, and their name is taken out of the history." : "It is erased.";
-    if (
-      !(await confirmed(isAll ? `Remove ${person}?` : "Remove this walk?", `${text} This cannot be undone.`, "Remove"))
-    )
-      return;
-    const done = await change("DELETE", walk ? `${path}/walks/${walk}` : path);
-    if (!done) return;
-    const { copies } = done.answer;
-    toast(
-      copies.length ? `Removed. ${counted(copies.length, "backup")} still hold it: ${copies.join(", ")}` : "Removed.",
-    );
-    if (isAll) location.hash = "people";
+  async function remove(title, text, target, query) {
+    if (!(await confirmed(title, `${text} This cannot be undone.`, "Remove"))) return;
+    const done = await change("DELETE", target, undefined, query);
+    if (done) toast(removalNews(done.answer));
+    if (done?.answer.removed_person) location.hash = "people";
     else refresh();
   }
-  function walkCard(details, { walk, direction, strides, camera, added, by, track }) {
+
+  const removePerson = ({ person }) =>
+    remove(`Remove ${person}?`, "Their walks are erased, and their name is taken out of the history.", path);
+  // Only the service knows whether it is their last walk by now.
+  const removeWalk = (walk) =>
+    remove("Remove this walk?", "It is erased.", `${path}/walks/${walk}`, { keep_people: true });
+
+  function walkCard({ walk, direction, strides, camera, added, by, track }) {
     return el(
       "article.card.stack",
       { key: walk },
@@ -61,7 +60,7 @@ export function personPage(page, signal, id) {
       el(
         "div.row",
         {},
-        action(".danger", "Remove walk", () => remove(details, walk)),
+        action(".danger", "Remove walk", () => removeWalk(walk)),
       ),
     );
   }
@@ -76,7 +75,7 @@ export function personPage(page, signal, id) {
     const buttons = [
       action("", "Rename or renew", () => edit(details)),
       action("", "Export", () => download(details)),
-      action(".danger", "Remove", () => remove(details)),
+      action(".danger", "Remove", () => removePerson(details)),
     ];
     return [
       el(
@@ -96,7 +95,7 @@ export function personPage(page, signal, id) {
       el(
         "div.tiles",
         {},
-        shown.map((walk) => walkCard(details, walk)),
+        shown.map(walkCard),
       ),
       pager(previous, next, `${offset + 1} to ${offset + shown.length} of ${walks.length}`),
     ];

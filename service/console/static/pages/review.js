@@ -124,7 +124,7 @@ function pickable({ track, time }) {
   return el("label.pick", { key: track, title: momentOf(time) }, lazyFilm(`walks/${track}`, firstFilm), box);
 }
 
-function waitingCard({ track, person, zone, by, time, doubt }, refresh) {
+function waitingCard({ track, lesson_id, person, zone, by, time, doubt }, refresh) {
   return el(
     "article.card.stack",
     { key: track + person },
@@ -144,12 +144,12 @@ function waitingCard({ track, person, zone, by, time, doubt }, refresh) {
         "Yes, add the walk",
         async () => (await teach({ tracks: [track], person, same_person: true })) && refresh(),
       ),
-      action("", "No", async () => (await undo(track)) && refresh()),
+      action("", "No", async () => (await undo({ track, lesson_id }), refresh())),
     ),
   );
 }
 
 function lessonRow(lesson, refresh) {
-  const takeBack = action(".quiet", "Undo", async () => (await undo(lesson.track)) && refresh());
-  return { key: lesson.id, cells: [momentOf(lesson.time), lessonText(lesson), lesson.zone, lesson.by, takeBack] };
+  const takeBack = action(".quiet", "Undo", async () => (await undo(lesson), refresh()));
+  return { key: lesson.lesson_id, cells: [momentOf(lesson.time), lessonText(lesson), lesson.zone, lesson.by, takeBack] };
 }
