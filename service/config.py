@@ -86,6 +86,8 @@ class Config(Struct, kw_only=True):
         names = [each.name for each in self.webhooks if each.name]
         if len(set(names)) < len(names):
             raise ValueError("webhooks: two have the same name")
+        for number, webhook in enumerate(self.webhooks):
+            self._require_zones(webhook.zones, "webhooks", number, "zones")
         hosts = []
         if self.hosts:
             hosts = [self.hosts.identification, *self.hosts.vision_endpoints]
@@ -100,6 +102,14 @@ class Config(Struct, kw_only=True):
                     raise ValueError(
                         f"{section}: {who} could reach {endpoint}, so it needs keys; see `gaitid keys`"
                     )
+
+    def _require_zones(self, zones: list[str], *place: str | int) -> None:
+        """A misspelt zone would select nothing, and nobody would notice."""
+        known = sorted({camera.zone for camera in self.cameras.values()})
+        for number, zone in enumerate(zones):
+            if known and zone not in known:
+                cause = f"no camera is in the zone {zone}; the zones are {', '.join(known)}"
+                raise strict_yaml.BadSetting(cause, *place, number)
 
     @property
     def store_path(self) -> Path:

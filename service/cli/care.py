@@ -63,17 +63,16 @@ def backup(options: Options, output: Annotated[Path, typer.Argument(help="A new 
 @command(app, "restore monday.db")
 def restore(options: Options, backup_file: Path) -> None:
     """Put a backup in the store's place. Whoever was removed stays removed, and the latest expiries hold."""
-    from workers.store import backup
-    from workers.store.files import try_lock
+    from service.runtime import restoring
 
-    lock = try_lock(options.config.store_path)
-    if lock is None:
-        raise InputError("stop the service before restoring")
-    with lock:
-        aside = backup.restore(backup_file, options.config.store_path, options.actor)
-    options.emit({"restored": str(backup_file)}, f"restored {backup_file}")
-    if aside:
-        note(f"The old store is kept as {aside}. It holds biometric data: delete it once you are sure.")
+    old_store, dropped, renamed = restoring.restore(options.config, backup_file, options.actor)
+    record = {"restored": str(backup_file), "dropped": dropped, "renamed": renamed}
+    changes = [f"dropped {name}, who is not in the backup" for name in dropped]
+    changes += [f"renamed {name} to {new_name}, as in the backup" for name, new_name in renamed.items()]
+    options.emit(record, "; ".join([f"restored {backup_file}", *changes]))
+    if old_store:
+        holds = "biometric data, of those who were dropped too" if dropped else "biometric data"
+        note(f"The old store is kept as {old_store}. It holds {holds}: delete it once you are sure.")
 
 
 @command(keys_app, "keys init")

@@ -86,7 +86,7 @@ def remove(
 
     removal = people.remove(options.config, options.actor, name, walk)
     copies = list(map(str, removal.copies))
-    what = name if walk is None else f"walk {walk} of {name}"
+    what = name if removal.removed_person else f"walk {walk} of {name}"
     options.emit(
         {"removed": name, "walk": walk, "wiped": removal.is_wiped, "copies": copies}, f"removed {what}"
     )

@@ -31,23 +31,21 @@ def teach(
 ) -> None:
     """Add a past walk to a person, mark a name as wrong, or take a lesson back."""
     from service.operations import teaching
-    from workers.bus.requests import Teach
+    from workers.bus.requests import Teach, Undo
 
     if sum(map(bool, (name, is_not, undo))) != 1 or bool(track) == bool(undo) or (new and not name):
         raise InputError("give TRACK NAME [--new], or TRACK --not NAME, or --undo TRACK")
     tracks = (track or undo or "").split(",")
     if undo:
-        lessons = teaching.undo(options.config, options.actor, tracks)
+        lessons = teaching.undo(options.config, Undo(options.actor, tracks))
     else:
         request = Teach(
             options.actor, tracks, name or is_not or "", is_not=not name, is_new=new, is_sure=same_person
         )
         lessons = teaching.teach(options.config, request)
     for each in lessons:
-        options.emit(
-            {"track": each.track, "person": each.person, "lesson": each.kind, "walks": each.walks},
-            _line(each),
-        )
+        record = {"track": each.track, "person": each.person, "lesson": each.kind, "walks": each.walks}
+        options.emit(record | {"repeated": each.repeated, "removed_person": each.removed_person}, _line(each))
 
 
 @command(app, "review --last 5")
@@ -90,12 +88,12 @@ def review(
 def _line(lesson: "LessonChange") -> str:
     track, person = lesson.track, lesson.person
     if lesson.kind == "undone":
-        return f"took back that {track} was, or was not, {person}"
+        removal = ", and removed them, as they had no other walk" if lesson.removed_person else ""
+        return f"took back that {track} was, or was not, {person}{removal}"
+    if lesson.repeated:
+        return f"{track} is known {'as' if lesson.kind == 'is' else 'not to be'} {person} already"
     if lesson.kind == "is":
-        return (
-            f"{track} was {person}: {lesson.walks} walks added"
-            if lesson.walks
-            else f"{track} is known as {person} already"
-        )
-    learnt = "" if lesson.walks else "; no walk was added, as it was marked already or is no longer kept"
-    return f"{track} was not {person}{learnt}"
+        return f"{track} was {person}: {lesson.walks} walks added"
+    if lesson.walks:
+        return f"{track} was not {person}"
+    return f"{track} was not {person}; but its walk is no longer kept, so that walker may be named so again"

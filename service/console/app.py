@@ -8,14 +8,14 @@ from typing import Any
 
 import msgspec
 from flask import Flask, Response, abort, request
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, Unauthorized
 
 from service.console.api import enrolment, history, live, people, teaching
 from service.console.openapi import openapi
 from service.console.routes import PREFIX, Call, Route
 from service.console.site import Site
 from service.console.tokens import Token
-from workers.common.errors import InputError, NoAnswer, OtherWalker
+from workers.common.errors import InputError, NoAnswer, OtherWalker, Outdated, WouldRemovePerson
 from workers.store.errors import StoreError
 
 ROUTES: list[Route] = [*live.routes, *history.routes, *people.routes, *enrolment.routes, *teaching.routes]
@@ -25,7 +25,15 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_STATUSES = {OtherWalker: 409, NoAnswer: 503, StoreError: 503, InputError: 400, msgspec.DecodeError: 400}
+_STATUSES = {
+    OtherWalker: 409,
+    Outdated: 412,
+    WouldRemovePerson: 428,
+    NoAnswer: 503,
+    StoreError: 503,
+    InputError: 400,
+    msgspec.DecodeError: 400,
+}
 
 
 def create_app(site: Site) -> Flask:
@@ -38,7 +46,7 @@ def create_app(site: Site) -> Flask:
         app.add_url_rule(rule, route.handler.__name__, partial(_serve, site, route), methods=[route.method])
     for kind, status in _STATUSES.items():
         app.register_error_handler(kind, partial(_refusal, status))
-    app.register_error_handler(HTTPException, lambda error: _refusal(error.code, error.description))
+    app.register_error_handler(HTTPException, _http_refusal)
 
     @app.after_request
     def add_headers(response: Response) -> Response:
@@ -80,6 +88,15 @@ def _token_of_request(site: Site) -> Token:
 def _refusal(status: int, cause: object) -> Response:
     response = _json({"error": str(cause)})
     response.status_code = status
+    return response
+
+
+def _http_refusal(error: HTTPException) -> Response:
+    """With the headers that its status needs, such as Allow."""
+    response = _refusal(error.code or 500, error.description)
+    response.headers.extend((name, value) for name, value in error.get_headers() if name != "Content-Type")
+    if isinstance(error, Unauthorized):
+        response.headers["WWW-Authenticate"] = 'Bearer realm="gaitid"'
     return response
 
 

@@ -13,6 +13,7 @@ from service.console.routes import PREFIX, Route
 _ERRORS = (
     "400: bad input. 401: no valid token. 403: the token can only read. 404: no such thing. "
     "409: the walk contradicts the evidence; send it again with same_person if it is them. "
+    "412: what the request was about has changed. 413: the body is too large. 428: somebody would be removed. "
     "429: too many at once. 503: the service or its store is not answering."
 )
 

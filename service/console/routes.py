@@ -24,6 +24,9 @@ Moment = Annotated[
     ),
 ]
 Track = Annotated[str, Meta(pattern=f"^{TRACK_PATTERN}$")]
+KeepPeople = Annotated[
+    bool, Meta(description="refuse, with 428, if somebody would be removed with their last walk")
+]
 Number = Annotated[int, Meta(ge=0, le=2**62)]
 
 

@@ -1,9 +1,12 @@
 """The console's process."""
 
+import json
 import logging
 import threading
 
 from waitress import create_server
+from waitress.channel import HTTPChannel
+from waitress.task import ErrorTask
 
 from service.console.app import create_app
 from service.console.site import Site
@@ -13,6 +16,22 @@ from workers.common.errors import InputError
 
 MAX_BODY_BYTES = 16 << 10
 _THREADS = 32  # each event stream holds one, and so does each sighting until its walker has left
+
+
+class _JsonErrorTask(ErrorTask):
+    """For the requests that waitress refuses before the application sees them, such as one that is too large."""
+
+    def execute(self) -> None:
+        error = self.request.error
+        body = json.dumps({"error": f"{error.reason}: {error.body}"}).encode()
+        self.status, self.content_length = f"{error.code} {error.reason}", len(body)
+        self.response_headers.append(("Content-Type", "application/json"))
+        self.set_close_on_finish()
+        self.write(body)
+
+
+class _JsonErrorChannel(HTTPChannel):
+    error_task_class = _JsonErrorTask
 
 
 class ConsoleWorker(loop.Worker):
@@ -29,6 +48,7 @@ class ConsoleWorker(loop.Worker):
             )
         except OSError as error:
             raise InputError(f"cannot serve the console on port {port}: {error.strerror}") from error
+        server.channel_class = _JsonErrorChannel
         threading.Thread(target=server.run, daemon=True).start()
         loop.report("console open", port=port, address="see gaitid console")
 

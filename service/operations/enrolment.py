@@ -34,6 +34,7 @@ class Terms(NamedTuple):
     actor: str
     basis: str | None = None
     expires_s: float | None = None
+    is_new: bool = False  # refuse a name that somebody has
 
 
 class Reading(NamedTuple):
@@ -142,15 +143,16 @@ class Enroller:
     def store(self, everybody: list[TakenWalks], terms: Terms) -> list[dict[str, Any]]:
         """All of them or none. Returns a report on each."""
         enrolments = [
-            Enrolment(each.person, each.walks, list(map(encoded, each.templates))) for each in everybody
+            Enrolment(each.person, each.walks, list(map(encoded, each.templates)), terms.is_new)
+            for each in everybody
         ]
         with ThreadPoolExecutor(1) as pool, writer(self._config) as ask:
             # A running service fits its own gallery before it answers, so the report's is fitted meanwhile.
             fitting = pool.submit(gallery_after, self._config.store_path, self._templater, everybody)
             changed = ask(Enroll(terms.actor, enrolments, self._templater.key, terms.basis, terms.expires_s))
+            gallery = fitting.result()  # before a writer closes the file, which drops that reader's locks
         return [
-            {"person": change.name, "added": change.added, "total": change.total}
-            | assess(fitting.result(), taken)
+            {"person": change.name, "added": change.added, "total": change.total} | assess(gallery, taken)
             for taken, change in zip(everybody, changed.people, strict=True)
         ]
 

@@ -10,6 +10,7 @@ from workers.store.files import copies_holding
 
 
 class Removal(NamedTuple):
+    removed_person: bool  # and not only one of their walks
     is_wiped: bool  # or else their bytes stay in the file for now
     copies: list[Path]  # of the store, that still hold them
 
@@ -22,10 +23,13 @@ def renew(config: Config, actor: str, name: str, expires_s: float | None) -> Non
     change(config, Renew(actor, name, expires_s))
 
 
-def remove(config: Config, actor: str, name: str, walk: int | None = None) -> Removal:
-    changed = change(config, Remove(actor, name, walk))
+def remove(
+    config: Config, actor: str, name: str, walk: int | None = None, keeps_people: bool = False
+) -> Removal:
+    changed = change(config, Remove(actor, name, walk, keeps_people))
     folders = [Path(config.backups.folder)] if config.backups else []
-    return Removal(changed.is_wiped, list(copies_holding(config.store_path, changed.erased_ids, folders)))
+    copies = list(copies_holding(config.store_path, changed.erased_ids, folders))
+    return Removal(changed.people[0].name is None, changed.is_wiped, copies)
 
 
 def change(config: Config, request: StoreChange | Teach) -> Changed:

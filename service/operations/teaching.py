@@ -24,8 +24,8 @@ def teach(config: Config, request: Teach) -> list[LessonChange]:
     return change(config, request).lessons
 
 
-def undo(config: Config, actor: str, tracks: list[str]) -> list[LessonChange]:
-    return change(config, Undo(actor, tracks)).lessons
+def undo(config: Config, request: Undo) -> list[LessonChange]:
+    return change(config, request).lessons
 
 
 def claim(config: Config, request: Claim) -> LessonChange | Unclaimed:

@@ -11,13 +11,11 @@ from workers.bus import loop
 from workers.bus.reporter import Reporter
 from workers.bus.security import Link
 from workers.common.durations import seconds_of
-from workers.store.backup import write_backup
+from workers.store.backup import DRAFT_SUFFIX, write_backup
 from workers.store.errors import StoreError, file_errors
-from workers.store.files import sync_folder
 from workers.store.reader import read_store
 
 _RETRY_S = 60.0
-_DRAFT = ".part"
 
 
 class BackupWorker(loop.Worker):
@@ -50,15 +48,12 @@ class BackupWorker(loop.Worker):
     def _back_up(self) -> Path:
         """An old copy is deleted only once the new one is whole, checked and on the disk."""
         target = self._folder / f"{self._store_path.stem}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.db"
-        draft = target.with_name(target.name + _DRAFT)
         with file_errors(self._folder):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            for stale in self._folder.glob(f"{self._pattern}{_DRAFT}*"):
+            for stale in self._folder.glob(f"{self._pattern}{DRAFT_SUFFIX}*"):
                 stale.unlink()
             with read_store(self._store_path) as tables:
-                write_backup(tables, draft)
-            draft.rename(target)
-            sync_folder(self._folder)
+                write_backup(tables, target)
             older = [each for each in self._copies() if each != target]
             for each in older[: max(len(older) + 1 - self._keep, 0)]:
                 each.unlink()

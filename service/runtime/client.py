@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workers.common.errors import InputError, NoAnswer, OtherWalker
+from workers.common.errors import InputError, NoAnswer
 from workers.store.errors import DamagedStore
 from workers.store.files import running_service, try_lock
 from workers.store.reader import read_store
@@ -59,6 +59,7 @@ def writer(
 
 @contextmanager
 def _own_writer(config: "Config") -> Iterator[Ask]:
+    from service.runtime.restoring import tidy_if_restored
     from workers.bus.requests import ReviewRequest, StoreChange, Teach
     from workers.store.writer import Writer, create_if_new
 
@@ -72,6 +73,7 @@ def _own_writer(config: "Config") -> Iterator[Ask]:
         return _tidied(store.change(request).changed, config)
 
     create_if_new(config.store_path)
+    tidy_if_restored(config)
     with closing(Writer(config.store_path)) as store:
         _tidied(store.reconcile().changed, config)
         store.wipe()
@@ -123,5 +125,5 @@ def _ask_service(runtime_dir: Path, request: "Request", timeout_s: float = REPLY
             raise NoAnswer("the service did not answer, so the change may not have been made; try again")
         reply: Reply = Decoder(Reply).decode(socket.recv_multipart())
     if isinstance(reply, Refused):
-        raise (OtherWalker if reply.is_doubt else InputError)(reply.cause)
+        raise reply.error
     return reply

@@ -18,6 +18,7 @@ from service.runtime.crew import Crew
 from service.runtime.layout import Job, plan_jobs
 from service.runtime.log_names import change_name_in_logs
 from service.runtime.logs import expire_logs, set_up_logs
+from service.runtime.restoring import tidy_if_restored
 from service.runtime.systemd import notify
 from workers.common.errors import InputError
 from workers.store.files import try_lock
@@ -155,6 +156,7 @@ class _Supervisor:
             self._locks[name] = lock
         if holds_store and not self._crew.jobs:
             create_if_new(store_path)  # never by a worker, which may be a replacement for one that had it
+            tidy_if_restored(jobs[0].config)
 
     def _assign(self, jobs: list[Job]) -> None:
         """Returns once they are all at work."""

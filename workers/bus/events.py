@@ -1,5 +1,6 @@
 """What subscribers are told. docs/events.md describes the fields."""
 
+import time
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ TOO_WEAK: Withheld = "too weak"
 TOO_CLOSE: Withheld = "too close"
 IN_USE: Withheld = "in use"
 CORRECTED: Withheld = "corrected"
+LessonNews = Literal["is", "not", "undone"]
 LESSON_TOPIC = "lesson"
 
 
@@ -72,11 +74,17 @@ class Correction(Numbered, kw_only=True):
     """What was said of a past walk: it is that person, it is not, or that lesson has been taken back."""
 
     time: float
-    change: Literal["is", "not", "undone"]
+    change: LessonNews
     track: str
     zone: str
     person_id: str
     person: str | None
+
+    @staticmethod
+    def now(change: LessonNews, track: str, zone: str, person_id: str, person: str) -> "Correction":
+        return Correction(
+            time=time.time(), change=change, track=track, zone=zone, person_id=person_id, person=person
+        )
 
 
 Notice = GalleryNotice | Correction

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from workers.bus.events import Candidate
 from workers.bus.messages import Cycle, Message, Stride
 from workers.bus.pools import StoredPool
+from workers.common.errors import InputError, OtherWalker, Outdated, WouldRemovePerson
 
 
 class Walk(Struct):
@@ -29,6 +30,7 @@ class Enrolment(Struct):
     person: str
     walks: list[Walk]
     templates: list[bytes] = []  # one for each walk, which saves the service the work
+    is_new: bool = False  # refuse it if somebody has that name
 
 
 class Change(Message):
@@ -55,6 +57,7 @@ class Renew(Change):
 class Remove(Change):
     person: str
     walk: int | None = None
+    keeps_people: bool = False  # refuse it if anybody would be left with no walk, and so be removed
 
 
 class Learn(Change):
@@ -78,6 +81,7 @@ class Teach(Change):
     is_not: bool = False
     is_new: bool = False
     is_sure: bool = False  # whatever the evidence says
+    keeps_people: bool = False
 
 
 class Claim(Change):
@@ -106,10 +110,13 @@ class AddLessons(Change):
     is_new: bool = False
     doubt: str | None = None  # why they wait
     redundant: list[int] = []  # the walks that make room for these
+    keeps_people: bool = False
 
 
 class Undo(Change):
     tracks: list[str]
+    lesson_id: str | None = None  # only this lesson, and not all that was said of the track
+    keeps_people: bool = False
 
 
 class Discard(Change):
@@ -159,7 +166,17 @@ class Done(Message):
 
 class Refused(Message):
     cause: str
-    is_doubt: bool = False  # whoever asked may insist
+    kind: str = InputError.__name__
+
+    @staticmethod
+    def of(error: InputError) -> "Refused":
+        return Refused(str(error), type(error).__name__)
+
+    @property
+    def error(self) -> InputError:
+        """Of the same class, where whoever asked can act on that."""
+        classes = {each.__name__: each for each in (OtherWalker, Outdated, WouldRemovePerson)}
+        return classes.get(self.kind, InputError)(self.cause)
 
 
 class PersonChange(Struct):
@@ -176,6 +193,8 @@ class LessonChange(Struct):
     kind: LessonKind | Literal["undone"]
     walks: int  # added, or taken away
     doubt: str | None = None
+    repeated: bool = False  # it was known already. Otherwise, no walks means that the walk is no longer kept
+    removed_person: bool = False  # it was undone, and they had no other walk
 
 
 class Changed(Message):

@@ -13,6 +13,14 @@ class OtherWalker(InputError):
     """A walk does not seem to be of the person whom it was given for."""
 
 
+class Outdated(InputError):
+    """What a request was about has changed since whoever asks looked at it."""
+
+
+class WouldRemovePerson(InputError):
+    """A change would take away somebody's last walk, and so them, and whoever asks wants to be told first."""
+
+
 class CameraLost(InputError):
     """A live camera cannot be opened, or has stopped. It may come back."""
 

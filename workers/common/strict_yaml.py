@@ -22,6 +22,14 @@ _MISSING = "Object missing required field "
 T = TypeVar("T")
 
 
+class BadSetting(ValueError):
+    """For a struct's `__post_init__`. `place` is the keys and list indexes that lead from it to the fault."""
+
+    def __init__(self, cause: str, *place: str | int) -> None:
+        super().__init__(cause)
+        self.place = place
+
+
 def load(path: Path, kind: type[T]) -> T:
     try:
         with path.open("rb") as file:
@@ -77,6 +85,8 @@ class _Reader:
             return msgspec.convert(self._plain(node, bare, name, depth + 1), kind, strict=False)
         except msgspec.ValidationError as error:
             cause = str(error)
+            if isinstance(error.__cause__, BadSetting):
+                self._refuse(self._node_at(node, error.__cause__.place, depth), cause)
             if isinstance(
                 error.__cause__, ValueError
             ):  # from __post_init__, which puts the key at fault first
@@ -138,6 +148,18 @@ class _Reader:
             else:
                 own[key.value.lower()] = key, value
         return list((merged | own).values())
+
+    def _node_at(self, node: yaml.Node, place: tuple[str | int, ...], depth: int) -> yaml.Node:
+        for step in place:
+            if isinstance(step, str):
+                node = next(
+                    value
+                    for key, value in self._pairs(node, step, depth)
+                    if key.value.lower() == step.lower()
+                )
+            elif isinstance(node, yaml.SequenceNode):  # or else its one item was given without a list
+                node = node.value[step]
+        return node
 
     def _count(self, node: yaml.Node, depth: int) -> None:
         self._nodes += 1

@@ -17,7 +17,12 @@ class Announcer:
     def __init__(self, store: Writer, publisher: Publisher, health: Health, with_candidates: bool) -> None:
         self._store, self._publisher, self._health = store, publisher, health
         self._with_candidates = with_candidates
-        self.waiting: deque[IdentityEvent] = deque(maxlen=MAX_WAITING_EVENTS)
+        self.waiting: deque[IdentityEvent] = deque()
+
+    @property
+    def is_full(self) -> bool:
+        """Then no more walkers may be judged, as no event is ever dropped."""
+        return len(self.waiting) >= MAX_WAITING_EVENTS
 
     def announce(self, events: Iterable[IdentityEvent]) -> None:
         """While there is a backlog, only `flush` tries the store."""

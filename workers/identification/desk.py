@@ -14,7 +14,7 @@ from workers.bus.requests import (
     Teach,
     Unclaimed,
 )
-from workers.common.errors import InputError, OtherWalker
+from workers.common.errors import InputError
 from workers.identification.announcer import Announcer
 from workers.identification.claims import MAX_WITHIN_S, Claims, Respond
 from workers.identification.health import Health
@@ -71,7 +71,7 @@ class Desk:
                     self._teacher.lessons_of(request) if isinstance(request, Teach) else request, respond
                 )
         except InputError as error:
-            respond(Refused(str(error), is_doubt=isinstance(error, OtherWalker)))
+            respond(Refused.of(error))
 
     def settle_claims(self) -> None:
         for (claim, respond, _), result in self._claims.settled(self.identifier.in_view):
@@ -80,8 +80,10 @@ class Desk:
                     respond(result)
                 else:
                     self._change(self._teacher.lesson_from(claim, result), respond)
-            except InputError as error:
-                respond(Refused(str(error)))
+            except StoreError as error:
+                respond(Refused.of(error))
+            except InputError as error:  # it was sound when it came, so this is its outcome
+                respond(Unclaimed("unusable", str(error)))
 
     def tidy(self) -> None:
         with self._health.attempting("tidying review"):

@@ -31,6 +31,7 @@ class Health:
     def __init__(self) -> None:
         self.verdicts: Counter[tuple[str, str]] = Counter()  # by zone and verdict
         self.snapshot: dict[str, Any] = {}
+        self.is_backlog_full = False
         self.yields: dict[str, Yield] = defaultdict(Yield)  # by camera
         self.learning: dict[str, dict[str, Any]] = {}  # by camera
         self._cameras: dict[str, CameraSettings] = {}
@@ -114,6 +115,8 @@ class Health:
             outputs |= {output: {"behind": max(seq - place, 0)} for output, place in report.places.items()}
         if self._troubles:
             problems["store"] = "; ".join(dict.fromkeys(self._troubles.values()))
+        if self.is_backlog_full:
+            problems["events"] = "too many wait for the store, so no walker is judged until it takes them"
         if self._clock_step:
             problems["clock"] = (
                 f"stepped {'back' if self._clock_step[0] < 0 else 'forward'} by {abs(self._clock_step[0]):.0f} s"

@@ -6,6 +6,7 @@ Nothing here is ever prompted by a name that gaitid itself gave: one false name 
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
 from workers.bus.requests import (
     AddLessons,
@@ -41,6 +42,7 @@ MAX_TAUGHT_WALKS = 60  # of one person, which leaves room to enrol more
 MAX_COUNTER_EXAMPLES = 30
 _SUGGESTIONS = 3
 _PLAUSIBLE_Z = 1.65  # which one stranger in twenty reaches
+_SIGHTING_STRANGER_RATE = 0.01  # a sighting is added at once only if so few strangers would do as well
 _RIVAL_LEAD_Z = 1.5  # one person's walks in other clothes seldom trail the best of the others by so much
 
 Probes = list[Probe]  # one for each walk of a walker
@@ -71,18 +73,22 @@ class Teacher:
         if not (request.is_not or request.is_sure) and (doubt := self._contradiction(name, probes)):
             raise OtherWalker(f"nothing was taught yet: {doubt}")
         change = self._change(request.actor, name, "not" if request.is_not else "is", walkers, probes)
-        change.is_new = request.is_new
+        change.is_new, change.keeps_people = request.is_new, request.keeps_people
         return change
 
     def lesson_from(self, claim: Claim, walker: KeptWalker) -> AddLessons:
-        """It waits if it contradicts the evidence, or an earlier lesson."""
+        """It waits unless the walk bears it out, and if that walker has been taught as somebody else."""
         with self._store.transaction() as tables:
             name, earlier = self.current_name(claim.person), tables.lessons.on_tracks([walker.track])
-        if any((each.person == name) == (each.kind == "not") for each in earlier):
-            raise InputError("this contradicts what has already been said of that walker")
+        if any((each.person, each.kind) == (name, "not") for each in earlier):
+            raise InputError("that walker has been marked as not this person")
         probes = [list(map(self._templater.probe_of, walker.walks))]
-        is_taught = any(each.kind == "is" for each in earlier)
-        if is_taught or not (doubt := self._doubt(name, probes[0])):
+        taught_as = next((each.person for each in earlier if each.kind == "is"), None)
+        if taught_as:
+            doubt = None if taught_as == name else "that walker has already been taught as somebody else"
+        else:
+            doubt = self._doubt(name, probes[0])
+        if not doubt:
             return self._change(claim.actor, name, "is", [walker], probes)
         self.memory.hold(walker)
         return AddLessons(claim.actor, name, "waiting", [Lesson(walker.track, walker.zone)], "", doubt=doubt)
@@ -156,14 +162,18 @@ class Teacher:
 
         A doubt is stored, and so holds no name.
         """
-        own = self._gallery().evidence_for(name, probes)
-        if self._gallery().match(probes).person not in (None, name):
-            return "the walker looks much more like another enrolled person"
-        return (
-            "the walker looks no more like them than a stranger might"
-            if own is None or own < _PLAUSIBLE_Z
-            else None
-        )
+        gallery = self._gallery()
+        own, rival = gallery.evidence_for(name, probes), gallery.match(probes, excluding=name)
+        stranger_rate = min(_SIGHTING_STRANGER_RATE, self._templater.settings.false_name_rate)
+        if own is None or own < -ndtri(stranger_rate):
+            if rival.person:
+                return "the walker looks much more like another enrolled person"
+            return "the walker looks no more like them than a stranger might"
+        if rival.evidence > own:
+            return "the walker looks more like another enrolled person"
+        if gallery.is_corrected(name, probes):
+            return "the walker looks more like one who was marked as not this person"
+        return None
 
     def _change(
         self, actor: str, name: str, kind: LessonKind, walkers: list[KeptWalker], probes: list[Probes]

@@ -42,7 +42,7 @@ class Ageing:
                 self._marked = now
             trusted_s = tables.clock.trusted_s(now, self._grace_s)
             if trusted_s is None:
-                return Outcome.of_erasures([])
+                return Outcome()
             tables.journal.purge(trusted_s - self._retention_s)
         if now.running_s - self._reported_s > _REPORT_INTERVAL_S:
             self._reported_s = now.running_s

@@ -68,7 +68,7 @@ class IdentificationWorker(loop.Worker):
         self._private_questions = QuestionInbox(links.questions)
         self._questions = [self._private_questions, *map(QuestionInbox, links.catch_up)]
         self._poller = zmq.Poller()
-        for inbox in (self._features, self._requests, *self._questions):
+        for inbox in (self._requests, *self._questions):
             self._poller.register(inbox.socket, zmq.POLLIN)
         self._heard_s: dict[str, float] = {}
         self._beat_s = 0.0
@@ -94,6 +94,8 @@ class IdentificationWorker(loop.Worker):
 
     def step(self) -> None:
         refitter = self._desk.refitter
+        # Features that are left unread hold vision up. It is then frames that are dropped, and they are counted.
+        self._poller.register(self._features.socket, 0 if self._announcer.is_full else zmq.POLLIN)
         ready = dict(self._poller.poll(_REFIT_POLL_MS if refitter.is_busy else int(1000 * loop.TICK_S)))
         if self._features.socket in ready:
             self._take_waiting()
@@ -145,6 +147,7 @@ class IdentificationWorker(loop.Worker):
             desk.refitter.request()
         desk.tidy()
         self._announcer.flush()
+        health.is_backlog_full = self._announcer.is_full
         with health.attempting("heartbeat"):
             with self._store.transaction() as tables:
                 self._position = tables.journal.position()

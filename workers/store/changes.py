@@ -18,11 +18,11 @@ from workers.bus.requests import (
     StoreChange,
     Undo,
 )
-from workers.common.errors import InputError
+from workers.common.errors import InputError, Outdated, WouldRemovePerson
+from workers.store.erasure import Eraser
 from workers.store.ledger import Ledger
 from workers.store.names import checked_name
 from workers.store.outcome import Outcome
-from workers.store.people import Person
 from workers.store.tables import Tables
 from workers.store.teaching import add_lessons, undo
 from workers.store.walks import MAX_WALKS_PER_PERSON, Provenance
@@ -58,6 +58,8 @@ def _enrol(enrolment: Enrolment, request: Enroll, tables: Tables) -> PersonChang
     name, walks = checked_name(enrolment.person), enrolment.walks
     if not walks or not all(bool(walk.cycles) != bool(walk.strides) for walk in walks):
         raise InputError(f"no usable walk to enrol for {name}")
+    if enrolment.is_new and (namesake := tables.people.find(name)):
+        raise Outdated(f"{namesake.name} is already enrolled, so is not new")
     person = tables.people.find(name) or tables.people.add(name)
     if person.name != name:
         raise InputError(
@@ -96,22 +98,17 @@ def _renew(request: Renew, tables: Tables) -> Outcome:
 
 
 def _remove(request: Remove, tables: Tables, ledger: Ledger) -> Outcome:
-    """The ledger is written first, so after a crash the next writer finishes the removal."""
-    person = tables.people.named(request.person)
-    walk_uids = tables.walks.uids_of(person)
-    if request.walk is None or list(walk_uids) == [request.walk]:
-        notice = tables.erase(person, request.actor, "removed")
-        ledger.record_removal(person.uid)
-        return Outcome.of_erasures([notice])
-    return _remove_walk(person, request.walk, request.actor, tables, ledger)
-
-
-def _remove_walk(person: Person, number: int, actor: str, tables: Tables, ledger: Ledger) -> Outcome:
-    walk_uids = tables.walks.uids_of(person)
-    if number not in walk_uids:
-        raise InputError(f"{person.name} has no walk {number}")
-    tables.erase_walk(number, actor, person)
-    ledger.record_removal(walk_uids[number])
-    return Outcome(
-        Changed([PersonChange(person.uid, person.name, total=len(walk_uids) - 1)], [walk_uids[number]])
-    )
+    """The ledger is written before the commit, so after a crash the next writer finishes the removal."""
+    person, eraser = tables.people.named(request.person), Eraser(tables, request.actor)
+    numbers = list(tables.walks.uids_of(person))
+    if request.walk is None or numbers == [request.walk]:
+        if request.keeps_people:
+            raise WouldRemovePerson(f"that is the only walk of {person.name}, who would be removed with it")
+        eraser.erase_person(person, "removed")
+    elif request.walk in numbers:
+        eraser.erase_own_walk(person, request.walk)
+        eraser.outcome.changed.people.append(PersonChange(person.uid, person.name, total=len(numbers) - 1))
+    else:
+        raise InputError(f"{person.name} has no walk {request.walk}")
+    eraser.record_in(ledger)
+    return eraser.outcome

@@ -9,7 +9,7 @@ from typing import Any
 from workers.store.errors import DamagedStore, StoreError, file_errors
 from workers.store.files import APPLICATION_ID, beside, open_owned
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _SCHEMA = Path(__file__).with_name("schema.sql")
 _MIGRATIONS = Path(__file__).with_name("migrations")  # N.sql takes a store of the format before to format N
 _BUSY_TIMEOUT_S = 3.0

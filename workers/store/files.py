@@ -5,6 +5,7 @@ import glob
 import mmap
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -80,10 +81,14 @@ def copies_holding(store_path: Path, ids: list[str], folders: Iterable[Path] = (
     They are found by their bytes, whatever they are called and however damaged they are.
     """
     real = store_path.resolve()
+    # Never opened here: closing any descriptor of one drops this process's SQLite locks on it.
+    own_files = [Path(f"{real}{suffix}") for suffix in ("", *SQLITE_SUFFIXES)]
     for folder in dict.fromkeys([real.parent, *(each.resolve() for each in folders)]):
         for path in sorted(folder.glob("*")):
-            if path.is_file() and not path.samefile(real) and _holds(path, ids):
-                yield path
+            with suppress(FileNotFoundError):  # SQLite's side files come and go, and so do old backups
+                is_own = path in own_files or any(each.exists() and path.samefile(each) for each in own_files)
+                if path.is_file() and not is_own and _holds(path, ids):
+                    yield path
 
 
 def _holds(path: Path, ids: list[str]) -> bool:

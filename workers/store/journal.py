@@ -1,5 +1,6 @@
 """Every published message, in order. Nothing is published until it is here."""
 
+import json
 import sqlite3
 import time
 import uuid
@@ -67,10 +68,9 @@ class Journal:
             "SELECT topic, body FROM events WHERE seq > ? ORDER BY seq LIMIT ?", (seq, count)
         )
         events, position = [(topic, msgspec.json.decode(body)) for topic, body in rows], self.position()
-        for correction in (event for topic, event in events if topic == LESSON_TOPIC):
-            correction["person"] = value_of(
-                self._db, "SELECT name FROM people WHERE uid = ?", correction["person_id"]
-            )
+        for notice in (event for _, event in events if "change" in event):
+            query = "SELECT name FROM people WHERE uid = ?"
+            notice["person"] = value_of(self._db, query, notice["person_id"])
         return {
             "epoch": position.epoch,
             "epoch_seq": position.epoch_seq,
@@ -90,6 +90,10 @@ class Journal:
         bodies = dict(self._db.execute(query, (prefix.lower(),)))
         track = the_one_track(prefix, bodies)
         return msgspec.json.decode(bodies[track], type=IdentityEvent) if track else None
+
+    def ended_among(self, tracks: Iterable[str]) -> set[str]:
+        query = "SELECT track FROM events WHERE phase = 'end' AND track IN (SELECT value FROM json_each(?))"
+        return {track for (track,) in self._db.execute(query, (json.dumps(list(tracks)),))}
 
     def delete_corrections(self, person: Person) -> None:
         """They would pick out the person's tracks."""

@@ -1,4 +1,4 @@
-"""What no restored backup may undo: who was removed, and each person's latest expiry.
+"""What no restored backup may undo: who and what was removed, and each person's latest expiry.
 
 Each is a text file beside the store that only grows. They hold random ids, which say nothing of anybody.
 """
@@ -28,8 +28,10 @@ class Ledger:
     def removed_ids(self) -> list[str]:
         return self._read(self._removed_path).split()
 
-    def record_removal(self, uid: str) -> None:
-        self._append(self._removed_path, [uid])
+    def record_removals(self, uids: list[str]) -> None:
+        """Of people, walks and lessons."""
+        if uids:
+            self._append(self._removed_path, uids)
 
     def expiries(self) -> dict[str, Expiry]:
         """By person. Lines are added in order of revision, so the last one counts."""

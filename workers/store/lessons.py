@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import time
+import uuid
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ class StoredLesson(NamedTuple):
     actor: str
     time_s: float
     doubt: str | None
+    uid: str
+    walks: int  # that are kept from it
 
 
 class Lessons:
@@ -37,6 +40,12 @@ class Lessons:
     def about(self, person: Person) -> list[StoredLesson]:
         return self._where("person_id = ?", person.id)
 
+    def with_uids(self, uids: list[str]) -> list[StoredLesson]:
+        return self._where("lessons.uid IN (SELECT value FROM json_each(?))", json.dumps(uids))
+
+    def everything(self) -> list[StoredLesson]:
+        return self._where("1")
+
     def waiting(self) -> list[StoredLesson]:
         return self._where("kind = 'waiting'")
 
@@ -45,20 +54,24 @@ class Lessons:
         return self._where(f"lessons.id IN ({chosen})", before_id, count)[::-1]
 
     def add(self, person: Person, lesson: Lesson, request: AddLessons) -> int:
-        query = "INSERT INTO lessons VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
+        query = "INSERT INTO lessons VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
         row = lesson.track, person.id, request.kind, lesson.zone, request.actor, time.time(), request.doubt
-        return int(value_of(self._db, query, *row))
+        return int(value_of(self._db, query, *row, uuid.uuid4().hex))
 
     def delete(self, lesson: StoredLesson) -> None:
         """Its walks must have gone first."""
         self._db.execute("DELETE FROM lessons WHERE id = ?", (lesson.id,))
 
     def purge(self, before_s: float) -> None:
-        """A lesson is kept as long as its event is, and for as long as a walk comes from it."""
-        used = "SELECT lesson_id FROM walks WHERE lesson_id IS NOT NULL"
-        self._db.execute(f"DELETE FROM lessons WHERE time_s < ? AND id NOT IN ({used})", (before_s,))
+        """A lesson is kept as long as its event is, and while any walk is kept from its track.
+
+        So a counter-example is always known to be the walk of whomever that track was taught as.
+        """
+        used = "SELECT track FROM walks JOIN lessons ON lessons.id = lesson_id"
+        self._db.execute(f"DELETE FROM lessons WHERE time_s < ? AND track NOT IN ({used})", (before_s,))
 
     def _where(self, condition: str, *values: object) -> list[StoredLesson]:
-        query = f"""SELECT lessons.id, track, name, kind, zone, actor, time_s, doubt
+        query = f"""SELECT lessons.id, track, name, kind, zone, actor, time_s, doubt, lessons.uid,
+                           (SELECT count(*) FROM walks WHERE lesson_id = lessons.id)
                     FROM lessons JOIN people ON people.id = person_id WHERE {condition}"""
         return sorted(map(StoredLesson._make, self._db.execute(query, values)))

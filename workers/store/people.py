@@ -9,7 +9,7 @@ from typing import NamedTuple
 from workers.common.errors import InputError
 from workers.store.database import Record, records, value_of
 from workers.store.ledger import Expiry
-from workers.store.names import folded
+from workers.store.names import SPACES, folded
 
 TOP_UP_ADVICE = (
     "enrolled from video by an older gaitid, whose outlines match today's less well; "
@@ -38,8 +38,13 @@ class People:
         self._db = connection
 
     def find(self, name: str) -> Person | None:
-        """Whatever the letter case."""
-        return next(iter(self._where("folded_name = ?", folded(name))), None)
+        """Whatever the letter case, and the spaces round it. A name in an older store may end in an odd space."""
+        spellings = dict.fromkeys([folded(name), folded(name.strip(SPACES))])
+        return next((person for each in spellings for person in self._where("folded_name = ?", each)), None)
+
+    def names(self) -> dict[str, str]:
+        """Everybody's, by uid."""
+        return dict(self._db.execute("SELECT uid, name FROM people"))
 
     def named(self, name: str) -> Person:
         if person := self.find(name):

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from workers.store import database
+from workers.store.erasure import caught_up, lags_behind
 from workers.store.errors import store_errors
 from workers.store.ledger import Ledger
 from workers.store.tables import Tables
@@ -19,9 +20,8 @@ def read_store(path: Path) -> Iterator[Tables]:
     """
     ledger = Ledger(path)
     with read_file(path) as tables:
-        if database.format_of(tables.connection) == database.FORMAT_VERSION and not tables.lags_behind(
-            ledger
-        ):
+        is_current_format = database.format_of(tables.connection) == database.FORMAT_VERSION
+        if is_current_format and not lags_behind(tables, ledger):
             yield tables
             return
         with closing(sqlite3.connect("")) as copy:  # in a private file that has no name
@@ -29,7 +29,7 @@ def read_store(path: Path) -> Iterator[Tables]:
             copy.execute("PRAGMA foreign_keys = ON")
             database.migrate(copy)
             current = Tables(copy, path)
-            current.catch_up_with(ledger)
+            caught_up(current, ledger)
             yield current
 
 

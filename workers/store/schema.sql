@@ -21,8 +21,10 @@ CREATE TABLE lessons (
     actor TEXT NOT NULL,
     time_s REAL NOT NULL,
     doubt TEXT, -- why it waits
+    uid TEXT NOT NULL, -- unlike the id, it is never used again
     UNIQUE (track, person_id)
 );
+CREATE UNIQUE INDEX lessons_by_uid ON lessons (uid);
 CREATE INDEX lessons_by_person ON lessons (person_id);
 CREATE INDEX waiting_lessons ON lessons (track) WHERE kind = 'waiting';
 

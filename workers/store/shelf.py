@@ -38,8 +38,12 @@ class Shelf:
         with file_errors(self._folder):
             self._folder.mkdir(mode=0o700, exist_ok=True)
             descriptor = open_owned(self._store_path, self._folder / walk.track, os.O_WRONLY | os.O_TRUNC)
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(data)
+            try:
+                with os.fdopen(descriptor, "wb") as file:
+                    file.write(data)
+            except OSError:
+                self.discard([walk.track])  # or the part that was written would never expire
+                raise
         return _on_disk(len(data))
 
     def get(self, track: str) -> Shelved | None:
@@ -64,7 +68,8 @@ class Shelf:
         with file_errors(self._folder):
             for path in (self._folder / track for track in tracks):
                 with suppress(FileNotFoundError):
-                    with path.open("r+b") as file:
+                    # On some file systems, overwriting needs room that a full disk lacks.
+                    with suppress(OSError), path.open("r+b") as file:
                         file.write(bytes(path.stat().st_size))
                     path.unlink()
 

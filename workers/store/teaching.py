@@ -1,11 +1,9 @@
 """What lessons do to the store, inside the writer's transaction."""
 
-import time
-from typing import Literal
-
 from workers.bus.events import Correction
-from workers.bus.requests import AddLessons, Changed, Lesson, LessonChange, PersonChange, Undo
-from workers.common.errors import InputError
+from workers.bus.requests import AddLessons, Lesson, LessonChange, PersonChange, Undo
+from workers.common.errors import InputError, Outdated, WouldRemovePerson
+from workers.store.erasure import Eraser
 from workers.store.ledger import Ledger
 from workers.store.lessons import StoredLesson
 from workers.store.names import checked_name
@@ -20,19 +18,17 @@ _ACTIONS = {"is": "taught a walk", "not": "marked a name as wrong", "waiting": "
 
 def add_lessons(request: AddLessons, tables: Tables, ledger: Ledger) -> Outcome:
     """A lesson replaces those that it contradicts. One that was given before changes nothing."""
-    person, outcome, withdrawal = (
-        _pupil(request, tables),
-        Outcome(Changed([])),
-        _Withdrawal(request.actor, tables),
-    )
+    person, eraser = _pupil(request, tables), Eraser(tables, request.actor)
+    outcome = eraser.outcome
     for lesson in request.lessons:
         earlier = tables.lessons.on_tracks([lesson.track])
         if any(each.person == person.name and each.kind == request.kind for each in earlier):
-            outcome.changed.lessons.append(LessonChange(lesson.track, person.name, request.kind, 0))
+            repeat = LessonChange(lesson.track, person.name, request.kind, 0, request.doubt, repeated=True)
+            outcome.changed.lessons.append(repeat)
             continue
         for each in earlier:
             if each.person == person.name or (request.kind == "is" and each.kind != "not"):
-                withdrawal.take_back(each, outcome)
+                eraser.take_back(each)
         _add(lesson, person, request, tables, outcome)
     for number in request.redundant:
         tables.walks.delete(number)
@@ -41,31 +37,37 @@ def add_lessons(request: AddLessons, tables: Tables, ledger: Ledger) -> Outcome:
     added = sum(each.walks for each in outcome.changed.lessons if each.kind == "is")
     total = len(tables.walks.uids_of(person))
     outcome.changed.people.append(PersonChange(person.uid, person.name, added=added, total=total))
-    withdrawal.finish(outcome, ledger)
+    _remove_people_without_walks(eraser, tables, request.keeps_people)
+    eraser.record_in(ledger)
     return outcome
 
 
 def undo(request: Undo, tables: Tables, ledger: Ledger) -> Outcome:
-    outcome, withdrawal = Outcome(Changed([])), _Withdrawal(request.actor, tables)
+    eraser = Eraser(tables, request.actor)
     for prefix in request.tracks:
-        lessons = tables.lessons.starting_with(prefix.lower())
-        if not the_one_track(prefix, {each.track for each in lessons}):
-            raise InputError(f"nothing has been taught about track {prefix}")
-        for lesson in lessons:
-            withdrawal.take_back(lesson, outcome)
-    withdrawal.finish(outcome, ledger)
-    return outcome
+        for lesson in _lessons_to_undo(prefix, request.lesson_id, tables):
+            eraser.take_back(lesson)
+    _remove_people_without_walks(eraser, tables, request.keeps_people)
+    eraser.record_in(ledger)
+    return eraser.outcome
+
+
+def _lessons_to_undo(prefix: str, lesson_id: str | None, tables: Tables) -> list[StoredLesson]:
+    lessons = tables.lessons.starting_with(prefix.lower())
+    lessons = [each for each in lessons if lesson_id in (None, each.uid)]
+    if the_one_track(prefix, {each.track for each in lessons}):
+        return lessons
+    if lesson_id:
+        raise Outdated("that lesson has been replaced or taken back meanwhile, so nothing was changed")
+    raise InputError(f"nothing has been taught about track {prefix}")
 
 
 def _pupil(request: AddLessons, tables: Tables) -> Person:
-    person = tables.people.find(request.person)
-    if request.is_new and person:
-        raise InputError(f"{person.name} is already enrolled, so is not new")
-    return (
-        tables.people.add(checked_name(request.person))
-        if request.is_new
-        else tables.people.named(request.person)
-    )
+    if not request.is_new:
+        return tables.people.named(request.person)
+    if namesake := tables.people.find(request.person):
+        raise InputError(f"{namesake.name} is already enrolled, so is not new")
+    return tables.people.add(checked_name(request.person))
 
 
 def _add(lesson: Lesson, person: Person, request: AddLessons, tables: Tables, outcome: Outcome) -> None:
@@ -76,50 +78,20 @@ def _add(lesson: Lesson, person: Person, request: AddLessons, tables: Tables, ou
     tables.walks.cache(request.template_key, templates)
     tables.audit.note(request.actor, _ACTIONS[request.kind], person)
     change = LessonChange(lesson.track, person.name, request.kind, len(templates), request.doubt)
+    change.repeated = bool(numbers) and not templates
     outcome.changed.lessons.append(change)
     if request.kind != "waiting":
-        outcome.notices.append(_journalled(request.kind, lesson, person, tables))
+        correction = Correction.now(request.kind, lesson.track, lesson.zone, person.uid, person.name)
+        tables.journal.append([correction])
+        outcome.notices.append(correction)
 
 
-def _journalled(
-    change: Literal["is", "not", "undone"], lesson: Lesson | StoredLesson, person: Person, tables: Tables
-) -> Correction:
-    correction = Correction(
-        time=time.time(),
-        change=change,
-        track=lesson.track,
-        zone=lesson.zone,
-        person_id=person.uid,
-        person=person.name,
-    )
-    tables.journal.append([correction])
-    return correction
-
-
-class _Withdrawal:
-    """Takes lessons back. Their walks may be a stranger's, so they are erased as a removal would."""
-
-    def __init__(self, actor: str, tables: Tables) -> None:
-        self._actor, self._tables = actor, tables
-        self._people: set[Person] = set()
-
-    def take_back(self, lesson: StoredLesson, outcome: Outcome) -> None:
-        tables = self._tables
-        person, walk_uids = tables.people.named(lesson.person), tables.walks.uids_from(lesson.id)
-        for number in walk_uids:
-            tables.erase_walk(number, self._actor, person)
-        tables.lessons.delete(lesson)
-        tables.audit.note(self._actor, "took a lesson back", person)
-        outcome.changed.erased_ids += walk_uids.values()
-        outcome.changed.lessons.append(LessonChange(lesson.track, person.name, "undone", len(walk_uids)))
-        if lesson.kind != "waiting":
-            outcome.notices.append(_journalled("undone", lesson, person, tables))
-        self._people.add(person)
-
-    def finish(self, outcome: Outcome, ledger: Ledger) -> None:
-        """Whoever was known only by these lessons goes with them. The ledger cannot be rolled back, so it is last."""
-        for person in self._people:
-            if not self._tables.walks.uids_of(person):
-                outcome.add_erasure(self._tables.erase(person, self._actor, "removed with their last lesson"))
-        for uid in outcome.changed.erased_ids:
-            ledger.record_removal(uid)
+def _remove_people_without_walks(eraser: Eraser, tables: Tables, keeps_people: bool) -> None:
+    """Whoever was known only by the lessons that were taken back goes with them."""
+    for change in [each for each in eraser.outcome.changed.lessons if each.kind == "undone"]:
+        person = tables.people.find(change.person)
+        if person and not tables.walks.uids_of(person):
+            if keeps_people:
+                raise WouldRemovePerson(f"{person.name} has no other walk, and so would be removed")
+            eraser.erase_person(person, "removed with their last lesson")
+            change.removed_person = True

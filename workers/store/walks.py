@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from workers.common.errors import InputError
@@ -61,9 +61,22 @@ class Walks:
     def uids_from(self, lesson_id: int) -> dict[int, str]:
         return dict(self._db.execute("SELECT id, uid FROM walks WHERE lesson_id = ?", (lesson_id,)))
 
-    def with_uids(self, uids: list[str]) -> list[int]:
-        query = "SELECT id FROM walks WHERE uid IN (SELECT value FROM json_each(?))"
-        return [number for (number,) in self._db.execute(query, (json.dumps(uids),))]
+    def counter_examples_from(self, tracks: Iterable[str]) -> dict[int, str]:
+        """Their uids, by number."""
+        query = """SELECT walks.id, walks.uid FROM lessons JOIN walks ON lesson_id = lessons.id
+                   WHERE kind = 'not' AND track IN (SELECT value FROM json_each(?))"""
+        return dict(self._db.execute(query, (json.dumps(list(tracks)),)))
+
+    def track_of(self, number: int) -> str | None:
+        """None for a walk that was enrolled, and not taught."""
+        query = "SELECT track FROM walks JOIN lessons ON lessons.id = lesson_id WHERE walks.id = ?"
+        track: str | None = value_of(self._db, query, number)
+        return track
+
+    def with_uids(self, uids: list[str]) -> dict[int, str]:
+        """Those that are here, by number."""
+        query = "SELECT id, uid FROM walks WHERE uid IN (SELECT value FROM json_each(?))"
+        return dict(self._db.execute(query, (json.dumps(uids),)))
 
     def load(self, number: int) -> "Walk":
         from workers.store.features import read_walk  # it needs numpy, and most commands do not

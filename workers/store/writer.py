@@ -10,13 +10,14 @@ from workers.bus.requests import StoreChange
 from workers.store import changes, database
 from workers.store.audit import SERVICE
 from workers.store.backup import clear_drafts, write_backup
+from workers.store.erasure import Eraser, caught_up
 from workers.store.errors import DamagedStore, StoreError, store_errors
 from workers.store.file_watch import FileWatch
 from workers.store.files import beside
 from workers.store.ledger import Ledger
 from workers.store.outcome import Outcome
 from workers.store.shelf import Shelf
-from workers.store.tables import IS_COPY, NEEDS_WIPE, TO_UNSHELVE, Tables
+from workers.store.tables import IS_COPY, NEEDS_WIPE, TO_UNSHELVE, WAS_RESTORED, Tables
 
 _QUICK_TO_CHECK_BYTES = 128 << 20  # the service checks a larger store while it runs
 _BUSY_TIMEOUT_MS = 100  # events wait in memory for another program's lock, and identification goes on
@@ -76,15 +77,15 @@ class Writer:
         """Brings the store and the ledger beside it up to date with each other."""
         with self.transaction() as tables:
             tables.record_expiries(self._ledger)
-            return Outcome.of_erasures(tables.catch_up_with(self._ledger))
+            return caught_up(tables, self._ledger)
 
     def erase_expired(self, by_s: float) -> Outcome:
         """They are not barred from backups: a later one may hold a renewal."""
         with self.transaction() as tables:
-            expired = tables.people.expired_by(by_s)
-            return Outcome.of_erasures(
-                [tables.erase(person, SERVICE, "erased: expired") for person in expired]
-            )
+            eraser = Eraser(tables, SERVICE)
+            for person in tables.people.expired_by(by_s):
+                eraser.erase_person(person, "erased: expired")
+            return eraser.outcome
 
     def wipe(self) -> bool:
         """Clears the file of what was erased, and says whether it is clear. It never waits for a reader.
@@ -123,6 +124,8 @@ class Writer:
             database.migrate(db)
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8000000;")
         with db:
+            if tables.meta.get(IS_COPY):
+                tables.meta.set(WAS_RESTORED, 1)
             if tables.meta.get(IS_COPY) or not tables.journal.position().epoch:
                 tables.meta.delete(IS_COPY)
                 tables.journal.begin_epoch()

@@ -9,22 +9,27 @@ from msgspec import Meta
 from service.console.enrolments import MAX_OPEN, LiveEnrolment, Progress
 from service.console.routes import Call, Routes, Strict
 from service.operations.moments import expiry_of
-from workers.common.errors import InputError
+from service.runtime.client import reader
+from workers.common.errors import InputError, Outdated
 from workers.store.names import checked_name
 
 routes = Routes()
+
+New = Annotated[bool, Meta(description="refuse, with 412, if somebody has that name, and do not add to them")]
 
 
 class Beginning(Strict):
     person: str
     zone: str
     walks: Annotated[int, Meta(ge=1, le=50)] = 4
+    new: New = False
 
 
 class Saving(Strict):
     basis: Annotated[str, Meta(max_length=1000)] | None = None
     expires: Annotated[str, Meta(description="a date, or a span like 90d")] | None = None
     same_person: bool = False
+    new: New = False
 
 
 @routes.add("POST", "/enrolments")
@@ -32,11 +37,16 @@ def begin_enrolment(call: Call, body: Beginning) -> Progress:
     """Start taking a person's walks from a zone. Nothing is stored until they are saved."""
     if body.zone not in (each.zone for each in call.config.cameras.values()):
         raise InputError(f"no zone {body.zone[:64]!r}")
+    name = checked_name(body.person)
+    with reader(call.config.store_path) as tables:
+        namesake = tables.people.find(name)
+    if namesake and body.new:
+        raise Outdated(f"{namesake.name} is already enrolled")
     site = call.site
     site.enrolments = {key: each for key, each in site.enrolments.items() if not each.ended.is_set()}
     if len(site.enrolments) >= MAX_OPEN:
         abort(429, f"{MAX_OPEN} enrolments are open already")
-    enrolment = LiveEnrolment(call.config, checked_name(body.person), body.zone, body.walks)
+    enrolment = LiveEnrolment(call.config, namesake.name if namesake else name, body.zone, body.walks)
     site.enrolments[enrolment.progress.id] = enrolment
     return enrolment.progress
 
@@ -60,7 +70,7 @@ def save_enrolment(call: Call, enrolment_id: str, body: Saving) -> dict[str, Any
         taken = enroller.of_one_person(taken)
         enroller.preview(taken, is_vouched_for=False)
     (report,) = enroller.store(
-        [taken], Terms(call.actor, body.basis, expiry_of(body.expires) if body.expires else None)
+        [taken], Terms(call.actor, body.basis, expiry_of(body.expires) if body.expires else None, body.new)
     )
     enrolment.ended.set()
     return report

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
 from service.console.routes import Call, Moment, Number, Routes, Strict
 from service.operations import presence as presences
@@ -45,6 +46,8 @@ class Said(Struct):
     kind: LessonKind
     person: str
     by: str
+    lesson_id: str
+    walks: int  # that are kept from it
 
 
 class PastEvent(IdentityEvent, kw_only=True):
@@ -75,7 +78,7 @@ def events(call: Call, query: EventQuery) -> EventPage:
     with reader(call.config.store_path) as tables:
         found = wanted.page(tables, query.limit + 1)
         for each in tables.lessons.on_tracks(event["track"] for event in found):
-            said[each.track].append({"kind": each.kind, "person": each.person, "by": each.actor})
+            said[each.track].append(asdict(Said(each.kind, each.person, each.actor, each.uid, each.walks)))
     page = msgspec.convert(
         [each | {"lessons": said[each["track"]]} for each in found[: query.limit]], list[PastEvent]
     )

@@ -112,6 +112,7 @@ def stream(call: Call, query: StreamQuery) -> Response:
     response = Response(
         _lines(call, query.since if last_id is None else last_id), mimetype="text/event-stream"
     )
+    response.headers["X-Accel-Buffering"] = "no"  # or nginx holds the events back
     response.call_on_close(call.site.free_streams.release)
     return response
 

@@ -7,7 +7,7 @@ from flask import abort
 from msgspec import Meta, Struct
 
 from service.console.film import Film, film_of
-from service.console.routes import Call, Number, Routes, Strict
+from service.console.routes import Call, KeepPeople, Number, Routes, Strict
 from service.operations import people as changes
 from service.operations.moments import expiry_of
 from service.runtime.client import reader
@@ -63,7 +63,12 @@ class Edit(Strict):
     expires: Annotated[str, Meta(description="a date, a span like 90d, or never")] | None = None
 
 
+class RemovalQuery(Strict):
+    keep_people: KeepPeople = False
+
+
 class Removal(Struct):
+    removed_person: bool
     wiped: bool
     copies: list[str]  # of the store, that still hold what was removed
 
@@ -102,7 +107,7 @@ def edit(call: Call, person_id: str, body: Edit) -> None:
 @routes.add("DELETE", "/people/{person_id}")
 def remove(call: Call, person_id: str) -> Removal:
     """Erase a person."""
-    return _removed(call, person_id, None)
+    return _removed(call, person_id, None, keeps_people=False)
 
 
 @routes.add("GET", "/people/{person_id}/export", needs_write=True)
@@ -122,14 +127,14 @@ def enrolled_walk(call: Call, person_id: str, walk: Number) -> Film:
 
 
 @routes.add("DELETE", "/people/{person_id}/walks/{walk}")
-def remove_walk(call: Call, person_id: str, walk: Number) -> Removal:
+def remove_walk(call: Call, person_id: str, walk: Number, query: RemovalQuery) -> Removal:
     """Erase one of a person's walks. With their last, they are erased too."""
-    return _removed(call, person_id, walk)
+    return _removed(call, person_id, walk, query.keep_people)
 
 
-def _removed(call: Call, person_id: str, walk: int | None) -> Removal:
-    removal = changes.remove(call.config, call.actor, _person(call, person_id).name, walk)
-    return Removal(removal.is_wiped, list(map(str, removal.copies)))
+def _removed(call: Call, person_id: str, walk: int | None, keeps_people: bool) -> Removal:
+    removal = changes.remove(call.config, call.actor, _person(call, person_id).name, walk, keeps_people)
+    return Removal(removal.removed_person, removal.is_wiped, list(map(str, removal.copies)))
 
 
 def _person(call: Call, person_id: str) -> Person:

@@ -7,11 +7,11 @@ from flask import abort
 from msgspec import Meta, Struct
 
 from service.console.film import Film, film_of
-from service.console.routes import Call, Moment, Number, Routes, Strict, Track
+from service.console.routes import Call, KeepPeople, Moment, Number, Routes, Strict, Track
 from service.operations import teaching
 from service.operations.moments import moment_of
 from service.runtime.client import reader
-from workers.bus.requests import Claim, Group, LessonChange, LessonKind, Teach, Unclaimed
+from workers.bus.requests import Claim, Group, LessonChange, LessonKind, Teach, Unclaimed, Undo
 from workers.common.errors import InputError, NoAnswer
 
 routes = Routes()
@@ -37,6 +37,8 @@ class PastLesson(Struct):
     by: str
     time: float
     doubt: str | None
+    lesson_id: str  # to undo just this one
+    walks: int  # that are kept from it
 
 
 class Review(Struct):
@@ -63,6 +65,12 @@ class NewLesson(Strict):
     kind: Literal["is", "not"] = "is"
     new: bool = False
     same_person: bool = False
+    keep_people: KeepPeople = False
+
+
+class UndoQuery(Strict):
+    lesson_id: str | None = None
+    keep_people: KeepPeople = False
 
 
 class Sighting(Strict):
@@ -119,22 +127,33 @@ def teach(call: Call, body: NewLesson) -> list[LessonChange]:
         raise InputError("new goes only with the kind is")
     return teaching.teach(
         call.config,
-        Teach(call.actor, body.tracks, body.person, body.kind == "not", body.new, body.same_person),
+        Teach(
+            call.actor,
+            body.tracks,
+            body.person,
+            body.kind == "not",
+            body.new,
+            body.same_person,
+            body.keep_people,
+        ),
     )
 
 
 @routes.add("DELETE", "/lessons/{track}")
-def undo(call: Call, track: Track) -> list[LessonChange]:
-    """Take back what was said of a track, or turn down a lesson that waits."""
-    return teaching.undo(call.config, call.actor, [track])
+def undo(call: Call, track: Track, query: UndoQuery) -> list[LessonChange]:
+    """Take back what was said of a track, or turn down a lesson that waits.
+
+    With `lesson_id`, only that lesson is taken back, and the status is 412 if it is no longer there.
+    """
+    return teaching.undo(call.config, Undo(call.actor, [track], query.lesson_id, query.keep_people))
 
 
 @routes.add("POST", "/sightings")
 def sighting(call: Call, body: Sighting) -> SightingResult:
     """Say, as another system, that a person was in a zone at a time within the last minute. The default is now.
 
-    If exactly one walker was there within `within_s` of it, their walk is added, or waits for a person if it
-    contradicts the evidence. The answer comes once that walker has left.
+    If exactly one walker was there within `within_s` of it, their walk is added, or waits for a person unless the
+    evidence bears it out. The answer comes once that walker has left.
     """
     time_s = moment_of(body.time) if isinstance(body.time, str) else body.time
     claim = Claim(
