@@ -1,4 +1,4 @@
-"""The outputs worker. It hears of news as any subscriber does, and wakes a courier for each destination."""
+"""The outputs worker. It hears of news as any subscriber does, and wakes a delivery thread for each destination."""
 
 import math
 import time
@@ -12,7 +12,7 @@ from workers.bus import loop
 from workers.bus.endpoints import open_socket
 from workers.bus.reporter import Reporter
 from workers.bus.security import Link
-from workers.outputs.courier import Courier
+from workers.outputs.delivery import DeliveryThread
 from workers.outputs.destination import Destination
 from workers.outputs.mqtt import Mqtt
 from workers.outputs.settings import MqttSettings, WebhookSettings
@@ -40,31 +40,31 @@ class OutputsWorker(loop.Worker):
         self._socket.linger = 0
         self._socket.subscribe("")
         self._heartbeat: tuple[dict[str, Any], float] = {}, -math.inf  # and when it came
-        self._couriers = [Courier(store_path, each, self._health) for each in destinations]
+        self._threads = [DeliveryThread(store_path, each, self._health) for each in destinations]
         self._reporter = Reporter("outputs", requests)
-        for courier in self._couriers:
-            courier.start()
+        for thread in self._threads:
+            thread.start()
 
     def step(self) -> None:
         if self._socket.poll(int(1000 * loop.TICK_S)):
             topic, body = self._socket.recv_multipart()
             if topic == b"health":
                 self._heartbeat = msgpack.unpackb(body), time.monotonic()
-            for courier in self._couriers:
-                courier.news.set()
+            for thread in self._threads:
+                thread.news.set()
 
     def tick(self) -> None:
-        if not (all(each.is_alive() for each in self._couriers) or loop.stopping.is_set()):
-            raise RuntimeError("a courier has failed")  # the supervisor starts this worker again
-        self._reporter.places = {each.name: each.seq for each in self._couriers}
-        self._reporter.problems = {each.name: each.problem for each in self._couriers if each.problem}
+        if not (all(each.is_alive() for each in self._threads) or loop.stopping.is_set()):
+            raise RuntimeError("a delivery thread has failed")  # the supervisor starts this worker again
+        self._reporter.places = {each.name: each.seq for each in self._threads}
+        self._reporter.problems = {each.name: each.problem for each in self._threads if each.problem}
 
     def close(self) -> None:
         deadline_s = time.monotonic() + _LAST_DELIVERIES_S
-        for courier in self._couriers:
-            courier.news.set()
-        for courier in self._couriers:
-            courier.join(max(deadline_s - time.monotonic(), 0))
+        for thread in self._threads:
+            thread.news.set()
+        for thread in self._threads:
+            thread.join(max(deadline_s - time.monotonic(), 0))
         self._reporter.close()
 
     def _health(self) -> dict[str, Any] | None:

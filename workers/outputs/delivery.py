@@ -18,7 +18,7 @@ _IDLE_S = 1.0
 _FIRST_RETRY_S, _MAX_RETRY_S = 0.25, 15.0
 
 
-class Courier(threading.Thread):
+class DeliveryThread(threading.Thread):
     def __init__(
         self, store_path: Path, destination: Destination, health: Callable[[], dict[str, Any] | None]
     ) -> None:
