@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ _NAMED = """phase = 'end' AND person = name AND NOT EXISTS (
     SELECT 1 FROM lessons WHERE lessons.track = events.track
     AND (kind = 'is' OR kind = 'not' AND lessons.person_id = people.id))"""
 _TAUGHT = "lessons JOIN events ON events.track = lessons.track AND phase = 'end' AND kind = 'is'"
+_IS_CURRENT = "(expires_s IS NULL OR expires_s > :now)"
 
 
 class LastSeen(NamedTuple):
@@ -29,6 +31,12 @@ class Visits(NamedTuple):
     number: int
 
 
+def current_uids(tables: Tables) -> set[str]:
+    """Of everybody who has not expired."""
+    rows = tables.connection.execute(f"SELECT uid FROM people WHERE {_IS_CURRENT}", {"now": time.time()})
+    return {uid for (uid,) in rows}
+
+
 def last_seen(
     tables: Tables, before_s: float = math.inf, uids: Collection[str] | None = None
 ) -> list[LastSeen]:
@@ -38,10 +46,10 @@ def last_seen(
             (SELECT seq FROM mentions JOIN events USING (seq)
              WHERE person_id = people.id AND time < :before AND {_NAMED} ORDER BY mentions.seq DESC LIMIT 1),
             (SELECT max(seq) FROM {_TAUGHT} WHERE person_id = people.id AND time < :before))
-        WHERE (expires_s IS NULL OR expires_s > CAST(strftime('%s') AS REAL))
+        WHERE {_IS_CURRENT}
         {"" if uids is None else "AND uid IN (SELECT value FROM json_each(:uids))"}
         GROUP BY folded_name"""
-    values = {"before": before_s, "uids": json.dumps(list(uids or ()))}
+    values = {"now": time.time(), "before": before_s, "uids": json.dumps(list(uids or ()))}
     return list(map(LastSeen._make, tables.connection.execute(query, values)))
 
 
@@ -58,7 +66,7 @@ def visits(tables: Tables, from_s: float, to_s: float) -> Iterator[Visits]:
 
 
 def last_walker(tables: Tables, zone: str) -> tuple[str | None, float | None]:
-    """Their name, or None for a walker who was not named, and when they left. No time if there was none."""
+    """Their name, unless they were not named or have expired, and when they left. No time if there was none."""
     query = """SELECT max(seq) FROM events WHERE seq > (SELECT max(seq) FROM events) - ?
                AND zone = ? AND +phase = 'end' AND verdict != 'insufficient'"""
     ends = tables.journal.select("seq = ?", value_of(tables.connection, query, _RECENT_EVENTS, zone))
@@ -67,4 +75,6 @@ def last_walker(tables: Tables, zone: str) -> tuple[str | None, float | None]:
     lessons = tables.lessons.on_tracks([ends[0].track])
     is_wrong = any(each.kind == "not" and each.person == ends[0].person for each in lessons)
     taught = next((each.person for each in lessons if each.kind == "is"), None)
-    return taught or (None if is_wrong else ends[0].person), ends[0].time
+    name = taught or (None if is_wrong else ends[0].person)
+    person = tables.people.find(name) if name else None
+    return (name if person and not person.has_expired else None), ends[0].time
