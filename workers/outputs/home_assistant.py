@@ -1,9 +1,10 @@
 """Home Assistant's MQTT discovery: a device for each person, zone and camera.
 
-Names appear only as values, never inside a template or a topic.
+Names appear only as values, never inside a template, a topic or an entity id.
 """
 
 import json
+import re
 from typing import Any, NamedTuple
 
 STATUS_TOPIC, BIRTH = "homeassistant/status", "online"
@@ -15,6 +16,12 @@ class Entity(NamedTuple):
     template: str
     extras: dict[str, Any]
 
+
+# Home Assistant drops an attribute called `state`.
+_CAMERA_ATTRIBUTES = (
+    "{{ {'zone': value_json.zone, 'camera_state': value_json.state, "
+    "'problem': value_json.problem} | tojson }}"
+)
 
 # A template that gives None makes the state unknown.
 _ENTITIES = {
@@ -41,7 +48,7 @@ _ENTITIES = {
             "binary_sensor",
             "Problem",
             "{{ 'ON' if value_json.problem else 'OFF' }}",
-            {"device_class": "problem"},
+            {"device_class": "problem", "json_attributes_template": _CAMERA_ATTRIBUTES},
         )
     ],
 }
@@ -71,9 +78,10 @@ def announcements(thing: Thing) -> dict[str, str]:
     payloads = {}
     for entity in _ENTITIES[thing.kind]:
         object_id = f"{own}_{entity.name.lower().replace(' ', '_')}"
+        unique_id = f"{node}_{object_id}"
         config = {
             "name": entity.name,
-            "unique_id": f"{node}_{object_id}",
+            "unique_id": unique_id,
             "state_topic": thing.state_topic,
             "value_template": entity.template,
             "json_attributes_topic": thing.state_topic,
@@ -81,10 +89,21 @@ def announcements(thing: Thing) -> dict[str, str]:
             "device": device,
             "origin": {"name": "gaitid"},
         }
+        if thing.kind == "people":
+            config |= _nameless_entity_id(entity.platform, unique_id)
         payloads[f"homeassistant/{entity.platform}/{node}/{object_id}/config"] = json.dumps(
             config | entity.extras
         )
     return payloads
+
+
+def _nameless_entity_id(platform: str, unique_id: str) -> dict[str, str]:
+    """Home Assistant would make one from the device's name, and keep it after the person is removed.
+
+    It reads `default_entity_id` from release 2025.10 on, and `object_id` before that.
+    """
+    slug = "_".join(re.findall("[a-z0-9]+", unique_id.lower()))
+    return {"default_entity_id": f"{platform}.{slug}", "object_id": slug}
 
 
 def _ascii(label: str) -> str:
