@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from workers.outputs.destination import TIMEOUT_S, Message, Undelivered, cause_of, tls_context
 from workers.outputs.settings import WebhookSettings
+from workers.outputs.timed_socket import timed_socket
 
 
 class Webhook:
@@ -23,19 +24,16 @@ class Webhook:
             f"webhook-{settings.name or hashlib.sha256(f'{settings.url} {twins}'.encode()).hexdigest()[:16]}"
         )
         self._settings, parts = settings, urlsplit(settings.url)
-        host, self._headers = (
-            parts.hostname or "",
-            {"Content-Type": "application/json", "User-Agent": "gaitid"},
-        )
+        self._headers = {"Content-Type": "application/json", "User-Agent": "gaitid"}
         self._target = quote(
             (parts.path or "/") + (f"?{parts.query}" if parts.query else ""), "%/?&=+:@!$,;'()*~"
         )
+        self._tls = tls_context(settings.certificate) if parts.scheme == "https" else None
+        host = parts.hostname or ""
         self._connection = (
-            http.client.HTTPSConnection(
-                host, parts.port or 443, timeout=TIMEOUT_S, context=tls_context(settings.certificate)
-            )
-            if parts.scheme == "https"
-            else http.client.HTTPConnection(host, parts.port or 80, timeout=TIMEOUT_S)
+            http.client.HTTPSConnection(host, parts.port or http.client.HTTPS_PORT, context=self._tls)
+            if self._tls
+            else http.client.HTTPConnection(host, parts.port or http.client.HTTP_PORT)
         )
         if parts.username:
             credentials = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
@@ -67,15 +65,18 @@ class Webhook:
         headers = dict(self._headers)
         if secret := self._settings.secret:
             headers["X-Gaitid-Signature"] = "sha256=" + hmac.new(secret.encode(), data, "sha256").hexdigest()
+        connection = self._connection
         try:
-            self._connection.request("POST", self._target, data, headers)
-            status = self._connection.getresponse().status
+            with timed_socket(connection.host, connection.port, self._tls, TIMEOUT_S) as connection.sock:
+                connection.request("POST", self._target, data, headers)
+                with connection.getresponse() as response:
+                    status = response.status
         except OSError as error:
             raise Undelivered(cause_of(error)) from error
         except http.client.HTTPException as error:
             raise Undelivered("its answer was not HTTP") from error
         finally:
-            self._connection.close()
+            connection.close()
         if not 200 <= status < 300:
             is_redirect = 300 <= status < 400
             raise Undelivered(
