@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from workers.bus import loop
-from workers.outputs.destination import Destination, Undelivered
+from workers.outputs.backoff import Backoff
+from workers.outputs.destination import Destination, Refused, Undelivered
 from workers.outputs.saved import Saved
 from workers.store.errors import StoreError
 from workers.store.reader import read_file
@@ -15,7 +16,8 @@ from workers.store.reader import read_file
 _PAGE = 200
 _PAGE_S = 1.0  # then the rest is read again, as a name in it may have been erased meanwhile
 _IDLE_S = 1.0
-_FIRST_RETRY_S, _MAX_RETRY_S = 0.25, 15.0
+_MAX_BEHIND_S = 60.0
+_BEHIND = "it has not caught up for over a minute"
 
 
 class DeliveryThread(threading.Thread):
@@ -24,7 +26,6 @@ class DeliveryThread(threading.Thread):
     ) -> None:
         """A new destination begins at the present."""
         super().__init__(name=destination.name, daemon=True)
-        self.problem: str | None = None
         self.news = threading.Event()
         self._store_path, self._destination, self._health = store_path, destination, health
         self._saved = Saved(store_path, destination.key)
@@ -34,25 +35,52 @@ class DeliveryThread(threading.Thread):
             self._saved.write({"epoch": position.epoch, "seq": position.seq})
         place = self._saved.read()
         self._epoch, self.seq = place["epoch"], int(place["seq"])
+        self._failure: str | None = None  # of the last round
+        self._refusal: str | None = None  # of the next message
+        self._failure_backoff, self._refusal_backoff = Backoff(), Backoff()
+        self._caught_up_s = time.monotonic()  # all that was in the journal then has been delivered
+
+    @property
+    def problem(self) -> str | None:
+        """Read from another thread, so it also shows while this one is stuck."""
+        is_behind = time.monotonic() - self._caught_up_s > _MAX_BEHIND_S
+        return self._failure or (_BEHIND if is_behind else None)
 
     def run(self) -> None:
-        retry_s, is_last_round = _FIRST_RETRY_S, False
+        is_last_round = False
         while not is_last_round:
             is_stopping = loop.stopping.is_set()
             self.news.clear()
             try:
-                has_more = self._carry_page()
-                self._destination.refresh(self._health())
+                has_more = self._offer_page()
+                state_refusal = self._destination.refresh(self._health())
             except (Undelivered, StoreError) as error:
-                self.problem, is_last_round = str(error), is_stopping
+                self._failure, is_last_round = str(error), is_stopping
                 self._destination.close()
-                loop.stopping.wait(retry_s)
-                retry_s = min(2 * retry_s, _MAX_RETRY_S)
+                loop.stopping.wait(self._failure_backoff.postpone())
                 continue
-            self.problem, retry_s, is_last_round = None, _FIRST_RETRY_S, is_stopping and not has_more
+            self._failure, is_last_round = self._refusal or state_refusal, is_stopping and not has_more
+            self._failure_backoff.reset()
             if not (has_more or loop.stopping.is_set()):
                 self.news.wait(_IDLE_S)
         self._destination.close()
+
+    def _offer_page(self) -> bool:
+        """Returns whether more can go at once. A refused message waits, and holds back those after it."""
+        if not self._refusal_backoff.is_due():
+            return False
+        began_s = time.monotonic()
+        try:
+            has_more = self._carry_page()
+        except Refused as refusal:
+            self._refusal = str(refusal)
+            self._refusal_backoff.postpone()
+            return False
+        self._refusal = None
+        self._refusal_backoff.reset()
+        if not has_more:
+            self._caught_up_s = began_s
+        return has_more
 
     def _carry_page(self) -> bool:
         """Returns whether more is waiting."""

@@ -8,12 +8,17 @@ from workers.common.errors import InputError
 from workers.common.tls import client_context
 
 TIMEOUT_S = 5.0
+TOO_SLOW = "it did not answer in time"
 
 Message = tuple[str, dict[str, Any]]  # a topic of the journal, and a body
 
 
 class Undelivered(Exception):
     """The message names the cause, and holds no address or secret."""
+
+
+class Refused(Undelivered):
+    """The destination turned a message down, but the connection to it is sound and is kept."""
 
 
 class Destination(Protocol):
@@ -23,8 +28,11 @@ class Destination(Protocol):
     def deliver(self, messages: Sequence[Message]) -> Iterator[int]:
         """In order. Yields the `seq` up to which all have surely arrived, and may stop early."""
 
-    def refresh(self, health: dict[str, Any] | None) -> None:
-        """Called between deliveries, and about once a second. No health means that the service is silent."""
+    def refresh(self, health: dict[str, Any] | None) -> str | None:
+        """Keeps the destination's state current, and returns the problem if it refuses a part of that.
+
+        Called between deliveries, and about once a second. No health means that the service is silent.
+        """
 
     def close(self) -> None: ...
 
@@ -40,8 +48,6 @@ def tls_context(certificate: str | None) -> ssl.SSLContext:
 def cause_of(error: OSError) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
         return f"its certificate is not trusted ({error.verify_message}); see the certificate key"
-    return (
-        "it did not answer in time"
-        if isinstance(error, TimeoutError)
-        else error.strerror or type(error).__name__
-    )
+    if isinstance(error, TimeoutError):
+        return TOO_SLOW
+    return error.strerror or type(error).__name__

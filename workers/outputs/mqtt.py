@@ -4,16 +4,29 @@ A person's topic holds their random id and never their name, so any name is safe
 """
 
 import json
+import secrets
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from workers.outputs import home_assistant
-from workers.outputs.broker import Broker, Publication
-from workers.outputs.destination import Message, tls_context
+from workers.outputs.broker import Broker, Publication, connect
+from workers.outputs.destination import Message, Refused, tls_context
+from workers.outputs.retained import RetainedTopics
 from workers.outputs.saved import Saved
 from workers.outputs.settings import MqttSettings
 from workers.outputs.site_state import SiteState
+
+_ONLINE, _OFFLINE = "online", "offline"
+_CLIENT_ID_BYTES = 8  # which makes 22 letters and digits in all; a broker need take only 23
+
+
+class _Session(NamedTuple):
+    """What lasts as long as one connection."""
+
+    broker: Broker
+    retained: RetainedTopics
+    accepted_topics: set[str]  # of the journal: those whose last message the broker took
 
 
 class Mqtt:
@@ -21,53 +34,71 @@ class Mqtt:
 
     def __init__(self, settings: MqttSettings, store_path: Path) -> None:
         tls_context(settings.certificate)  # so that a wrong file is refused at the start
-        self._settings, self._prefix = settings, settings.prefix
+        self._settings, self._prefix, self._store_path = settings, settings.prefix, store_path
         self._availability = f"{settings.prefix}/availability"
-        self._broker: Broker | None = None
+        self._session: _Session | None = None
         self._state = SiteState(store_path)
-        self._saved_topics = Saved(store_path, "mqtt-retained")
-        self._retained: dict[
-            str, str | None
-        ] = {}  # what the broker holds of ours; None where that is not known
-        self._people: dict[str, str] = {}  # their part of it, which is long and seldom changes
+        self._people: dict[str, str] = {}  # their retained payloads, which are many and seldom change
 
     def deliver(self, messages: Sequence[Message]) -> Iterator[int]:
-        self._connected().publish(
-            Publication(f"{self._prefix}/{topic.replace('identity.', 'events/')}", json.dumps(body))
-            for topic, body in messages
-        )
-        self._state.note(messages)
-        yield messages[-1][1]["seq"]
+        broker, _, accepted_topics = self._connected()
+        for batch in _batches(messages, accepted_topics, broker.max_in_flight):
+            reasons = broker.publish(
+                Publication(self._topic_of(topic), json.dumps(body)) for topic, body in batch
+            )
+            taken_count = next((place for place, reason in enumerate(reasons) if reason), len(batch))
+            if taken_count:
+                _, last_taken = batch[taken_count - 1]
+                yield last_taken["seq"]
+            if taken_count < len(batch):
+                accepted_topics.clear()  # the broker's rules may have changed for the others too
+                refused_topic, _ = batch[taken_count]
+                raise Refused(f"the broker refused {self._topic_of(refused_topic)}: {reasons[taken_count]}")
+            accepted_topics.update(topic for topic, _ in batch)
 
-    def refresh(self, health: dict[str, Any] | None) -> None:
-        broker = self._connected()
+    def refresh(self, health: dict[str, Any] | None) -> str | None:
+        broker, retained, _ = self._connected()
         broker.poll()
-        if home_assistant.BIRTH in broker.heard:
-            self._retained = dict.fromkeys(self._retained)
+        if broker.heard.get(home_assistant.STATUS_TOPIC) == home_assistant.BIRTH:
+            retained.send_all_again()
+        if health and broker.heard.get(self._availability) == _OFFLINE:  # such as an old connection's will
+            retained.send_again(self._availability)
         broker.heard.clear()
-        if self._state.update(health):
-            self._people = self._payloads({"people": self._state.people})
         state = self._state
+        if state.update(health):
+            self._people = self._payloads({"people": state.people})
         wanted = self._people | self._payloads({"zones": state.zones(), "cameras": state.cameras()})
         wanted |= {f"{self._prefix}/health": json.dumps(state.summary())} if state.health else {}
-        wanted[self._availability] = "online" if health else "offline"
+        wanted[self._availability] = _ONLINE if health else _OFFLINE
         # Until the first heartbeat nothing is known of zones and cameras, so what is retained of them stands.
-        self._retain(broker, wanted, may_clear=bool(state.health))
+        retained.update(broker, wanted, may_clear=bool(state.health))
+        return retained.problem()
 
     def close(self) -> None:
-        if self._broker:
-            self._broker.close()
-        self._broker = None
+        if self._session:
+            self._session.broker.close()
+        self._session = None
 
-    def _connected(self) -> Broker:
-        if self._broker is None:
-            self._retained = dict.fromkeys(self._saved_topics.read() or [])
-            self._broker = Broker(
-                self._settings, will=Publication(self._availability, "offline", is_retained=True)
-            )
+    def _connected(self) -> _Session:
+        if self._session is None:
+            retained = RetainedTopics(self._store_path)
+            will = Publication(self._availability, _OFFLINE, is_retained=True)
+            broker = connect(self._settings, self._client_id(), will)
+            self._session = _Session(broker, retained, accepted_topics=set())
+            broker.subscribe(self._availability)
             if self._settings.home_assistant:
-                self._broker.subscribe(home_assistant.STATUS_TOPIC)
-        return self._broker
+                broker.subscribe(home_assistant.STATUS_TOPIC)
+        return self._session
+
+    def _client_id(self) -> str:
+        """Always the same, so that the broker ends an old connection, will and all, before the new one begins."""
+        saved = Saved(self._store_path, "mqtt-client-id")
+        if saved.read() is None:
+            saved.write(f"gaitid{secrets.token_hex(_CLIENT_ID_BYTES)}")
+        return str(saved.read())
+
+    def _topic_of(self, journal_topic: str) -> str:
+        return f"{self._prefix}/{journal_topic.replace('identity.', 'events/')}"
 
     def _payloads(self, things: dict[str, dict[str, dict[str, Any]]]) -> dict[str, str]:
         """Each thing's state, and its announcements to Home Assistant."""
@@ -79,20 +110,19 @@ class Mqtt:
                 payloads[thing.state_topic] = json.dumps(state)
         return payloads
 
-    def _retain(self, broker: Broker, wanted: dict[str, str], may_clear: bool) -> None:
-        """A topic is saved before it is published, so that whatever happens it can be cleared later."""
-        if wanted == self._retained:
-            return
-        stale = [topic for topic in self._retained if topic not in wanted and may_clear]
-        if not wanted.keys() <= self._retained.keys():
-            self._saved_topics.write(list(self._retained | wanted))
-        changed = {
-            topic: payload for topic, payload in wanted.items() if self._retained.get(topic) != payload
-        }
-        broker.publish(
-            Publication(*each, is_retained=True) for each in (dict.fromkeys(stale, "") | changed).items()
-        )
-        self._retained |= changed
-        if stale:
-            self._retained = dict(wanted)
-            self._saved_topics.write(list(wanted))
+
+def _batches(
+    messages: Sequence[Message], accepted_topics: set[str], max_size: int
+) -> Iterator[list[Message]]:
+    """Messages to send without waiting in between. The caller adds to `accepted_topics` as it goes.
+
+    A batch ends at a topic that may be refused. Whatever followed would overtake it, and come again at each retry.
+    """
+    batch: list[Message] = []
+    for topic, body in messages:
+        batch.append((topic, body))
+        if topic not in accepted_topics or len(batch) == max_size:
+            yield batch
+            batch = []
+    if batch:
+        yield batch

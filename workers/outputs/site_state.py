@@ -1,18 +1,20 @@
 """The site as it is now: where each person was last seen, who is in each zone, and which cameras can see.
 
 It is read from the store, not added up from events, so that a removal or a correction shows in it.
+It keeps its own place in the journal, so it stays current while events wait to be delivered.
 """
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from workers.outputs.destination import Message
 from workers.store.reader import read_file
-from workers.store.visits import last_seen, last_walker
+from workers.store.tables import Tables
+from workers.store.visits import current_uids, last_seen, last_walker
 
 State = dict[str, Any]
+
+_MAX_NEWS = 200  # after more messages than this, everything is read again
 
 
 class SiteState:
@@ -22,30 +24,24 @@ class SiteState:
         self._store_path = store_path
         self._last_walkers: dict[str, tuple[str | None, float | None]] = {}  # by zone
         self._stale_people: set[str] | None = None  # None for everybody
-
-    def note(self, messages: Sequence[Message]) -> None:
-        for topic, body in messages:
-            if not topic.startswith("identity."):
-                self._stale_people, self._last_walkers = None, {}
-            elif body["phase"] == "end":
-                self._last_walkers.pop(body["zone"], None)
-                if body["person_id"] and self._stale_people is not None:
-                    self._stale_people.add(body["person_id"])
+        self._epoch, self._seq = "", 0  # how far the journal has been taken into account
 
     def update(self, health: State | None) -> bool:
         """Returns whether `people` may have changed."""
-        if health and health["people"] != self.health.get("people"):
-            self._stale_people = None
         self.health = health or self.health
-        stale_zones = {camera["zone"] for camera in self._cameras().values()} - self._last_walkers.keys()
-        if self._stale_people == set() and not stale_zones:
-            return False
         with read_file(self._store_path) as tables:
-            self._last_walkers |= {zone: last_walker(tables, zone) for zone in stale_zones}
-            fresh = {
-                each.person_id: {"person": each.person, "zone": each.zone, "time": _iso(each.time_s)}
-                for each in last_seen(tables, uids=self._stale_people)
-            }
+            self._note_news(tables)
+            # Enrolments, expiries and renewals leave no message in the journal.
+            if current_uids(tables) != self.people.keys():
+                self._mark_all_stale()
+            sightings = last_seen(tables, uids=self._stale_people) if self._stale_people != set() else []
+            zones = {camera["zone"] for camera in self._cameras().values()}
+            for zone in zones - self._last_walkers.keys():
+                self._last_walkers[zone] = last_walker(tables, zone)
+        fresh = {
+            each.person_id: {"person": each.person, "zone": each.zone, "time": _iso(each.time_s)}
+            for each in sightings
+        }
         is_whole, self._stale_people = self._stale_people is None, set()
         self.people = fresh if is_whole else self.people | fresh
         return is_whole or bool(fresh)
@@ -75,6 +71,24 @@ class SiteState:
 
     def summary(self) -> State:
         return {field: self.health[field] for field in ("state", "problems", "notices", "people")}
+
+    def _note_news(self, tables: Tables) -> None:
+        """Marks as stale whatever the journal's new messages bear on."""
+        position = tables.journal.position()
+        if position.epoch != self._epoch or position.seq - self._seq > _MAX_NEWS:
+            self._mark_all_stale()
+        else:
+            for topic, body in tables.journal.since(self._seq, _MAX_NEWS)["events"]:
+                if not topic.startswith("identity."):
+                    self._mark_all_stale()
+                elif body["phase"] == "end":
+                    self._last_walkers.pop(body["zone"], None)
+                    if body["person_id"] and self._stale_people is not None:
+                        self._stale_people.add(body["person_id"])
+        self._epoch, self._seq = position.epoch, position.seq
+
+    def _mark_all_stale(self) -> None:
+        self._stale_people, self._last_walkers = None, {}
 
     def _cameras(self) -> dict[str, State]:
         return self.health.get("cameras", {})
