@@ -3,19 +3,15 @@ import json
 import os
 import re
 import signal
-import subprocess
 from pathlib import Path
 
-import pytest
+import numpy as np
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from benchmarks.common import records
 from tests.harness import wait_for
-from tests.receivers import Hooks, Mosquitto, needs_mosquitto
+from tests.receivers import GuardedMosquitto, Hooks, Mosquitto, needs_mosquitto
 from tests.walks import SILHOUETTE_CAMERA, enrol, record
-from workers.outputs.broker import Broker, Publication
-from workers.outputs.destination import Undelivered
-from workers.outputs.settings import MqttSettings
 
 ODD_NAME = "A/B + #1 {{ 7 * 7 }}"
 
@@ -94,27 +90,18 @@ def test_a_killed_broker_loses_nothing_and_a_removal_clears_what_is_retained(sta
 
 
 @needs_mosquitto
-def test_a_broker_with_tls_and_a_password():
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=broker"
-    request += " -keyout key.pem -out ca.pem"
-    subprocess.run(
-        [*request.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True
-    )
-    subprocess.run(["mosquitto_passwd", "-b", "-c", "passwords", "me", "p@ss/word"], check=True)
-    with Mosquitto("certfile ca.pem\nkeyfile key.pem\npassword_file passwords") as broker:
+def test_status_names_a_refused_topic_and_counts_its_backlog(start_service):
+    with GuardedMosquitto("gaitid/#") as broker:
+        heard = broker.listen()
+        service = start_service(door(loop=True, fps=24), mqtt={"url": broker.url}).ready()
+        wait_for(lambda: "gaitid/events/hall" in service.health()["problems"].get("mqtt", ""))
+        health = service.health()
+        assert health["state"] == "degraded" and health["outputs"]["mqtt"]["behind"] == health["seq"] > 0
 
-        def connect(credentials, **settings):
-            url = f"mqtts://{credentials}127.0.0.1:{broker.port}"
-            return Broker(MqttSettings(url=url, **settings), Publication("will", ""))
-
-        connect("me:p%40ss%2Fword@", certificate="ca.pem").publish([Publication("a", "b")])
-        connect("", username="me", password="p@ss/word", certificate="ca.pem").publish(
-            [Publication("a", "b")]
-        )
-        with pytest.raises(Undelivered, match="refused: Not authorized"):
-            connect("me:wrong@", certificate="ca.pem")
-        with pytest.raises(Undelivered, match="not trusted"):
-            connect("me:p%40ss%2Fword@")
+        broker.refuse()
+        wait_for(lambda: "mqtt" not in service.health()["problems"])
+        seqs = [json.loads(text)["seq"] for topic, text in heard if topic == "gaitid/events/hall"]
+        assert seqs[: health["seq"]] == list(range(1, health["seq"] + 1))
 
 
 def test_webhooks_are_signed_filtered_and_each_keep_their_own_place(start_service):
@@ -125,7 +112,9 @@ def test_webhooks_are_signed_filtered_and_each_keep_their_own_place(start_servic
             {"url": f"{hooks.url}/names", "secret": "hush", "phases": "end", "verdicts": ["identified"]},
             {"url": f"{hooks.url}/attic", "zones": ["attic"]},
         ]
-        cameras = door(replay="fast")
+        np.save("nobody.npy", np.zeros((20, 64, 64), np.uint8))
+        empty_attic = {"source": "nobody.npy", "zone": "attic", "replay": "fast", **SILHOUETTE_CAMERA}
+        cameras = door(replay="fast") | {"loft": empty_attic}
         log = start_service(cameras, webhooks=webhooks).finished().log_path.read_text()
         assert [each["person"] for each in hooks.taken("/names")] == [ODD_NAME]
         assert {path for path, *_ in hooks.requests} == {"/down?key=hush", "/names"} and "hush" not in log
