@@ -3,8 +3,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.common import records
+from benchmarks.common import a_stage, records
+from tests.scenes import of_type
 from tests.test_head_kernels import textbook_walk
+from workers.bus.messages import HeadPoint, SourceEnd, TrackEnd
 from workers.capture.trajectories import read_trajectory
 from workers.common.errors import InputError
 
@@ -32,6 +34,25 @@ def read(text):
 )
 def test_as_spreadsheets_save_it(saved):
     assert np.array_equal(read(saved(as_csv(WALK))), WALK)
+
+
+@pytest.mark.parametrize(
+    "missing",
+    ["", "n/a", "N/A", "NA", "n.a.", "<NA>", "NaN", "None", "NULL", "-", "\N{EM DASH}", "#N/A", "#DIV/0!"],
+)
+@pytest.mark.parametrize("column", range(4))
+def test_a_missing_value_costs_only_its_row(missing, column):
+    rows = [line.split(",") for line in as_csv(WALK).splitlines()]
+    rows[41][column] = missing
+    assert np.array_equal(read("\n".join(map(",".join, rows))), np.delete(WALK, 40, axis=0))
+
+
+def test_a_track_ends_with_a_reason_only_if_it_gave_no_stride():
+    stage = a_stage(kind="trajectory")
+    walks = WALK, WALK[:20] + np.array([20, 0, 0, 0])
+    points = [HeadPoint("a", time_s, 0, tuple(place)) for time_s, *place in np.concatenate(walks).tolist()]
+    messages = [message for each in (*points, SourceEnd("a", 30)) for message in stage.process(each)]
+    assert [end.reason for end in of_type(messages, TrackEnd)] == ["", "too short"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Head trajectories in CSV files, as programs and spreadsheets write them."""
 
 import csv
+import math
 import re
 from array import array
 from pathlib import Path
@@ -12,6 +13,11 @@ from workers.common.errors import InputError
 MAX_BYTES = 256 << 20
 HEAD_HEIGHTS_M = (0.8, 2.4)
 _COLUMNS = ["t", "x", "y", "z"]
+# A missing value, as people, R, pandas and databases spell it. Spreadsheets' errors, such as #N/A, begin with #.
+_MISSING = re.compile(
+    r"n[./]?a\.?|<na>|nat|null|none|nil|missing|\\N|[-\N{EN DASH}\N{EM DASH}.?]+|#\D.*|-?1\.#(ind|qnan)0*|-?nan\(ind\)",
+    re.IGNORECASE,
+)
 
 
 def read_trajectory(path: Path) -> np.ndarray:
@@ -55,12 +61,16 @@ def _numbers(path: Path) -> np.ndarray:
             ):
                 continue  # empty, a comment, or the units under the header
             try:
-                values.extend(
-                    [float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-") or "nan") for cell in cells]
-                )
+                values.extend([_number(cell) for cell in cells])
             except ValueError:
                 raise InputError(f"{where}: t, x, y and z must be numbers, not {str(cells)[:80]}") from None
     return np.frombuffer(values).reshape(-1, 4)
+
+
+def _number(cell: str) -> float:
+    if not cell or _MISSING.fullmatch(cell):
+        return math.nan
+    return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
 
 
 def _header(line: str) -> tuple[str, list[int], int] | None:

@@ -23,6 +23,7 @@ class TrajectoryStage:
         self._camera = camera
         self._track = 0
         self._cutter: StrideCutter | None = None
+        self._has_strides = False
         self._last_s = self._marked_s = 0.0
 
     @property
@@ -41,8 +42,11 @@ class TrajectoryStage:
         if self._cutter is None:
             self._track += 1
             self._cutter = StrideCutter(self._camera, self._track)
+            self._has_strides = False
             out.append(TrackStart(self._camera, time_s, self._track))
-        out += self._cutter.add(time_s, message.position_m)
+        strides = self._cutter.add(time_s, message.position_m)
+        self._has_strides |= bool(strides)
+        out += strides
         if abs(time_s - self._marked_s) > MARK_INTERVAL_S:
             self._marked_s = time_s
             out.append(
@@ -54,8 +58,8 @@ class TrajectoryStage:
 
     def _end(self) -> list[CameraMessage]:
         cutter, self._cutter = self._cutter, None
-        return (
-            [*cutter.flush(), TrackEnd(self._camera, self._last_s, self._track, cutter.objection)]
-            if cutter
-            else []
-        )
+        if cutter is None:
+            return []
+        strides = cutter.flush()
+        reason = "" if self._has_strides or strides else cutter.objection
+        return [*strides, TrackEnd(self._camera, self._last_s, self._track, reason)]
