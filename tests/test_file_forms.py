@@ -11,6 +11,7 @@ from benchmarks.common import a_stage
 from tests.scenes import a_pass, analysed, filmed, of_type
 from workers.bus.messages import Cycle, Frame, TrackStart
 from workers.capture.framing import frame_of
+from workers.capture.recordings import open_recording
 from workers.capture.replay import replay
 from workers.capture.settings import CameraSettings
 
@@ -18,6 +19,7 @@ FPS, COUNT = 10, 40
 _Y, _X = np.mgrid[:48, :64]
 CLEAN = np.array([128 + 100 * np.sin((_X + n) / 14) * np.cos(_Y / 11) for n in range(COUNT)]).astype(np.uint8)
 H264 = "-c:v libx264 -crf 8 -pix_fmt yuv420p -g 10"
+B_FRAMES = f"{H264} -bf 3 -b_strategy 0"
 
 
 def encode(name, options, frames=CLEAN, form="gray"):
@@ -44,6 +46,8 @@ def assert_clean(name, **settings):
     [
         ("bare.h264", H264),
         ("bare.hevc", "-c:v libx265 -x265-params log-level=none -crf 8"),
+        ("b-frames.avi", B_FRAMES),
+        ("b-frames.asf", B_FRAMES),
         ("sound.mkv", f"-f lavfi -i sine=d=7 {H264}"),
         ("late.mkv", f"{H264} -output_ts_offset 30"),
         ("late.mts", f"{H264} -output_ts_offset 30"),
@@ -54,6 +58,36 @@ def assert_clean(name, **settings):
 def test_an_intact_video(name, options):
     encode(name, options)
     assert_clean(name)
+
+
+def copy(source, target):
+    subprocess.run(["ffmpeg", "-v", "error", "-i", source, "-c", "copy", target], check=True)
+
+
+def test_b_frames_that_were_copied_out_of_an_avi_keep_their_pace():
+    encode("recorder.avi", B_FRAMES)
+    copy("recorder.avi", "copy.mp4")
+    # The first step is taken before anything shows that the stamps are shuffled.
+    assert np.allclose(np.diff(read("copy.mp4")[0])[1:], 1 / FPS, atol=0.01)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts", "avi", "asf"])
+def test_a_variable_rate_keeps_its_times(suffix):
+    encode(f"gap.{suffix}", f"-vf select='not(between(n,12,20))' -fps_mode vfr {B_FRAMES}")
+    assert np.allclose(read(f"gap.{suffix}")[0], np.r_[:12, 21:COUNT] / FPS, atol=0.01)
+
+
+def test_joined_files_run_on():
+    encode("part.ts", f"-vf select='not(between(n,12,20))' -fps_mode vfr {B_FRAMES}")
+    Path("joined.ts").write_bytes(3 * Path("part.ts").read_bytes())
+    numbers = np.r_[:12, 21:COUNT] + COUNT * np.arange(3)[:, None]
+    assert np.allclose(read("joined.ts")[0], numbers.ravel() / FPS, atol=0.01)
+
+
+def test_a_video_that_states_no_rate_has_that_of_its_frames():
+    uneven = "-vf settb=1/1000,setpts=N*100+random(0)*20 -fps_mode passthrough -enc_time_base 1/1000"
+    encode("uneven.asf", f"{uneven} -c:v wmv2")
+    assert open_recording(Path("uneven.asf")).fps == pytest.approx(FPS, rel=0.1)
 
 
 def test_pixel_aspect_where_the_source_does_not_state_it():

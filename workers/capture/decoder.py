@@ -10,11 +10,13 @@ import numpy as np
 from av.container import InputContainer
 
 from workers.capture.grey import Greyer
+from workers.capture.stamps import StampChooser
 from workers.common.errors import InputError
 
 MAX_SOURCE_SIDE_PX = 8192
 _NO_TIMESTAMPS = 0x80  # AVFMT_NOTIMESTAMPS
 _UNTIMED_FORMATS = {"mpjpeg"}  # FFmpeg makes up their times, without marking them so
+_LEAST_CLOCK_RATE_HZ = 1000  # where no frame rate is stated, FFmpeg gives that of the stamps' clock
 _FULL_RANGE = av.video.reformatter.ColorRange.JPEG
 _STRETCHED = (
     np.rint((np.arange(256) - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
@@ -40,6 +42,7 @@ class Decoder:
         self.damaged = 0  # frames that were lost, or are patched up
         self._greyer: Greyer | None = None
         self._is_turned = False
+        self._stamps = StampChooser(container.format.name)
 
     @property
     def stated_fps(self) -> float | None:
@@ -47,7 +50,7 @@ class Decoder:
         rate = (
             self.has_times and (self.stream.guessed_rate or self.stream.average_rate)
         ) or self._codec.framerate
-        return float(rate) if rate else None
+        return float(rate) if rate and rate < _LEAST_CLOCK_RATE_HZ else None
 
     @property
     def stated_length_s(self) -> float:
@@ -82,7 +85,11 @@ class Decoder:
             for frame in frames:
                 turns = round(frame.rotation / 90) % 4
                 self._is_turned, pixels = turns % 2 == 1, self._grey(frame)
-                yield frame.time if self.has_times else None, np.rot90(pixels, turns) if turns else pixels
+                yield self._stamp_s(frame), np.rot90(pixels, turns) if turns else pixels
+
+    def _stamp_s(self, frame: av.VideoFrame) -> float | None:
+        ticks, tick_s = self._stamps.choose(frame.pts, frame.dts), self.stream.time_base
+        return float(ticks * tick_s) if self.has_times and ticks is not None and tick_s else None
 
     def _grey(self, frame: av.VideoFrame) -> np.ndarray:
         if self._greyer is None:

@@ -17,6 +17,7 @@ from workers.common.errors import InputError
 DEFAULT_FPS = 30.0
 _BARE_STREAM_FPS = 25.0  # as players take it
 _MISSING_END_S = 0.5
+_STEPS_FOR_A_RATE = 9
 
 Remark = Callable[[str], None]  # is told what was guessed or skipped
 
@@ -64,6 +65,12 @@ def open_recording(path: Path, fps: float | None = None, remark: Remark = lambda
 def _guessed(fps: float, remark: Remark) -> float:
     remark(f"states no frame rate, so {fps:g} a second was assumed")
     return fps
+
+
+def _seen_fps(stamps_s: list[float]) -> float | None:
+    steps_s = np.diff(stamps_s)
+    rising_s = steps_s[steps_s > 0]
+    return round(1 / float(np.median(rising_s)), 2) if rising_s.size else None
 
 
 def _greyed(pictures: Iterable[Stamped]) -> Iterator[Stamped]:
@@ -117,20 +124,23 @@ def _open_video(path: Path, fps: float | None, remark: Remark) -> Recording:
         )
         decoder = Decoder(container)
         pictures = decoder.pictures()
-        first = next(pictures)
+        first = [next(pictures)]
+        if not (fps or decoder.stated_fps) and decoder.has_times:
+            first += itertools.islice(pictures, _STEPS_FOR_A_RATE)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except PermissionError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except (av.FFmpegError, StopIteration) as error:
         raise InputError(f"{path}: not a video, or truncated before its first picture") from error
-    rate = fps or decoder.stated_fps or _guessed(_BARE_STREAM_FPS, remark)
+    seen_fps = _seen_fps([stamp_s for stamp_s, _ in first if stamp_s is not None])
+    rate = fps or decoder.stated_fps or seen_fps or _guessed(_BARE_STREAM_FPS, remark)
 
     def frames() -> Iterator[Stamped]:
         time_s, last_stamp_s = -1 / rate, None
         with container:
             try:
-                for stamp_s, pixels in itertools.chain([first], pictures):
+                for stamp_s, pixels in itertools.chain(first, pictures):
                     # Steps, not the stamps themselves: those start anywhere, and go back where files were joined.
                     step_s = 0 if fps or stamp_s is None or last_stamp_s is None else stamp_s - last_stamp_s
                     time_s, last_stamp_s = time_s + (step_s if step_s > 0 else 1 / rate), stamp_s
