@@ -46,8 +46,8 @@ class Device:
         video.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*mode.format))
         video.set(cv2.CAP_PROP_FRAME_WIDTH, mode.size_px[0])
         video.set(cv2.CAP_PROP_FRAME_HEIGHT, mode.size_px[1])
-        self.fps = settings.fps or min(mode.fps, _RIG_FPS if settings.kind == "stereo" else 30) or _USUAL_FPS
-        video.set(cv2.CAP_PROP_FPS, self.fps)
+        fps = settings.fps or min(mode.fps, _RIG_FPS if settings.kind == "stereo" else 30) or _USUAL_FPS
+        video.set(cv2.CAP_PROP_FPS, fps)
         # These cameras send 16-bit counts labelled as YUYV.
         self._is_raw = settings.is_stacked or (
             settings.preset == "ht301" and video.set(cv2.CAP_PROP_ZOOM, _HT301_RAW_ZOOM)

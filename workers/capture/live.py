@@ -7,7 +7,7 @@ from workers.bus.messages import Frame
 from workers.capture.clock import CaptureClock
 from workers.capture.devices import Device
 from workers.capture.framing import frame_of, pair_of
-from workers.capture.pairs import paired
+from workers.capture.pairs import paired_at_seen_rate
 from workers.capture.settings import CameraSettings, is_stream
 from workers.capture.streams import Stream
 
@@ -21,7 +21,7 @@ def live_frames(name: str, settings: CameraSettings) -> Generator[Frame, None, N
             for each in sources
         )
         if right:
-            pairs = paired(left.frames(), right[0].frames(), 1 / left.fps)
+            pairs = paired_at_seen_rate(left.frames(), right[0].frames())
             frames = (pair_of(name, time_s, pair, skew_s, settings) for time_s, pair, skew_s in pairs)
         else:
             frames = (
