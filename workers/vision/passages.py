@@ -13,7 +13,7 @@ from workers.vision.segmentation.picture import scale_of
 from workers.vision.segmentation.segmenter import Polygon
 from workers.vision.silhouette.analyser import CUT
 from workers.vision.silhouette.cycles import MAX_GAP_S
-from workers.vision.tracking.analyser import Analyser, Analyst, Finding, TrackedFrame
+from workers.vision.tracking.analyser import Analyser, Analyst, Features, Finding, TrackedFrame
 from workers.vision.tracking.track import Track
 
 MARK_INTERVAL_S = just_over(0.1)
@@ -38,11 +38,16 @@ class _Passage:
         return self.has_features and time_s - (self.cut_since_s or time_s) > _LEAVING_S
 
     def interrupted_since_s(self, finding: Finding, time_s: float) -> float | None:
-        """When it last showed clearly, if it does so again only now. Nobody can take its place in a brief gap."""
+        """When it last showed clearly, if it does so again only now, or has jumped.
+
+        Without a jump, nobody can take its place in a brief gap.
+        """
         since_s, was_clear, self.is_clear = self.clear_s, self.is_clear, finding.is_clear
         if not finding.is_clear:
             return None
         self.clear_s = time_s
+        if finding.jump:
+            return finding.jump.since_s
         return since_s if not was_clear and since_s is not None and time_s - since_s > MAX_GAP_S else None
 
     def why_no_features(self) -> str:
@@ -104,6 +109,8 @@ class Passages:
             ending = self._end(track, time_s)
             self._passage_of(track).is_remainder = True
             return ending
+        if finding.jump and finding.jump.is_certain:
+            return self._end(track, time_s, finding.features)
         if seen.is_fresh and (track.outline or track.is_merged):
             passage.frames[finding.spoilt] += 1
         passage.has_features |= bool(finding.features)
@@ -123,10 +130,10 @@ class Passages:
             self._open[track.number] = _Passage(self._analyser.new_analyst(track))
         return self._open[track.number]
 
-    def _end(self, track: Track, time_s: float) -> list[CameraMessage]:
+    def _end(self, track: Track, time_s: float, unsent: Features = ()) -> list[CameraMessage]:
         passage, number = self._passage_of(track), track.number
         del self._open[number]
-        features = passage.analyst.flush()
+        features = [*unsent, *passage.analyst.flush()]
         if not (passage.is_announced or features):
             self.passed_over += 1
             return []

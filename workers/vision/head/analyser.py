@@ -92,11 +92,15 @@ class RigAnalyst:
         if seen.is_fresh:
             self._of_body = self._body.look(seen, track)
             features = self._of_body.features
+            if (jump := self._of_body.jump) and jump.is_certain:
+                self._strides.retract(jump.since_s)
+                return self._of_body
         strides = self._follow_head(seen)
         if seen.is_fresh and track.outline and not track.outline.is_refused:
             self._keep_head_on(seen, track)
         if strides is None or self._first_m is None:
-            return self._of_body._replace(features=features)
+            jump = self._of_body.jump if seen.is_fresh else None
+            return self._of_body._replace(features=features, jump=jump)
         is_walker = self._of_body.is_walker or math.dist(self._first_m, self._vertex_m) > _WALKER_TRAVEL_M
         return Finding([*features, *strides], "", True, is_walker)  # a head that is followed leaves no doubt
 

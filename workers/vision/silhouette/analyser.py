@@ -12,6 +12,7 @@ from workers.vision.silhouette.cycles import MAX_GAP_S, CycleCutter, Silhouette
 from workers.vision.silhouette.floor import FloorMap
 from workers.vision.silhouette.volume import align
 from workers.vision.tracking.analyser import Finding, TrackedFrame
+from workers.vision.tracking.jumps import JumpDetector
 from workers.vision.tracking.track import Track
 
 MIN_HEIGHT_PX = 32
@@ -48,6 +49,7 @@ class SilhouetteAnalyst:
         self._cutter, self._floor = CycleCutter(camera, track.number), floor
         self._first_centre, self._first_height_px = track.centre, track.height_px
         self._is_walker = False
+        self._jumps = JumpDetector(MAX_GAP_S)
         self._scale: np.ndarray | None = None
         self._upright_since_s: float | None = None
         self._confusable_since_s: float | None = None
@@ -64,6 +66,10 @@ class SilhouetteAnalyst:
         if outline is None or spoilt not in ("", TOO_SMALL) or not self._is_whole(outline, time_s):
             return Finding((), spoilt or OCCLUDED, False, self._is_walker)
         cycles = self._after_a_mix_up(track, time_s)
+        is_comparable = not (spoilt or track.is_confusable or outline.is_cropped)
+        if is_comparable and (jump := self._jumps.add(outline, time_s)):
+            self._cutter.retract(jump.since_s)
+            return Finding(cycles + self._cutter.flush(), spoilt, True, self._is_walker, jump)
         if not spoilt:
             self._cutter.must_travel &= not outline.is_cropped
             _, top, _, bottom = outline.extent

@@ -65,6 +65,11 @@ class CycleCutter:
             self._dft.slide(self._volume[: n + 1], self._times_s[: n + 1])
         return cycles + self._cut(final=False) if now_s >= self._next_try_s else cycles
 
+    def retract(self, since_s: float) -> None:
+        """Drops the frames from after this time, which may be of somebody else."""
+        self._count = int(self._times_s[: self._count].searchsorted(since_s - self._origin_s, "right"))
+        self._dft = None
+
     def flush(self) -> list[Cycle]:
         """End the run of frames, with one last cycle if enough of it is new."""
         long_enough = self._count > 4 and self._times_s[self._count - 1] > MIN_STRIDE_S

@@ -9,6 +9,7 @@ import numpy as np
 
 from workers.bus.messages import Cycle, Frame, Stride
 from workers.vision.segmentation.outlines import Outline
+from workers.vision.tracking.jumps import Jump
 from workers.vision.tracking.track import Track
 
 Features = Sequence[Cycle | Stride]
@@ -52,6 +53,7 @@ class Finding(NamedTuple):
     spoilt: str = ""  # why the frame could give none
     is_clear: bool = False  # there is no doubt of whom it shows
     is_walker: bool = False  # it has gone far enough to be announced
+    jump: Jump | None = None  # after which it may be somebody else; the features are from before it
 
 
 class Analyst(Protocol):
