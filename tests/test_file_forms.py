@@ -178,3 +178,8 @@ def test_a_large_picture_is_scaled_down_but_masks_stay_in_the_cameras_pixels():
 
     masks = 255 * np.array(filmed([a_pass()], fps=FPS)[1][:30], np.uint8)
     assert [walkers([(0, top), (1920, top), (1920, top + 800), (0, top + 800)]) for top in (0, 800)] == [0, 1]
+
+
+def test_a_title_that_is_not_utf_8():
+    encode("titled.mkv", f"{H264} -metadata title=caf\udce9")
+    assert_clean("titled.mkv")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import cast
+from typing import Any, cast
 
 import av
 import cv2
@@ -22,6 +22,13 @@ _STRETCHED = (
     np.rint((np.arange(256) - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
 )  # video's levels are 16 to 235
 _PALETTE_WIDTH_PX = 160
+# Before version 19, PyAV refuses a video whose tags are not UTF-8 unless it is told otherwise.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+
+
+def open_container(source: Any, **arguments: Any) -> InputContainer:
+    """An address or a file object, with the arguments of `av.open`."""
+    return av.open(source, "r", **arguments, **_ANY_TAGS)
 
 
 class Decoder:

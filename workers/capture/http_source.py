@@ -12,6 +12,7 @@ from av.container import InputContainer
 
 from workers.capture import causes
 from workers.capture.connections import KEY_FRAME_S
+from workers.capture.decoder import open_container
 from workers.capture.http_client import HttpClient, NotFound, resolved
 from workers.common.errors import CameraLost
 
@@ -42,24 +43,16 @@ class HttpSource:
 
     def open(self, options: dict[str, str]) -> InputContainer:
         if not self.is_playlist:
-            return av.open(
-                self,
-                "r",
-                container_options=options | _FETCH_NOTHING,
-                timeout=KEY_FRAME_S,
-                metadata_errors="replace",
-            )
+            return open_container(self, container_options=options | _FETCH_NOTHING, timeout=KEY_FRAME_S)
         playlist = io.BytesIO(
             _with_whole_addresses(self._unread + _body_of(self._response), self._response.url)
         )
         playlist.name = self._response.url  # FFmpeg asks for it again by this name
-        return av.open(
+        return open_container(
             playlist,
-            "r",
             format="hls",
             container_options=options | _FETCH_NOTHING | _NO_CONNECTION_REUSE,
             timeout=KEY_FRAME_S,
-            metadata_errors="replace",
             io_open=self._open_listed_file,
         )
 

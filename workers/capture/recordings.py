@@ -113,14 +113,12 @@ def _open_folder(folder: Path, fps: float | None, remark: Remark) -> Recording:
 def _open_video(path: Path, fps: float | None, remark: Remark) -> Recording:
     import av  # it takes longer to load than a short array takes to read
 
-    from workers.capture.decoder import Decoder
+    from workers.capture.decoder import Decoder, open_container
 
     try:
         # Files alone: a playlist must not make it fetch anything.
-        container = av.open(
-            f"file:{path.absolute()}",
-            container_options={"protocol_whitelist": "file"},
-            metadata_errors="replace",
+        container = open_container(
+            f"file:{path.absolute()}", container_options={"protocol_whitelist": "file"}
         )
         decoder = Decoder(container)
         pictures = decoder.pictures()

@@ -13,7 +13,7 @@ from av.container import InputContainer
 from workers.capture import causes
 from workers.capture.clock import CaptureClock
 from workers.capture.connections import KEY_FRAME_S
-from workers.capture.decoder import Decoder
+from workers.capture.decoder import Decoder, open_container
 from workers.capture.http_source import HttpSource
 from workers.capture.pairs import Stamped
 from workers.capture.rtsp import prepare_rtsp
@@ -63,7 +63,7 @@ class Stream:
             self._http = opened.enter_context(closing(HttpSource(url, certificate)))
             return self._http.open(_START_AT_ONCE)
         options = _START_AT_ONCE | prepare_rtsp(url, certificate)
-        return av.open(url, container_options=options, timeout=KEY_FRAME_S, metadata_errors="replace")
+        return open_container(url, container_options=options, timeout=KEY_FRAME_S)
 
     def _pictures(self) -> Iterator[tuple[float | None, np.ndarray]]:
         pictures = self._decoder.pictures()
