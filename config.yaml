@@ -35,7 +35,7 @@ matching:
 
 # review: { keep: 24h } # keeps everybody's silhouettes so long, to look at and to teach
 # mqtt: { url: "mqtt://127.0.0.1:1883", home_assistant: true }
-# webhooks: [{ url: "http://127.0.0.1:8123/hook", secret: "a long random text" }]
+# webhooks: [{ url: "http://127.0.0.1:8123/api/webhook/ID", secret: "a long random text" }]
 # backups: { folder: backups, every: 24h, keep: 7 }
 # console_port: 8556 # the console and the HTTP API; `gaitid console` prints its address
 # metrics_port: 9556 # for Prometheus

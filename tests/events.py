@@ -3,6 +3,7 @@
 import time
 import uuid
 
+from service.runtime.logs import text_line
 from workers.bus.events import IdentityEvent
 
 
@@ -22,3 +23,9 @@ def an_event(person=None, **changes):
         "reason": None,
     }
     return IdentityEvent(**fields | changes)
+
+
+def log_line(person):
+    """As the service logs a walker. None for a stranger."""
+    answer = {"verdict": "identified", "person": person, "score": 0.999} if person else {"verdict": "unknown"}
+    return text_line({"time": "now", "level": "info", "event": "walker", **answer, "zone": "z"}) + "\n"

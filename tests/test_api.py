@@ -9,7 +9,7 @@ from service.console.tokens import Tokens
 from service.lab.demo import free_port
 from tests.harness import wait_for
 from tests.walks import SILHOUETTE_CAMERA, enrol, record
-from tests.web import Client
+from tests.web import Client, needs_nginx, nginx
 
 
 def test_the_openapi_file_is_the_codes():
@@ -52,7 +52,10 @@ def test_the_api_is_guarded_and_does_what_the_commands_do(start_service):
         {"tracks": ["abcdef"], "persn": "a"},
     ):
         assert api.status("POST", "lessons", body) == 400
-    assert api.status("POST", "lessons", b" " * 20_000) == 413
+    too_large = api.open("POST", "lessons", b" " * 20_000)
+    assert too_large.status == 413 and json.load(too_large)["error"]
+    assert nobody.open("GET", "health").headers["WWW-Authenticate"].startswith("Bearer")
+    assert "GET" in api.open("POST", "health").headers["Allow"]
     assert {
         api.status("GET", f"events?{query}") for query in ("limit=0", "from=soon", "zon=a", f"since={10**30}")
     } == {400}
@@ -67,7 +70,11 @@ def test_the_api_is_guarded_and_does_what_the_commands_do(start_service):
     assert api.status("POST", "lessons", {"tracks": [own["track"]], "person": "other"}) == 409
     api("POST", "lessons", {"tracks": [stranger["track"]], "person": "visitor", "new": True})
     (taught,) = api("GET", "events?person=visitor&verdict=unknown")["events"]
-    assert taught["lessons"] == [{"kind": "is", "person": "visitor", "by": "token operator"}]
+    (lesson,) = taught["lessons"]
+    assert lesson.items() >= {"kind": "is", "person": "visitor", "by": "token operator", "walks": 1}.items()
+    undo = f"lessons/{stranger['track']}?keep_people=true&lesson_id="
+    assert [api.status("DELETE", undo + each) for each in ("another", lesson["lesson_id"])] == [412, 428]
+    assert api.status("POST", "enrolments", {"person": "VISITOR", "zone": "default", "new": True}) == 412
 
     first = api("GET", "events?limit=3")
     second = api("GET", f"events?limit=3&before={first['before']}")
@@ -87,3 +94,14 @@ def test_the_api_is_guarded_and_does_what_the_commands_do(start_service):
     assert numbers == list(range(1, len(numbers) + 1)) and "event: lesson" in lines
     assert reader.status("GET", "health") == 401
     assert secret not in service.log_path.read_text() + Path("gaitid.db.tokens").read_text()
+
+
+@needs_nginx
+def test_the_stream_flows_through_a_reverse_proxy(start_service):
+    port = free_port()
+    start_service({"door": {"source": "/dev/video99"}}, console_port=port).ready()
+    with nginx(port) as proxy_port:
+        stream = Client(proxy_port, Tokens(Path("gaitid.db")).add("display", False)).open("GET", "stream")
+        # Buffered, nothing would come until the proxy had some kilobytes, and then many seconds' worth at once.
+        assert stream.read1().count(b"event: health") <= 1
+        assert next(line for line in stream if line.startswith(b"event")) == b"event: health\n"

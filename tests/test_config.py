@@ -47,6 +47,10 @@ def test_files_as_people_save_them(saved):
         (CLEAN + "\tbits: 8\n", "line 8: .*tab"),
         ("cameras:\n  a:\n    zone: b\n", "line 3: a needs a source"),
         ("store: a\nevents:\n  endpoint: tcp://0.0.0.0:5556\n", "line 2: events.*needs keys"),
+        (
+            CLEAN + "webhooks:\n- url: http://127.0.0.1/\n  zones: [noo]\n",
+            "line 10: .*zone noo; the zones are no",
+        ),
         (CLEAN.encode("cp1252"), "line 1: not UTF-8"),
         ("store: " + "[" * 100_000, "line 1: .*nest"),
     ],
@@ -67,7 +71,7 @@ def test_one_item_may_stand_for_its_list(tmp_path):
     path = tmp_path / "config.yaml"
     path.write_text(
         f"cameras: {{a: {{source: /dev/video0, ignore: {polygon}}}, b: {{source: /dev/video0, ignore: [{polygon}]}}}}\n"
-        "webhooks: {url: 'http://127.0.0.1/', zones: lobby}"
+        "webhooks: {url: 'http://127.0.0.1/', zones: default}"
     )
     config = load_config(path)
-    assert config.cameras["a"] == config.cameras["b"] and config.webhooks[0].zones == ["lobby"]
+    assert config.cameras["a"] == config.cameras["b"] and config.webhooks[0].zones == ["default"]

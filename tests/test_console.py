@@ -10,9 +10,10 @@ from selenium.webdriver import Keys
 from benchmarks.common import frames_of, records
 from service.console.tokens import Tokens
 from service.lab.demo import free_port
-from tests.harness import wait_for
+from tests.harness import names, wait_for
 from tests.test_streams import PASSWORD, mjpeg_camera
-from tests.web import Tunnel, chromium, needs_browser
+from tests.walks import SILHOUETTE_CAMERA, enrol, record
+from tests.web import Client, Tunnel, chromium, needs_browser
 
 HOSTILE = "<img src=x onerror=document.title=1> O'Brien 李雷"
 
@@ -102,6 +103,8 @@ def test_an_operators_day(console):
     page.press("Enrol")
     page.find("[name=walks]").send_keys(Keys.BACKSPACE, "1")
     page.find("[name=person]").send_keys(HOSTILE, Keys.ENTER)
+    page.shows("dialog", "is already enrolled")
+    page.press("Add to them", "//dialog")
     page.press("Save these walks")
     page.press("visitor")
     page.shows("#directions", "✓ across")
@@ -124,3 +127,44 @@ def test_an_operators_day(console):
     page.shows("#cameras", "fps")
     tokens.revoke("operator")
     page.shows("#alarm", "replaced or revoked")
+
+
+@needs_browser
+def test_nothing_is_destroyed_unasked(start_service):
+    enrol({"resident": 0, "other": 1})
+    port, camera = (
+        free_port(),
+        {"source": record("door.npy", [(30, 0)], 30), "loop": True, **SILHOUETTE_CAMERA},
+    )
+    service = start_service({"door": camera}, console_port=port).ready()
+    api = Client(port, Tokens(Path("gaitid.db")).add("operator", True))
+    track = wait_for(lambda: service.events(phase="end", verdict="unknown"))[0]["track"]
+    api("POST", "lessons", {"tracks": [track], "person": "resident", "kind": "not"})
+    api("POST", "lessons", {"tracks": [track], "person": "visitor", "new": True})
+    with chromium() as browser:
+        page = Page(browser)
+        browser.get(Tokens(Path("gaitid.db")).console_url(port))
+        page.press("Sign in")
+        page.find("dialog input").send_keys(api.token, Keys.ENTER)
+        page.shows("#account", "operator")
+        page.press("Review")
+        page.press("Undo", "//tr[contains(., 'Not resident')]")
+        wait_for(lambda: [each["person"] for each in api("GET", "lessons")] == ["visitor"])
+        wait_for(lambda: "Not resident" not in page.text("#lessons"))
+        page.press("Undo")
+        page.shows("dialog", "visitor has no other walk")
+        page.press("Close", "//dialog")
+
+        page.press("People"), page.press("other")
+        page.shows("main", "Remove walk")
+        records("people", "remove", "other", "--walk", 3)
+        records("people", "rename", "other", "renamed")
+        page.press("Remove walk"), page.press("Remove", "//dialog")
+        page.shows("dialog", "renamed has no other walk")
+        page.press("Close", "//dialog")
+        page.shows("main", "renamed")
+        records("people", "rename", "renamed", "renamed again")
+        page.press("Rename or renew")
+        page.find("dialog input[name=expires]").send_keys("90d", Keys.ENTER)
+        page.shows("main", "renamed again")
+    assert names() == ["renamed again", "resident", "visitor"]

@@ -15,8 +15,7 @@ from hypothesis import strategies as st
 
 from benchmarks.common import GAITID, gaitid, records
 from service.runtime.log_names import change_name_in_logs
-from service.runtime.logs import text_line
-from tests.events import an_event
+from tests.events import an_event, log_line
 from tests.harness import assert_refused, names, wait_for
 from workers.bus.requests import Remove, Renew
 from workers.common.durations import DAY_S
@@ -79,16 +78,10 @@ def test_a_removed_persons_events_are_like_a_strangers(store):
 
 @given(name=st.text(min_size=1), other=st.text(min_size=1))
 def test_a_name_is_taken_out_of_log_lines_whatever_it_holds(tmp_path_factory, name, other):
-    def line(person):
-        answer = (
-            {"verdict": "identified", "person": person, "score": 0.999} if person else {"verdict": "unknown"}
-        )
-        return text_line({"time": "now", "level": "info", "event": "walker", **answer, "zone": "z"}) + "\n"
-
     path = tmp_path_factory.getbasetemp() / "names.log"
-    path.write_text(line(name) + line(name + other), encoding="utf-8")
+    path.write_text(log_line(name) + log_line(name + other), encoding="utf-8")
     change_name_in_logs(str(path), name, None)
-    assert path.read_text(encoding="utf-8") == line(None) + line(name + other)
+    assert path.read_text(encoding="utf-8") == log_line(None) + log_line(name + other)
 
 
 @pytest.mark.skipif(not shutil.which("faketime"), reason="faketime is not installed")

@@ -1,10 +1,12 @@
 """What a site learns from its passers-by, and what it must not."""
 
+import itertools
 import sqlite3
 from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from benchmarks.common import gaitid, records
 from tests.harness import assert_refused, wait_for
@@ -14,18 +16,20 @@ from workers.capture.settings import CameraSettings
 from workers.identification.passers_by import PassersBy, passing_walks
 from workers.identification.sightings import Sighting
 from workers.identification.walker import Walker
-from workers.matching.learning import MIN_WALKERS, Learner
+from workers.matching.clarity import clear_summary
+from workers.matching.learning import MIN_WALKERS, Learner, pooled
 from workers.matching.matcher import Probe
 from workers.matching.model import summary_of
 from workers.matching.site import SiteStatistics
 
+CYCLES = 4  # in a walk
 CROWD = [(person, number) for person in range(8, 32) for number in (0, BAG, COAT)]
 
 
 def learnt_from(walks, learner=None):
     learner = learner or Learner(MODEL, SiteStatistics())
     for person, number in walks:
-        learner.add(summary_of(described(person, number)), 0.0)
+        learner.add(summary_of(CYCLES * described(person, number)), 0.0)
     return learner
 
 
@@ -59,6 +63,37 @@ def test_one_person_who_passes_a_thousand_times_changes_nothing(person):
     assert np.mean(crowded - usual) > -0.15 and crowded[:2].min() > usual[:2].min() - 0.8
 
 
+def test_outfits_and_views_do_not_count_as_people():
+    learner = Learner(MODEL, SiteStatistics())
+    for person, number, view_deg in itertools.product(range(8, 11), (0, 1, BAG, COAT), (78, 90, 102)):
+        learner.add(summary_of(CYCLES * described(person, number, view_deg)), 0.0)
+    assert not learner.statistics.pools
+
+
+def test_an_unclear_walk_is_not_learnt_from():
+    (clear,) = described(8, 0)
+    noise = np.random.default_rng(0).integers(0, 2**32, clear.source.silhouettes.shape, np.uint64)
+    ragged = clear._replace(source=replace(clear.source, silhouettes=clear.source.silhouettes ^ noise))
+    turning_about = [clear._replace(view_deg=view_deg) for view_deg in (0, 90, 180)]
+    assert clear_summary([clear])
+    assert not any(map(clear_summary, ([ragged], [clear._replace(quality=0.5)], turning_about)))
+
+
+def test_a_pool_of_other_footage_names_no_more_strangers():
+    others = [MODEL.point_of(summary_of(described(person, 0)))[None] for person in range(8, 16)]
+    offset = np.random.default_rng(0).permutation(others[0][0])
+    site = SiteStatistics([pooled((SCENE, 90), [points + 2 * offset for points in others])])
+    gallery = gallery_of(range(8), PLAIN, site)
+    assert sum(bool(gallery.match([Probe(described(stranger, 0))]).person) for stranger in range(16, 48)) <= 1
+
+
+def test_a_badly_outlined_person_and_three_clear_ones_are_not_a_pool(data):
+    options, casia_b = ("--kind", "silhouettes", "--fps", 25), data / "casia-b"
+    for patterns in (["005/*/*.npz"], [f"00[678]/*/{view}.npz" for view in ("000", "018", "036")]):
+        paths = [path for pattern in patterns for path in casia_b.glob(pattern)]
+        assert "8 different walkers" in gaitid("learn", *paths, *options).stderr
+
+
 def test_no_walk_lies_in_what_is_kept():
     walks = [(person, 0) for person in range(8, 8 + 2 * MIN_WALKERS)]
     (pool,) = learnt_from(walks[: MIN_WALKERS + 2]).statistics.pools.values()
@@ -70,7 +105,8 @@ def test_no_walk_lies_in_what_is_kept():
 
 def a_walker(person, number, gallery):
     sighting = Sighting("door", CameraSettings(source="a"), 0, 0)
-    sighting.evidence.add(*described(person, number))
+    for cycle in CYCLES * described(person, number):
+        sighting.evidence.add(cycle)
     walker = Walker([sighting], announced=True)
     walker.decide(gallery, 0)
     return walker

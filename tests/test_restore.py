@@ -10,9 +10,12 @@ from pathlib import Path
 import pytest
 
 from benchmarks.common import GAITID, gaitid, records
-from tests.events import an_event
+from benchmarks.desk import Door
+from tests.events import an_event, log_line
 from tests.harness import assert_refused, names
-from workers.bus.requests import Renew
+from tests.walks import cycle, enrol
+from workers.bus.requests import Rename, Renew, Teach
+from workers.identification.settings import ReviewSettings
 from workers.store.writer import Writer
 
 # Dies just before the given one of its steps that name, rename or delete a file.
@@ -25,7 +28,7 @@ def die(event, _):
     if event in ("os.rename", "os.link", "os.remove") and next(steps) == int(sys.argv[1]):
         os.kill(os.getpid(), 9)
 sys.addaudithook(die)
-restore(Path("older.bak"), Path("gaitid.db"), "test")
+restore(Path("older.bak"), Path("gaitid.db"), {}, "test")
 """
 
 
@@ -65,6 +68,41 @@ def test_a_restore_that_is_killed_leaves_the_old_store_and_no_stray_copy(store):
         step += 1
     (aside,) = set(Path().iterdir()) - files
     assert step > 2 and names()[-1] == "person-03" and names("--store", aside)[-1] == "renamed"
+
+
+@pytest.mark.parametrize("by_command", [True, False])
+def test_a_restore_leaves_nothing_of_those_whom_it_drops_or_renames(by_command):
+    enrol({"old name": 0, "stays": 1})
+    Path("config.yaml").write_text("review: {keep: 1h}\nlog: {file: own.log}")
+    records("backup", "older.bak")
+    door = Door(Path("gaitid.db"), ReviewSettings(keep="1h"))
+    with closing(door.store):
+        door.ask(Rename("test", "old name", "new name"))
+        door.walk([cycle(0, 0)])
+        door.ask(Teach("test", [door.walk([cycle(30, 0)]).track], "visitor", is_new=True))
+    Path("own.log").write_text("".join(map(log_line, ["new name", "visitor", "stays"])))
+    if by_command:
+        (said,) = records("restore", "older.bak")
+        assert (said["dropped"], said["renamed"]) == (["visitor"], {"new name": "old name"})
+    else:
+        shutil.copy("older.bak", "gaitid.db")
+    records("people", "remove", "old name")
+    assert Path("own.log").read_text() == "".join(map(log_line, [None, None, "stays"]))
+    assert not any(Path("gaitid.db.review").iterdir())
+
+
+@pytest.mark.parametrize("kind", ["is", "not"])
+def test_an_undone_lesson_stays_undone(kind):
+    enrol({"resident": 0})
+    door = Door(Path("gaitid.db"), ReviewSettings())
+    with closing(door.store):
+        track = door.walk([cycle(30, 0)]).track
+        door.ask(Teach("test", [track], "resident", is_not=kind == "not", is_sure=True))
+    records("backup", "older.bak")
+    records("teach", "--undo", track)
+    records("restore", "older.bak")
+    assert records("presence")[0]["last_seen"] is None
+    assert records("people", "export", "resident")[0]["lessons"] == []
 
 
 @pytest.mark.parametrize(

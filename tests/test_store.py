@@ -3,7 +3,10 @@
 import csv
 import io
 import os
+import resource
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -13,11 +16,36 @@ from benchmarks.common import gaitid, records
 from tests.events import an_event
 from tests.harness import NOBODY, assert_refused, names, needs_root
 from workers.bus.requests import Remove, Rename
+from workers.bus.sockets import Publisher
+from workers.common.errors import InputError
+from workers.identification import announcer
+from workers.identification.health import Health
 from workers.store import database
 from workers.store.errors import StoreError
+from workers.store.files import copies_holding
+from workers.store.names import checked_name
+from workers.store.shelf import Shelf, Shelved
 from workers.store.writer import Writer, create_if_new
 
 DUMPS = sorted(Path(__file__).parent.glob("stores/*.sql"))
+
+# Each one's walks, its note on them, and how many lessons it has.
+HELD = {
+    "format-1": (["silhouette", "head"], "top up", 0),
+    "format-2": (["silhouette", "head", "silhouette"], None, 2),
+}
+KILLED_MIGRATION = """
+import os, sys
+from pathlib import Path
+from workers.store.writer import Writer
+def die(event, details):
+    if event == "sqlite3.connect" and "backup" in str(details[0]):
+        os.kill(os.getpid(), 9)
+sys.addaudithook(die)
+Writer(Path("gaitid.db"))
+"""
+# Fails while another process has SQLite's lock on the shared memory.
+TAKE_LOCK = "import fcntl; fcntl.lockf(open('gaitid.db-shm', 'r+'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
 
 
 def load_dump(dump, more_sql=""):
@@ -77,11 +105,9 @@ def test_a_damaged_store_is_left_alone(store):
 def test_every_released_format_is_read_untouched_then_migrated_whole(dump):
     before = (store := load_dump(dump)).read_bytes()
     held = records("people", "export", "simulated")[0]
-    assert [(bool(walk["cycles"]), bool(walk["strides"])) for walk in held["walks"]] == [
-        (True, False),
-        (False, True),
-    ]
-    assert store.read_bytes() == before and held["note"] == "top up"
+    sensors = ["silhouette" if walk["cycles"] else "head" for walk in held["walks"]]
+    assert (sensors, held["note"], len(held["lessons"])) == HELD[dump.stem]
+    assert store.read_bytes() == before
     Writer(store).close()
     assert records("people", "export", "simulated")[0] == held
     (backup,) = Path().glob("*.backup")
@@ -94,6 +120,49 @@ def test_every_released_format_is_read_untouched_then_migrated_whole(dump):
 
     create_if_new(Path("fresh.db"))
     assert columns(store) == columns("fresh.db")
+
+
+def test_a_killed_migration_leaves_nothing_that_passes_for_a_backup():
+    store = load_dump(DUMPS[0])
+    assert subprocess.run([sys.executable, "-c", KILLED_MIGRATION]).returncode == -9
+    assert not list(Path().glob("*.backup"))
+    Writer(store).close()
+    (backup,) = Path().glob("*.backup*")
+    assert names("--store", backup) == ["simulated"]
+
+
+def test_a_review_file_that_a_full_disk_cuts_short_is_not_left(store):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(StoreError):
+            Shelf(store).put(Shelved("abcdef", "z", 0.0, 0.0, bytes(20_000), None))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not Shelf(store).tracks()
+
+
+def test_looking_for_copies_keeps_the_locks_on_the_store(store):
+    with closing(Writer(store)):
+        assert list(copies_holding(store, ["some id"])) == []
+        assert (
+            b"BlockingIOError"
+            in subprocess.run([sys.executable, "-c", TAKE_LOCK], capture_output=True).stderr
+        )
+
+
+@pytest.mark.parametrize("name", ["\u00a0", " \u3000\u2003", "\u200d", "\u3164", "\u0301"], ids=ascii)
+def test_a_name_that_cannot_be_seen_is_refused(name):
+    with pytest.raises(InputError):
+        checked_name(name)
+    assert checked_name("\u00a0Ann\u00a0Lee\u3000") == "Ann\u00a0Lee"
+
+
+def test_a_rename_carries_the_new_name_to_whoever_catches_up(store):
+    with closing(Writer(store)) as writer:
+        (notice,) = writer.change(Rename("test", "person-01", "other")).notices
+        with writer.transaction() as tables:
+            assert tables.journal.since(notice.seq - 1)["events"][0][1]["person"] == "other"
 
 
 def test_migration_mends_the_events_of_people_who_were_removed_before():
@@ -132,3 +201,16 @@ def test_root_leaves_every_file_to_the_stores_owner(store):
         records(*command.split())
     owners = {path.name: path.stat().st_uid for path in Path().iterdir()}
     assert "gaitid.db.erased" in owners and set(owners.values()) == {NOBODY}
+
+
+def test_no_event_is_dropped_however_many_wait(store, monkeypatch):
+    monkeypatch.setattr(announcer, "MAX_WAITING_EVENTS", 10)
+    events = [an_event() for _ in range(30)]
+    with closing(Writer(store)) as writer:
+        backlog = announcer.Announcer(writer, Publisher([]), Health(), with_candidates=False)
+        store.rename("moved.db")
+        backlog.announce(events)
+        assert backlog.is_full
+        Path("moved.db").rename(store)
+        backlog.flush()
+    assert [each["track"] for each in records("events", "--last", 30)] == [each.track for each in events]

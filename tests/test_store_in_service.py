@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks.common import gaitid, records
 from tests.harness import assert_refused, wait_for
+from workers.store.erasure import Eraser
 from workers.store.writer import Writer
 
 
@@ -71,7 +72,7 @@ def test_wiping_does_not_wait_for_a_reader(store):
         other.execute("BEGIN")
         other.execute("SELECT count(*) FROM people").fetchone()
         with writer.transaction() as tables:
-            tables.erase_walk(1, "test", None)
+            Eraser(tables, "test").erase_own_walk(tables.people.named("person-01"), 1)
         statements = []
         tables.connection.set_trace_callback(statements.append)
         assert not writer.wipe()

@@ -13,10 +13,12 @@ from hypothesis import strategies as st
 from benchmarks.common import gaitid, records
 from benchmarks.desk import ZONE, Door
 from tests.harness import assert_refused, names
-from tests.walks import BAG, COAT, PLAIN, cycle, enrol
+from tests.walks import BAG, COAT, PLAIN, cycle, described, enrol
 from workers.bus.requests import Claim, ListGroups, Refused, Remove, Teach, Unclaimed, Undo
+from workers.common.errors import OtherWalker, Outdated, WouldRemovePerson
 from workers.identification import teacher
 from workers.identification.settings import ReviewSettings
+from workers.matching.matcher import Probe
 from workers.matching.redundancy import most_redundant
 from workers.matching.templates import HeadTemplate
 from workers.store.export import export_person
@@ -40,6 +42,10 @@ def door():
 
 def walk(door, person, number, ago_s=0.0):
     return door.walk([cycle(person, number)], ago_s)
+
+
+def claimed(door, name, ago_s):
+    return door.ask(Claim("badge", name, ZONE, time.time() - ago_s, 1.0))
 
 
 def unnamed_in_a_coat(door):
@@ -87,7 +93,7 @@ def test_somebody_marked_as_not_a_person_is_no_longer_named_but_the_person_is(do
 def test_a_lesson_against_the_evidence_needs_a_second_look_and_replaces_the_last(door):
     end = walk(door, 0, 0)
     refusal = door.ask(Teach("operator", [end.track], "p3"))
-    assert refusal.is_doubt and "p0" in refusal.cause
+    assert isinstance(refusal.error, OtherWalker) and "p0" in refusal.cause
     door.ask(Teach("operator", [end.track], "newcomer", is_new=True, is_sure=True))
     door.ask(Teach("operator", [end.track], "p0"))
     assert "newcomer" not in door.desk.identifier.gallery.current_names()
@@ -101,22 +107,69 @@ def test_its_own_names_teach_it_nothing(door):
 
 def test_a_claim_teaches_only_a_lone_walker_who_fits_with_review_off():
     door = opened()
-
-    def claimed(name, ago_s):
-        return door.ask(Claim("badge", name, ZONE, time.time() - ago_s, 1.0))
-
-    assert claimed("p0", 50) == Unclaimed("nobody", f"nobody walked through {ZONE} then")
+    assert claimed(door, "p0", 50) == Unclaimed("nobody", f"nobody walked through {ZONE} then")
     walk(door, 0, 0, ago_s=40), walk(door, STRANGER, 0, ago_s=39)
-    assert claimed("p0", 41).outcome == "several"
+    assert claimed(door, "p0", 41).outcome == "several"
     follower = walk(door, 1, 0, ago_s=30)
-    assert claimed("p0", 31).lessons[0].kind == "waiting"
+    assert claimed(door, "p0", 31).lessons[0].kind == "waiting"
     walk(door, 0, 0, ago_s=20)
-    assert claimed("p0", 21).people[0].added == 1
-    assert isinstance(claimed("p0", 3600), Refused) and isinstance(claimed("nobody", 21), Refused)
+    assert claimed(door, "p0", 21).people[0].added == 1
+    assert isinstance(claimed(door, "p0", 3600), Refused) and isinstance(claimed(door, "nobody", 21), Refused)
     assert walk(door, 1, 0).person == "p1" and not Path("gaitid.db.review").exists()
     door.ask(Undo("operator", [follower.track]))
     with closing(door.store), door.store.transaction() as tables:
         assert not tables.lessons.waiting()
+
+
+def test_a_sighting_of_a_stranger_waits_unless_one_in_a_hundred_would_do_as_well(door):
+    gallery = door.desk.identifier.gallery
+    pairs = [(name, stranger) for name in PEOPLE for stranger in range(STRANGER, STRANGER + 40)]
+    z_scores = {pair: gallery.evidence_for(pair[0], [Probe(described(pair[1], 0))]) for pair in pairs}
+    name, stranger = next(pair for pair, z in z_scores.items() if 1.65 < z < 2.3)
+    walk(door, stranger, 0, ago_s=20)
+    assert claimed(door, name, 21).lessons[0].kind == "waiting"
+
+
+def test_a_sighting_of_somebody_marked_as_not_that_person_is_never_added(door):
+    taught = [walk(door, STRANGER, number, ago_s=50).track for number in (0, 2, 3)]
+    door.ask(Teach("operator", taught, "p0", is_sure=True))
+    door.ask(Teach("operator", [walk(door, STRANGER, 1, ago_s=40).track], "p0", is_not=True))
+    assert claimed(door, "p0", 41).outcome == "unusable"
+    walk(door, STRANGER, 1, ago_s=20)
+    (lesson,) = claimed(door, "p0", 21).lessons
+    assert lesson.kind == "waiting" and "marked as not" in lesson.doubt
+
+
+def test_a_second_sighting_of_one_walker_has_an_outcome(door):
+    walk(door, 0, 0, ago_s=20)
+    assert [claimed(door, name, 21).lessons[0].kind for name in ("p0", "p0", "p1")] == ["is", "is", "waiting"]
+
+
+def counter_examples(door):
+    with door.store.transaction() as tables:
+        return [row.name for row in tables.walks.templates("", of_others=True)]
+
+
+def test_a_removed_person_is_nobodys_counter_example(door):
+    own, other = (walk(door, person, 0).track for person in (1, STRANGER))
+    door.ask(Teach("operator", [own, other], "p0", is_not=True))
+    door.ask(Teach("operator", [own], "p1"))
+    assert counter_examples(door) == ["p0", "p0"]
+    door.ask(Remove("operator", "p1"))
+    assert counter_examples(door) == ["p0"]
+
+
+def test_an_undo_by_id_takes_back_that_lesson_alone_and_removes_nobody_unasked(door):
+    track = walk(door, STRANGER, 0).track
+    door.ask(Teach("operator", [track], "p0", is_not=True))
+    door.ask(Teach("operator", [track], "visitor", is_new=True))
+    with door.store.transaction() as tables:
+        marked, taught = tables.lessons.on_tracks([track])
+    assert [each.person for each in door.ask(Undo("operator", [track], marked.uid, True)).lessons] == ["p0"]
+    assert isinstance(door.ask(Undo("operator", [track], marked.uid)).error, Outdated)
+    for request in (Undo("operator", [track], taught.uid, True), Remove("operator", "visitor", 14, True)):
+        assert isinstance(door.ask(request).error, WouldRemovePerson)
+    assert door.ask(Undo("operator", [track], taught.uid)).lessons[0].removed_person
 
 
 def test_unnamed_walks_are_grouped_by_walker(door):

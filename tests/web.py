@@ -4,15 +4,34 @@ import json
 import os
 import shutil
 import socket
+import subprocess
 import threading
 import urllib.error
 import urllib.request
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 from selenium import webdriver
 
+from service.lab.demo import free_port
+from tests.harness import wait_for
+
 needs_browser = pytest.mark.skipif(not shutil.which("chromedriver"), reason="chromedriver is not installed")
+
+needs_nginx = pytest.mark.skipif(not shutil.which("nginx"), reason="nginx is not installed")
+NGINX_CONFIG = """
+daemon off; master_process off; pid nginx.pid; error_log stderr;
+events {{}}
+http {{
+    access_log off;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+    server {{
+        listen 127.0.0.1:{port};
+        location / {{ proxy_pass http://127.0.0.1:{target_port}; proxy_set_header Host localhost; }}
+    }}
+}}
+"""
 
 
 class Client:
@@ -47,6 +66,19 @@ def chromium():
     for flag in [*flags.split(), *["no-sandbox"] * (os.geteuid() == 0)]:
         options.add_argument(f"--{flag}")
     return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
+
+
+@contextmanager
+def nginx(target_port):
+    """A reverse proxy with its default buffering. Gives its port."""
+    port = free_port()
+    Path("nginx.conf").write_text(NGINX_CONFIG.format(port=port, target_port=target_port))
+    with subprocess.Popen(["nginx", "-p", Path.cwd(), "-c", "nginx.conf"]) as process:
+        try:
+            wait_for(Path("nginx.pid").exists, 10)
+            yield port
+        finally:
+            process.terminate()
 
 
 class Tunnel:

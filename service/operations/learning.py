@@ -50,7 +50,7 @@ def learn(config: Config, actor: str, analyses: Iterable[Analysis], tell: Callab
         most = max((waiting for _, waiting in learner.progress().values()), default=0)
         raise InputError(
             f"nothing was learnt: that takes {MIN_WALKERS} different walkers from one direction, who are not enrolled, "
-            f"and these recordings show {most}"
+            f"and these recordings show {most} at most"
         )
     change(config, Learn(actor, [row_from(pool, gallery.model) for pool in pools.values()]))
     records = [

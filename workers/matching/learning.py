@@ -30,6 +30,7 @@ class _Outfit:
 
     goes_right: bool
     view_deg: float  # folded
+    cycle_count: int
     points: list[np.ndarray] = field(default_factory=list)
 
     @property
@@ -52,7 +53,11 @@ def _people_in(outfits: list[_Outfit]) -> int:
     """One person going each way may look like two, so each way is counted apart."""
     ways = ([each for each in outfits if each.goes_right == way] for way in (False, True))
     return max(
-        count_people(np.array([each.mean for each in own]), np.array([each.view_deg for each in own]))
+        count_people(
+            np.array([each.mean for each in own]),
+            np.array([each.view_deg for each in own]),
+            np.array([each.cycle_count for each in own]),
+        )
         for own in ways
     )
 
@@ -69,11 +74,13 @@ class Learner:
         outfit = self._likest(point, batch.outfits)
         if outfit:
             outfit.points += [point.astype(np.float16)][: _MAX_WALKS_EACH - len(outfit.points)]
+            outfit.cycle_count += walk.cycle_count
             return []
         if len(batch.outfits) == 2 * _MAX_OUTFITS:  # of too few people to pool
             del batch.outfits[batch.pooled]
         goes_right = walk.view_deg % 360 > 180 and 0 < key[1] < 180
-        batch.outfits.append(_Outfit(goes_right, float(folded(walk.view_deg)), [point.astype(np.float16)]))
+        view_deg = float(folded(walk.view_deg))
+        batch.outfits.append(_Outfit(goes_right, view_deg, walk.cycle_count, [point.astype(np.float16)]))
         batch.waiting_people = _people_in(batch.outfits[batch.pooled :])
         return [self._pool(key)] if batch.waiting_people >= MIN_WALKERS else []
 

@@ -49,6 +49,7 @@ class Summary(NamedTuple):
     view_deg: float
     period_s: float
     scene: str = ""
+    cycle_count: int = 1
 
 
 class Encoder:
@@ -109,7 +110,8 @@ def summary_of(cycles: Sequence[Description]) -> Summary:
         cycle.period_s for cycle in list(cycles)[len(cycles) // 3 :]
     )  # the first had the least to go on
     middle_deg = views_deg[np.argsort(off_axis(views_deg))[len(cycles) // 2]]
-    return Summary(_unit(weights @ embeddings), middle_deg, periods_s[len(periods_s) // 2], cycles[-1].scene)
+    period_s = periods_s[len(periods_s) // 2]
+    return Summary(_unit(weights @ embeddings), middle_deg, period_s, cycles[-1].scene, len(cycles))
 
 
 def facing_left(spectrum: np.ndarray, view_deg: float) -> np.ndarray:

@@ -103,7 +103,7 @@ def _remove(request: Remove, tables: Tables, ledger: Ledger) -> Outcome:
     numbers = list(tables.walks.uids_of(person))
     if request.walk is None or numbers == [request.walk]:
         if request.keeps_people:
-            raise WouldRemovePerson(f"that is the only walk of {person.name}, who would be removed with it")
+            raise WouldRemovePerson(f"{person.name} has no other walk, and so would be removed")
         eraser.erase_person(person, "removed")
     elif request.walk in numbers:
         eraser.erase_own_walk(person, request.walk)

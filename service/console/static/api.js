@@ -53,7 +53,7 @@ export async function change(method, path, body, query) {
       return isSure ? change(method, path, { ...body, same_person: true }, query) : null;
     }
     if (error.status === WOULD_REMOVE_PERSON) {
-      const isSure = await confirmed("Remove this person too?", `${cause} This cannot be undone.`, "Remove them");
+      const isSure = await confirmed("Remove this person too?", `${error.message}. This cannot be undone.`, "Remove them");
       const unguarded = (fields) => fields && { ...fields, keep_people: false };
       return isSure ? change(method, path, unguarded(body), unguarded(query)) : null;
     }
