@@ -20,7 +20,8 @@ _BORROWED_WALKERS = (
     2.0  # the site's other cameras and views together weigh as much as so many of a camera's own
 )
 _MAX_BORROWED_POOLS = 12
-_HALF_LEARNT_WALKERS = 3.0
+_HALF_LEARNT_WALKERS = 4.0
+_PEOPLE_PER_DIFFERENT = 2.0  # so many have passed for each who was told apart, unless there were fewer outfits
 # Pools that fit leave about 0.75 of what their mean alone should, and pools of another view or camera 1.3 or more.
 _MISFITS = (0.85, 1.15)
 _PRIOR_WALKERS = 1.0  # the model's own mean weighs as much
@@ -115,7 +116,8 @@ class SiteStatistics:
         variances = np.einsum("ij,ij->i", spread, spread) + 1e-12
         shrinks = 1 - 1 / np.sqrt(1 + _GAIN * variances / variances.sum())
         # The same people may have been pooled from each view, so the views' counts do not add up.
-        known = float(np.max(is_own * nearness**2 * [pool.different for pool in pools]))
+        people = np.minimum(walkers, [_PEOPLE_PER_DIFFERENT * pool.different for pool in pools])
+        known = float(np.max(is_own * nearness**2 * people))
         trust = np.float32(weights.sum() / (weights.sum() + _PRIOR_WALKERS))
         directions = spread / np.sqrt(variances)[:, None]
         ignorance = 1 / (1 + (known / _HALF_LEARNT_WALKERS) ** 1.5)
