@@ -8,7 +8,7 @@ install: .venv/installed
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
-	$(BIN)/python -m compileall -q workers service
+	$(BIN)/python -m compileall -q src workers service
 	touch $@
 
 demo: install

@@ -5,7 +5,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from workers.vision.head.rig import Rig
+from gaitid.workers.vision.head.rig import Rig
 
 _SQUARE = np.ones((3, 3), np.uint8)
 

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from workers.capture.recordings import open_recording
-from workers.capture.settings import CameraSettings
-from workers.common import strict_yaml
-from workers.vision.head.rig import Rig
-from workers.vision.silhouette.floor import FloorMap
-from workers.vision.stage import Stage
-from workers.vision.stages import stage_for
+from gaitid.workers.capture.recordings import open_recording
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.common import strict_yaml
+from gaitid.workers.vision.head.rig import Rig
+from gaitid.workers.vision.silhouette.floor import FloorMap
+from gaitid.workers.vision.stage import Stage
+from gaitid.workers.vision.stages import stage_for
 
-GAITID = [sys.executable, "-P", "-m", "service.cli.main"]
+GAITID = [sys.executable, "-P", "-m", "gaitid"]
 
 
 def data_dir() -> Path | None:

@@ -8,19 +8,20 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.common import a_stage
-from service.lab.simulation.footage import Pass, film
-from service.lab.simulation.gait import Path
-from service.lab.simulation.optics import Camera
-from service.lab.simulation.people import Person, random_person
-from service.lab.simulation.sensors import ThermalSensor
-from workers.bus.messages import CameraMessage, Frame, SourceEnd, TimeMark
-from workers.capture.settings import CameraSettings
-from workers.common.boxes import area_px, overlap_px
-from workers.identification.collector import WalkCollector
-from workers.identification.identifier import Identifier
-from workers.matching.gallery import Gallery
-from workers.matching.settings import MatchSettings
-from workers.matching.templater import Templater
+from gaitid.service.lab.simulation.footage import Pass, film
+from gaitid.service.lab.simulation.gait import Path
+from gaitid.service.lab.simulation.optics import Camera
+from gaitid.service.lab.simulation.people import Person, random_person
+from gaitid.service.lab.simulation.sensors import ThermalSensor
+from gaitid.workers.bus.messages import CameraMessage, Frame, SourceEnd, TimeMark
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.common.boxes import area_px, overlap_px
+from gaitid.workers.identification.decision.embedding import embedded
+from gaitid.workers.identification.decision.identifier import Identifier
+from gaitid.workers.identification.teaching.enrolment import WalkCollector
+from gaitid.workers.matching.gallery import Gallery
+from gaitid.workers.matching.settings import MatchSettings
+from gaitid.workers.matching.templater import Templater
 
 CAMERA, FPS = Camera((320, 240), 400, (0, 0, 2.4), tilt_deg=10), 20
 ENROLLED, STRANGERS = 60, 15
@@ -69,7 +70,7 @@ def shift_change() -> Gallery:
             collector = WalkCollector()
             messages = messages_of(sensor, [a_pass(name, people[name], 1, lane_m, rng)])
             named += [
-                (name, templater.template_of(walk)) for each in messages for walk in collector.process(each)
+                (name, templater.templates_of(walk)) for each in messages for walk in collector.process(each)
             ]
     gallery, passes, start_s = Gallery(templater, named), [], 2.0
     for index, name in enumerate(np.concatenate([rng.permutation(list(people)) for _ in range(2)])):
@@ -78,7 +79,7 @@ def shift_change() -> Gallery:
         start_s += rng.choice([0.05, 1.0, 2.5, 5.0])  # abreast, in file, following, apart
 
     identifier, counts, wrong = Identifier(gallery, {"a": CameraSettings(source="a")}), Counter[str](), set()
-    for message in messages_of(sensor, passes):
+    for message in embedded(gallery.model, messages_of(sensor, passes)):
         counts.update(event.verdict for event in identifier.process(message) if event.phase == "end")
         boxes = (
             {place.track: place.box for place in message.positions if place.alone}
@@ -110,7 +111,8 @@ def standing(gallery: Gallery, hours: int = 12, fps: int = 2) -> None:
     )
     tracemalloc.start()
     for n in range(hours * 3600 * fps):
-        for message in stage.process(Frame("a", n / fps, n, frames[n if n < 20 else 20 + n % 90])):
+        frame = Frame("a", n / fps, n, frames[n if n < 20 else 20 + n % 90])
+        for message in embedded(gallery.model, stage.process(frame)):
             identifier.process(message)
         if n % (4 * 3600 * fps) == 3600 * fps:
             print(

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from benchmarks.common import require_data
-from service.analysis.offline import Analysis
-from workers.common.boxes import Box, overlap_share
-from workers.vision.tracking.analyser import TrackedFrame
+from gaitid.service.analysis.offline import Analysis
+from gaitid.workers.common.boxes import Box, overlap_share
+from gaitid.workers.vision.tracking.analyser import TrackedFrame
 
 MIN_OVERLAP = 0.5
 

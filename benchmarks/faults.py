@@ -18,7 +18,7 @@ from benchmarks.common import gaitid, records
 from benchmarks.load import copies
 from benchmarks.site import CAMERA, RunningSite, enrolled_traffic
 from benchmarks.speed import thermal_frames
-from service.lab.demo import free_port
+from gaitid.service.lab.demo import free_port
 from tests.receivers import Mosquitto
 
 

@@ -9,20 +9,21 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from service.lab.simulation.footage import Pass, film
-from service.lab.simulation.gait import Path
-from service.lab.simulation.optics import Camera
-from service.lab.simulation.people import Person, random_person
-from service.lab.simulation.sensors import ThermalSensor
-from workers.bus.messages import CameraMessage, Frame, SourceEnd, TimeMark
-from workers.capture.settings import CameraSettings
-from workers.common.boxes import Box, area_px, overlap_px
-from workers.identification.collector import WalkCollector
-from workers.identification.identifier import Identifier
-from workers.matching.gallery import Gallery
-from workers.matching.settings import MatchSettings
-from workers.matching.templater import Templater
-from workers.vision.stages import stage_for
+from gaitid.service.lab.simulation.footage import Pass, film
+from gaitid.service.lab.simulation.gait import Path
+from gaitid.service.lab.simulation.optics import Camera
+from gaitid.service.lab.simulation.people import Person, random_person
+from gaitid.service.lab.simulation.sensors import ThermalSensor
+from gaitid.workers.bus.messages import CameraMessage, Frame, SourceEnd, TimeMark
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.common.boxes import Box, area_px, overlap_px
+from gaitid.workers.identification.decision.embedding import embedded
+from gaitid.workers.identification.decision.identifier import Identifier
+from gaitid.workers.identification.teaching.enrolment import WalkCollector
+from gaitid.workers.matching.gallery import Gallery
+from gaitid.workers.matching.settings import MatchSettings
+from gaitid.workers.matching.templater import Templater
+from gaitid.workers.vision.stages import stage_for
 
 CAMERA = Camera((320, 240), 330, (0, -7.5, 2.0), tilt_deg=8)
 CAMERAS = {"a": CameraSettings(source="a")}
@@ -67,7 +68,7 @@ def people_and_gallery(
             WalkCollector(),
         )
         walks = [walk for message in scene.messages(15) for walk in collector.process(message)]
-        named += [(name, templater.template_of(walk)) for walk in walks]
+        named += [(name, templater.templates_of(walk)) for walk in walks]
     return people, Gallery(templater, named)
 
 
@@ -99,7 +100,7 @@ def judged(scene: Scene, gallery: Gallery, fps: float) -> Counter[str]:
     identifier, counts = Identifier(gallery, CAMERAS), Counter[str]()
     marks: list[TimeMark] = []
     numbers: dict[str, int] = {}  # each walker's track in vision
-    for message in scene.messages(fps):
+    for message in embedded(gallery.model, scene.messages(fps)):
         marks += [message] if isinstance(message, TimeMark) else []
         for event in identifier.process(message):
             if event.phase == "end" and event.person:

@@ -16,10 +16,10 @@ from torch import nn
 
 from benchmarks.common import a_stage
 from benchmarks.speed import LEAD_IN_S, cost_us, share_looked_at, thermal_frames, with_shadows
-from service.lab.training.export import onnx_graph
-from workers.bus.messages import Cycle, Frame
-from workers.common.networks import Network
-from workers.matching.model import Model
+from gaitid.service.lab.training.export import onnx_graph
+from gaitid.workers.bus.messages import Cycle, Frame
+from gaitid.workers.common.networks import Network
+from gaitid.workers.matching.model import Model
 
 FPS = 30
 _GAITBASE = ((64, 1), (128, 2), (256, 2), (512, 1))  # channels and stride of each block of two convolutions
@@ -43,7 +43,7 @@ def ours() -> Callable[[int, np.ndarray], Any]:
 
     def process(index: int, pixels: np.ndarray) -> Any:
         messages = stage.process(Frame("a", index / FPS, index, pixels))
-        return [model.describe(each) for each in messages if isinstance(each, Cycle)]
+        return model.describe(each for each in messages if isinstance(each, Cycle))
 
     return process
 

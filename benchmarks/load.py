@@ -16,10 +16,10 @@ import numpy as np
 
 from benchmarks.site import CAMERA, RunningSite, enrolled_traffic, grow_gallery
 from benchmarks.speed import LEAD_IN_S, stereo_frames, thermal_frames
-from service.lab.simulation.footage import film
-from service.lab.simulation.sensors import StereoSensor, ThermalSensor
-from service.lab.simulation.site import RIG_CAMERA
-from workers.common import strict_yaml
+from gaitid.service.lab.simulation.footage import film
+from gaitid.service.lab.simulation.sensors import StereoSensor, ThermalSensor
+from gaitid.service.lab.simulation.site import RIG_CAMERA
+from gaitid.workers.common import strict_yaml
 
 ENROLLED = 100
 _SETTLE_S = 15.0

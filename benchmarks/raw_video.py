@@ -5,7 +5,6 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import cv2
 import numpy as np
@@ -13,11 +12,10 @@ from msgspec.structs import replace
 from scipy.signal import find_peaks
 
 from benchmarks.common import enrol, frames_of, records, require_data
-from benchmarks.desk import CAMERA, Door
-from service.analysis.offline import Analysis
-from workers.bus import loop
-from workers.bus.requests import Enroll, Enrolment, Refused, Teach
-from workers.identification.settings import ReviewSettings
+from benchmarks.door import CAMERA, Door
+from gaitid.service.analysis.offline import Analysis
+from gaitid.workers.bus.requests import Enroll, Enrolment, Refused, Teach
+from gaitid.workers.identification.settings import ReviewSettings
 
 FPS, TAUGHT_PASSES = 25, 2
 TAKES = ("second", "indoors", "other-clothes")
@@ -113,9 +111,8 @@ def main(kth: Path, folder: Path) -> None:
             )
             counts += tally(passes_of([kth / person / "indoors.mp4" for person in others], store), set(half))
     print("half enrolled from indoors, four ways:", dict(counts))
-    with mock.patch.object(loop, "report"):
-        for take in TAKES[1:]:
-            print(f"after teaching, {take}:", dict(after_teaching(kth, folder, take)))
+    for take in TAKES[1:]:
+        print(f"after teaching, {take}:", dict(after_teaching(kth, folder, take)))
 
 
 if __name__ == "__main__":

@@ -4,32 +4,37 @@ import json
 import shutil
 import subprocess
 import tempfile
+import threading
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.request import Request, urlopen
 
 import cv2
+import msgpack
 import numpy as np
 import psutil
+import zmq
 from msgspec.structs import replace
 
 from benchmarks.common import GAITID, records
 from benchmarks.load import copies
 from benchmarks.site import CAMERA, RunningSite, enrolled_traffic, grow_gallery
-from service.analysis.offline import Analysis, stored_gallery
-from service.analysis.video import VideoFile
-from service.lab.demo import free_port
-from service.lab.simulation.footage import film
-from service.lab.simulation.sensors import ThermalSensor
-from workers.bus.events import IdentityEvent
-from workers.capture.recordings import open_recording
-from workers.common.durations import DAY_S
-from workers.matching.matcher import Probe
-from workers.matching.settings import MatchSettings
-from workers.matching.templater import Templater
-from workers.store.writer import Writer
+from gaitid.service.analysis.offline import Analysis, stored_gallery
+from gaitid.service.analysis.video import VideoFile
+from gaitid.service.lab.demo import free_port
+from gaitid.service.lab.simulation.footage import film
+from gaitid.service.lab.simulation.sensors import ThermalSensor
+from gaitid.workers.bus.events import IdentityEvent
+from gaitid.workers.capture.recordings import open_recording
+from gaitid.workers.common.durations import DAY_S
+from gaitid.workers.matching.settings import MatchSettings
+from gaitid.workers.matching.templater import Templater
+from gaitid.workers.matching.templates import Probe
+from gaitid.workers.store.writer import Writer
 
 
 def timed(folder: Path, *arguments: Any) -> str:
@@ -39,6 +44,26 @@ def timed(folder: Path, *arguments: Any) -> str:
             peak_mb = max(peak_mb, process.memory_info().rss / 1e6)
             time.sleep(0.005)
     return f"{time.monotonic() - started_s:.2f} s, {peak_mb:.0f} MB" + " FAILED" * (process.returncode > 1)
+
+
+@contextmanager
+def longest_wait(folder: Path) -> Iterator[list[float]]:
+    """Gives the seconds that identification takes over each of a stream of questions. An event would wait as long."""
+    waits_s, done = [0.0], threading.Event()
+
+    def keep_asking() -> None:
+        with zmq.Context.instance().socket(zmq.REQ) as socket:
+            socket.connect(f"ipc://{folder}/gaitid.db.events-catch-up")
+            while not done.wait(0.01):
+                started_s = time.monotonic()
+                socket.send(msgpack.packb({}))
+                socket.recv()
+                waits_s.append(time.monotonic() - started_s)
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(keep_asking)
+        yield waits_s
+        done.set()
 
 
 def median_ms(action: Any) -> float:
@@ -81,7 +106,7 @@ def site_of(people: int, walkers: int, base: Path) -> None:
     grow_gallery(folder / "gaitid.db", people)
     fill_journal(folder / "gaitid.db", walkers, people)
     gallery = stored_gallery(folder / "gaitid.db", Templater(MatchSettings()))
-    probe = Probe(list(map(gallery.model.describe, Analysis(folder / "traffic.npy", {}).walks()[0].cycles)))
+    probe = Probe(gallery.model.describe(Analysis(folder / "traffic.npy", {}).walks()[0].cycles))
     print(f"{people} people, {3 * walkers} events: a decision {median_ms(lambda: gallery.match([probe]))} ms")
     port, token = free_port(), records("tokens", "add", "bench", "--write", cwd=folder)[0]["token"]
     with RunningSite(
@@ -103,6 +128,7 @@ def site_of(people: int, walkers: int, base: Path) -> None:
             "presence",
             "presence --from yesterday --csv",
             "events --from yesterday --csv",
+            "events --json",
             "events --camera c3 --last 5",
             "review",
             f"teach {tracks[0]} walker",
@@ -112,9 +138,12 @@ def site_of(people: int, walkers: int, base: Path) -> None:
             "workers",
             "reload",
             "backup copy.db",
+            "people rename p3 other",
             "people remove p2",
         ):
-            print(f"  {command}: {timed(folder, *command.split())}", flush=True)
+            with longest_wait(folder) as waits_s:
+                cost = timed(folder, *command.split())
+            print(f"  {command}: {cost}; events waited {max(waits_s):.2f} s at most", flush=True)
         time_routes(f"http://127.0.0.1:{port}/api/v1/", token, tracks[1])
         print(
             f"  {sum(each['dropped'] for each in site.health['cameras'].values())} frames dropped meanwhile"
@@ -132,7 +161,7 @@ def time_routes(base: str, token: str, track: str) -> None:
         "health",
         "cameras",
         "events",
-        "events?person=p3",
+        "events?person=p4",
         "events?camera=none",
         "events?from=29d&to=28d",
     ):
@@ -175,6 +204,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         (start := Path(scratch, "start")).mkdir()
         recording = enrolled_traffic(start, 3)
-        for size in ((100, 30_000), (1000, 300_000), (10_000, 30_000)):
+        for size in ((100, 30_000), (20, 300_000), (1000, 300_000), (10_000, 30_000)):
             site_of(*size, start)
         long_video(start, recording)

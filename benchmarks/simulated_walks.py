@@ -9,11 +9,11 @@ import numpy as np
 
 from benchmarks.common import gaitid, records
 from benchmarks.stereo import tracked
-from service.lab.simulation.footage import Pass, film
-from service.lab.simulation.gait import Path
-from service.lab.simulation.people import Person, random_outfit, random_person, with_bag, with_coat
-from service.lab.simulation.sensors import StereoSensor, ThermalSensor
-from service.lab.simulation.site import RIG_CAMERA, THERMAL_CAMERA, THERMAL_FPS
+from gaitid.service.lab.simulation.footage import Pass, film
+from gaitid.service.lab.simulation.gait import Path
+from gaitid.service.lab.simulation.people import Person, random_outfit, random_person, with_bag, with_coat
+from gaitid.service.lab.simulation.sensors import StereoSensor, ThermalSensor
+from gaitid.service.lab.simulation.site import RIG_CAMERA, THERMAL_CAMERA, THERMAL_FPS
 
 PEOPLE = 46
 FIRST_SEED = 10_000_000  # apart from the people that the default model is trained on

@@ -12,18 +12,18 @@ import numpy as np
 import psutil
 
 from benchmarks.common import GAITID, records
-from service.config import load_config
-from service.lab.simulation.footage import Pass, film
-from service.lab.simulation.gait import Path as Route
-from service.lab.simulation.optics import Camera
-from service.lab.simulation.people import random_person
-from service.lab.simulation.sensors import ThermalSensor
-from service.runtime.layout import links_for
-from workers.bus.subscriber import NEW_EPOCH, Subscriber
-from workers.matching.settings import MatchSettings
-from workers.matching.templater import Templater
-from workers.matching.templates import EncoderTemplate, encoded
-from workers.store.database import connect
+from gaitid.service.config import load_config
+from gaitid.service.lab.simulation.footage import Pass, film
+from gaitid.service.lab.simulation.gait import Path as Route
+from gaitid.service.lab.simulation.optics import Camera
+from gaitid.service.lab.simulation.people import random_person
+from gaitid.service.lab.simulation.sensors import ThermalSensor
+from gaitid.service.runtime.layout import links_for
+from gaitid.workers.bus.subscriber import NEW_EPOCH, Subscriber
+from gaitid.workers.matching.settings import MatchSettings
+from gaitid.workers.matching.templater import Templater
+from gaitid.workers.matching.templates import EncoderTemplate, encoded
+from gaitid.workers.store.database import connect
 
 CAMERA = Camera((320, 240), 380, (0, -7.5, 2.0), tilt_deg=8)
 WALKS_EACH = 4
@@ -64,7 +64,8 @@ def grow_gallery(store: Path, people: int) -> None:
                     rows, np.array([45.0 * walk], np.float32), np.array([1.1], np.float32)
                 )
                 db.execute(
-                    "INSERT INTO templates VALUES (?, ?, ?)", (walk_id, templater.key, encoded(template))
+                    "INSERT INTO templates VALUES (?, ?, ?)",
+                    (walk_id, templater.key, encoded({"encoder": template})),
                 )
 
 

@@ -11,17 +11,17 @@ import zmq
 
 from benchmarks.baseline import StereoBaseline, ThermalBaseline
 from benchmarks.common import a_stage, data_dir, frames_of
-from service.lab.simulation.footage import Pass, film
-from service.lab.simulation.gait import Path
-from service.lab.simulation.optics import Camera
-from service.lab.simulation.people import random_person
-from service.lab.simulation.sensors import StereoSensor, ThermalSensor
-from service.lab.simulation.site import RIG_CAMERA
-from workers.bus.messages import Frame
-from workers.bus.security import Link
-from workers.bus.sockets import Inbox, Outbox
-from workers.capture.pairs import halves
-from workers.vision.stage import Stage
+from gaitid.service.lab.simulation.footage import Pass, film
+from gaitid.service.lab.simulation.gait import Path
+from gaitid.service.lab.simulation.optics import Camera
+from gaitid.service.lab.simulation.people import random_person
+from gaitid.service.lab.simulation.sensors import StereoSensor, ThermalSensor
+from gaitid.service.lab.simulation.site import RIG_CAMERA
+from gaitid.workers.bus.messages import Frame
+from gaitid.workers.bus.security import Link
+from gaitid.workers.bus.sockets import Inbox, Outbox
+from gaitid.workers.capture.pairs import halves
+from gaitid.workers.vision.stage import Stage
 
 LEAD_IN_S = 2  # of empty scene, untimed: walkers who are learnt as background are followed only in pieces
 

@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 
 from benchmarks.common import a_stage, require_data
-from service.lab.simulation.body import cranium_radius_m, dress
-from service.lab.simulation.footage import MOTION_FPS, Pass, film
-from service.lab.simulation.people import random_person
-from service.lab.simulation.sensors import StereoSensor
-from service.lab.simulation.site import RIG_CAMERA, RIG_FPS
-from workers.bus.messages import Frame, SourceEnd, Stride
-from workers.vision.head.features import features_of
-from workers.vision.head.strides import joined
+from gaitid.service.lab.simulation.body import cranium_radius_m, dress
+from gaitid.service.lab.simulation.footage import MOTION_FPS, Pass, film
+from gaitid.service.lab.simulation.people import random_person
+from gaitid.service.lab.simulation.sensors import StereoSensor
+from gaitid.service.lab.simulation.site import RIG_CAMERA, RIG_FPS
+from gaitid.workers.bus.messages import Frame, SourceEnd, Stride
+from gaitid.workers.vision.head.features import features_of
+from gaitid.workers.vision.head.strides import joined
 
 _SPINE = {"pelvis": "root", "waist": "lowerback", "chest": "upperback", "neck": "thorax", "head": "head"}
 _LIMBS = {"hip": "hipjoint", "knee": "femur", "ankle": "tibia", "toe": "toes"}

@@ -14,13 +14,13 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.common import require_data
-from service.lab.evaluation.dataset import Sample, read_samples
-from service.lab.evaluation.statistics import Tally
-from service.lab.evaluation.trials import Enroller
-from workers.bus.requests import Walk
-from workers.identification.sightings import Evidence
-from workers.matching.gallery import Gallery, Match
-from workers.matching.settings import MatchSettings
+from gaitid.service.lab.evaluation.dataset import Sample, read_samples
+from gaitid.service.lab.evaluation.statistics import Tally
+from gaitid.service.lab.evaluation.trials import Enroller
+from gaitid.workers.bus.requests import Walk
+from gaitid.workers.identification.decision.tracks import Evidence
+from gaitid.workers.matching.gallery import Gallery, Match
+from gaitid.workers.matching.settings import MatchSettings
 
 RATES = 0.01, 0.003
 SIZES = 1, 3, 10, 20
@@ -72,7 +72,7 @@ def matches_along(gallery: Gallery, walks: list[Walk]) -> list[Match]:
     """After each cycle or stride of one track."""
     evidence, matches = Evidence(), []
     for walk in walks:
-        for feature in [*map(gallery.model.describe, walk.cycles), *walk.strides]:
+        for feature in [*gallery.model.describe(walk.cycles), *walk.strides]:
             evidence.add(feature)
             matches.append(gallery.match([evidence.probe], evidence.looks))
     return matches

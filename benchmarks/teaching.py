@@ -9,17 +9,25 @@ import tempfile
 from collections import Counter
 from multiprocessing import get_context
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 
-from benchmarks.desk import CAMERA, Door
-from service.lab.simulation.people import random_outfit, with_bag, with_coat
-from service.lab.training.simulated import Look, cycle_of, usual_person
-from workers.bus import loop
-from workers.bus.messages import Cycle
-from workers.bus.requests import Discard, Enroll, Enrolment, Group, Groups, ListGroups, Refused, Teach, Walk
-from workers.identification.settings import ReviewSettings
+from benchmarks.door import CAMERA, Door
+from gaitid.service.lab.simulation.people import random_outfit, with_bag, with_coat
+from gaitid.service.lab.training.simulated import Look, cycle_of, usual_person
+from gaitid.workers.bus.messages import Cycle
+from gaitid.workers.bus.requests import (
+    Discard,
+    Enroll,
+    Enrolment,
+    Group,
+    Groups,
+    ListGroups,
+    Refused,
+    Teach,
+    Walk,
+)
+from gaitid.workers.identification.settings import ReviewSettings
 
 RESIDENTS, STRANGERS, DAYS, PASSES, LESSONS = 20, 20, 30, 4, 10
 WRONG_SHARE = 0.05
@@ -93,7 +101,7 @@ class Operator:
 
 def run(months: list[Month], mistake: str) -> np.ndarray:
     """For each day, in percent: residents' passes named, residents' misnamed, and strangers' named at any moment."""
-    with tempfile.TemporaryDirectory() as folder, mock.patch.object(loop, "report"):
+    with tempfile.TemporaryDirectory() as folder:
         door = Door(Path(folder, "gaitid.db"), ReviewSettings(keep="24h"))
         enrolments = [
             Enrolment(str(n), [Walk(CAMERA, each) for each in months[n][0]]) for n in range(RESIDENTS)

@@ -2,6 +2,7 @@
 ARG BASE=docker.io/library/python:3.12-slim
 FROM $BASE
 COPY pyproject.toml README.md /src/
+COPY src /src/src
 COPY workers /src/workers
 COPY service /src/service
 RUN python3 -m venv /opt/gaitid && /opt/gaitid/bin/pip install --no-cache-dir '/src[console]' && rm -r /src \

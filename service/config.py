@@ -7,13 +7,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from workers.bus.security import is_file, is_loopback
-from workers.capture.settings import CameraSettings, Label
-from workers.common import strict_yaml
-from workers.common.durations import Duration, seconds_of
-from workers.identification.settings import Endpoint, EventSettings, ReviewSettings
-from workers.matching.settings import MatchSettings
-from workers.outputs.settings import MqttSettings, WebhookSettings
+from gaitid.workers.bus.security import is_file, is_loopback
+from gaitid.workers.capture.settings import CameraSettings, Label
+from gaitid.workers.common import strict_yaml
+from gaitid.workers.common.durations import Duration, seconds_of
+from gaitid.workers.identification.settings import Endpoint, EventSettings, ReviewSettings
+from gaitid.workers.matching.settings import MatchSettings
+from gaitid.workers.outputs.settings import MqttSettings, WebhookSettings
 
 DEFAULT_PATH = Path("config.yaml")
 _NUMBER = "{n}"

@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from service.runtime.layout import Job, companions_of, named_event_links, private_event_links
-from workers.bus import loop
-from workers.bus.security import close_context
-from workers.common.durations import seconds_of
-from workers.common.errors import InputError
-from workers.store.files import beside
+from gaitid.service.runtime.layout import Job, identification_settings, named_event_links, private_event_links
+from gaitid.workers.bus import loop
+from gaitid.workers.bus.security import close_context
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.store.files import beside
 
 
 class Running(NamedTuple):
@@ -25,22 +24,7 @@ class Running(NamedTuple):
 
 
 def identification(job: Job) -> Running:
-    from workers.identification.settings import Settings
-    from workers.identification.worker import IdentificationWorker, Links
-
-    def settings_of(job: Job) -> Settings:
-        config = job.config
-        reporters: list[str] = [role for role in companions_of(config) if role != "console"]
-        grace_s = seconds_of(config.erasure_grace)
-        return Settings(
-            config.store_path,
-            config.cameras,
-            config.matching,
-            config.events,
-            config.review,
-            grace_s,
-            reporters,
-        )
+    from gaitid.workers.identification.worker import IdentificationWorker, Links
 
     private, named = private_event_links(job.config), named_event_links(job.config)
     links = Links(
@@ -50,16 +34,16 @@ def identification(job: Job) -> Running:
         events=list({private.events, named.events}),
         catch_up=list({private.catch_up, named.catch_up}),
     )
-    worker = IdentificationWorker(settings_of(job), links)
+    worker = IdentificationWorker(identification_settings(job.config), links)
     if job.config.metrics_port:
-        from workers.identification.metrics import serve_metrics
+        from gaitid.workers.identification.health.metrics import serve_metrics
 
-        serve_metrics(worker.health, job.config.metrics_port)
-    return Running(worker, lambda job: worker.adopt(settings_of(job)))
+        serve_metrics(worker.core.health, job.config.metrics_port)
+    return Running(worker, lambda job: worker.adopt(identification_settings(job.config)))
 
 
 def vision(job: Job) -> Running:
-    from workers.vision.worker import Links, VisionWorker
+    from gaitid.workers.vision.worker import Links, VisionWorker
 
     links = Links(job.frames(job.share), job.features(), job.private(f"views-{job.share}"))
     worker = VisionWorker(links, beside(job.config.store_path, "cameras"))
@@ -67,14 +51,14 @@ def vision(job: Job) -> Running:
 
 
 def live(job: Job) -> Running:
-    from workers.capture.worker import LiveWorker
+    from gaitid.workers.capture.worker import LiveWorker
 
     (name,) = job.cameras
     return Running(LiveWorker(name, job.config.cameras[name], job.frames_of_cameras()[name]))
 
 
 def replay(job: Job) -> Running:
-    from workers.capture.worker import ReplayWorker
+    from gaitid.workers.capture.worker import ReplayWorker
 
     worker = ReplayWorker()
     return Running(worker, lambda job: worker.adopt(job.camera_settings, job.frames_of_cameras()))
@@ -82,7 +66,7 @@ def replay(job: Job) -> Running:
 
 def console(job: Job) -> Running:
     try:
-        from service.console.worker import ConsoleWorker
+        from gaitid.service.console.worker import ConsoleWorker
     except ModuleNotFoundError as error:
         raise InputError(
             "the console needs Flask; in gaitid's folder, run: pip install '.[console]'"
@@ -92,7 +76,7 @@ def console(job: Job) -> Running:
 
 
 def outputs(job: Job) -> Running:
-    from workers.outputs.worker import OutputsWorker, destinations_of
+    from gaitid.workers.outputs.worker import OutputsWorker, destinations_of
 
     config = job.config
     destinations = destinations_of(config.store_path, config.mqtt, config.webhooks)
@@ -101,16 +85,16 @@ def outputs(job: Job) -> Running:
 
 
 def backups(job: Job) -> Running:
-    from service.runtime.backups import BackupWorker
+    from gaitid.service.runtime.backups import BackupWorker
 
     assert job.config.backups
     return Running(BackupWorker(job.config.store_path, job.config.backups, job.private("requests")))
 
 
 def check(job: Job) -> Running:
-    from service.runtime.trial import Trial
+    from gaitid.service.runtime.preflight import Preflight
 
-    return Running(Trial(job))
+    return Running(Preflight(job))
 
 
 ROLES = {
@@ -120,7 +104,7 @@ ROLES = {
 
 def load_kernels(job: Job) -> None:
     if job.role == "vision":
-        from workers.vision.warm_up import warm_up
+        from gaitid.workers.vision.warm_up import warm_up
 
         warm_up({camera.kind for camera in job.camera_settings.values()})
 

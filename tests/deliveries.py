@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from gaitid.workers.bus import loop
+from gaitid.workers.outputs import delivery
+from gaitid.workers.outputs.delivery import DeliveryThread
+from gaitid.workers.outputs.mqtt import Mqtt
+from gaitid.workers.outputs.settings import MqttSettings, WebhookSettings
+from gaitid.workers.outputs.webhook import Webhook
+from gaitid.workers.store.writer import Writer, create_if_new
 from tests.events import an_event
-from workers.bus import loop
-from workers.outputs import delivery
-from workers.outputs.delivery import DeliveryThread
-from workers.outputs.mqtt import Mqtt
-from workers.outputs.settings import MqttSettings, WebhookSettings
-from workers.outputs.webhook import Webhook
-from workers.store.writer import Writer, create_if_new
 
 STORE = Path("gaitid.db")
 HEALTH = {

@@ -2,12 +2,20 @@
 
 import time
 import uuid
+from pathlib import Path
 
-from service.runtime.logs import text_line
-from workers.bus.events import IdentityEvent
+from gaitid.service.runtime.client import reader
+from gaitid.service.runtime.logs import text_line
+from gaitid.workers.bus.events import IdentityEvent
 
 
-def an_event(person=None, **changes):
+def id_of(name):
+    with reader(Path("gaitid.db")) as tables:
+        return tables.people.named(name).uid
+
+
+def an_event(name=None, **changes):
+    person = name and id_of(name)
     fields = {
         "time": time.time(),
         "zone": "z",
@@ -16,6 +24,7 @@ def an_event(person=None, **changes):
         "phase": "end",
         "verdict": "identified" if person else "unknown",
         "person": person,
+        "person_id": person,
         "named": [person] if person else [],
         "score": 0.999 if person else 0.3,
         "candidates": [],

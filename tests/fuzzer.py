@@ -5,9 +5,9 @@ import random
 import msgpack
 import numpy as np
 
-from workers.bus import messages as m
-from workers.bus.codec import encode
-from workers.bus.requests import Enroll, Enrolment, Remove, TakeWalks, Walk
+from gaitid.workers.bus import messages as m
+from gaitid.workers.bus.codec import encode
+from gaitid.workers.bus.requests import Enroll, Enrolment, Remove, TakeWalks, Walk
 
 _CYCLE = m.Cycle("a", 1.0, 1, 1.0, np.ones((9, 44), np.uint64), np.arange(-8, 1) / 9, (0.0, 0.0))
 _STRIDE = m.Stride("a", 1.0, 1, np.c_[np.arange(-9, 1) / 9, np.ones((10, 3))])

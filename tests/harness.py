@@ -11,7 +11,7 @@ import yaml
 import zmq
 
 from benchmarks.common import GAITID, gaitid, records
-from workers.bus.socket_files import reachable
+from gaitid.workers.bus.socket_files import reachable
 
 NOBODY = 65534
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")

@@ -16,7 +16,7 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 import paho.mqtt.client as paho
 import pytest
 
-from service.lab.demo import free_port
+from gaitid.service.lab.demo import free_port
 from tests.harness import wait_for
 
 MOSQUITTO = shutil.which("mosquitto") or shutil.which("/usr/sbin/mosquitto")

@@ -3,12 +3,12 @@
 import numpy as np
 
 from benchmarks.common import a_stage
-from service.lab.simulation.footage import Pass, film
-from service.lab.simulation.gait import Path
-from service.lab.simulation.optics import Camera
-from service.lab.simulation.people import random_person
-from service.lab.simulation.sensors import ThermalSensor
-from workers.bus.messages import Frame, SourceEnd
+from gaitid.service.lab.simulation.footage import Pass, film
+from gaitid.service.lab.simulation.gait import Path
+from gaitid.service.lab.simulation.optics import Camera
+from gaitid.service.lab.simulation.people import random_person
+from gaitid.service.lab.simulation.sensors import ThermalSensor
+from gaitid.workers.bus.messages import Frame, SourceEnd
 
 SIDE_CAMERA = Camera((320, 240), 380, (0, -7.5, 2.0), tilt_deg=8, distortion=(-0.08, 0.01))
 RIGHTWARD = Path((-3.8, 0), 0, 7.6)
@@ -27,9 +27,12 @@ def filmed(passes, fps=30, duration_s=None, camera=SIDE_CAMERA, **sensor):
     return tuple(zip(*film(ThermalSensor(camera, **sensor), passes, fps, duration_s), strict=True))
 
 
-def analysed(frames, fps=30, ignore=(), segmented=False):
+def analysed(frames, fps=30, ignore=(), segmented=False, **settings):
     """Messages and foreground masks."""
-    stage, masks = a_stage("camera", ignore=ignore, kind="silhouettes" if segmented else "thermal"), []
+    stage, masks = (
+        a_stage("camera", ignore=ignore, kind="silhouettes" if segmented else "thermal", **settings),
+        [],
+    )
     stage.watchers.append(lambda view: masks.append(view.foreground() > 0))
     inputs = [
         *(Frame("camera", n / fps, n, pixels) for n, pixels in enumerate(frames)),

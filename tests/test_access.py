@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 import zmq
 
-from service.config import Config
-from service.runtime.layout import named_event_links
+from gaitid.service.config import Config
+from gaitid.service.runtime.layout import named_event_links
+from gaitid.workers.bus.endpoints import open_socket
+from gaitid.workers.bus.security import Link
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.identification.settings import EventSettings
 from tests.harness import NOBODY, needs_root
-from workers.bus.endpoints import open_socket
-from workers.bus.security import Link
-from workers.common.errors import InputError
-from workers.identification.settings import EventSettings
 
 TCP = "tcp://127.0.0.1:7000"
 

@@ -9,13 +9,13 @@ import pytest
 import zmq
 
 from benchmarks.common import gaitid, records
-from service.config import load_config
-from service.lab.demo import free_port
-from service.runtime.layout import links_for
+from gaitid.service.config import load_config
+from gaitid.service.lab.demo import free_port
+from gaitid.service.runtime.layout import links_for
+from gaitid.workers.bus.endpoints import open_socket
+from gaitid.workers.bus.security import Link
+from gaitid.workers.bus.subscriber import Subscriber, ask
 from tests.harness import wait_for
-from workers.bus.endpoints import open_socket
-from workers.bus.security import Link
-from workers.bus.subscriber import Subscriber, ask
 
 
 @pytest.mark.long

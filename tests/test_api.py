@@ -3,10 +3,10 @@ from datetime import datetime
 from pathlib import Path
 
 from benchmarks.common import records
-from service.console.app import ROUTES
-from service.console.openapi import openapi
-from service.console.tokens import Tokens
-from service.lab.demo import free_port
+from gaitid.service.console.api import ROUTES
+from gaitid.service.console.openapi import openapi
+from gaitid.service.console.tokens import Tokens
+from gaitid.service.lab.demo import free_port
 from tests.harness import wait_for
 from tests.walks import SILHOUETTE_CAMERA, enrol, record
 from tests.web import Client, needs_nginx, nginx
@@ -14,7 +14,7 @@ from tests.web import Client, needs_nginx, nginx
 
 def test_the_openapi_file_is_the_codes():
     assert json.loads((Path(__file__).parents[1] / "docs/openapi.json").read_text()) == json.loads(
-        json.dumps(openapi(ROUTES))
+        json.dumps(openapi())
     )
 
 

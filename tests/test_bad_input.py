@@ -7,11 +7,11 @@ import pytest
 import zmq
 
 from benchmarks.common import gaitid
+from gaitid.workers.bus.endpoints import MAX_PART_BYTES, open_socket
+from gaitid.workers.bus.security import Link
+from gaitid.workers.store.files import running_service
 from tests.fuzzer import malformed
 from tests.harness import assert_refused, wait_for
-from workers.bus.endpoints import MAX_PART_BYTES, open_socket
-from workers.bus.security import Link
-from workers.store.files import running_service
 
 
 @pytest.mark.long

@@ -7,15 +7,15 @@ import pytest
 import yaml
 
 from benchmarks.common import gaitid, records
-from service.calibration.foreign import import_rig
-from service.lab.simulation.optics import Camera
-from service.lab.simulation.sensors import StereoSensor
-from service.lab.simulation.site import THERMAL_CAMERA
+from gaitid.service.calibration.foreign import import_rig
+from gaitid.service.lab.simulation.optics import Camera
+from gaitid.service.lab.simulation.sensors import StereoSensor
+from gaitid.service.lab.simulation.site import THERMAL_CAMERA
+from gaitid.workers.common import strict_yaml
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.vision.head.rig import load_rig
+from gaitid.workers.vision.silhouette.floor import FloorMap
 from tests.harness import assert_refused
-from workers.common import strict_yaml
-from workers.common.errors import InputError
-from workers.vision.head.rig import load_rig
-from workers.vision.silhouette.floor import FloorMap
 
 SENSOR = StereoSensor(Camera((752, 480), 700, (0, 0, 3.0), tilt_deg=35, roll_deg=2, distortion=(-0.1, 0)))
 

@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 
 from benchmarks.common import frames_of, gaitid, records
-from service.lab.simulation.footage import film
-from service.lab.simulation.gait import Path
-from service.lab.simulation.optics import Camera
-from service.lab.simulation.sensors import StereoSensor
-from service.lab.simulation.site import RIG_CAMERA
+from gaitid.service.lab.simulation.footage import film
+from gaitid.service.lab.simulation.gait import Path
+from gaitid.service.lab.simulation.optics import Camera
+from gaitid.service.lab.simulation.sensors import StereoSensor
+from gaitid.service.lab.simulation.site import RIG_CAMERA
+from gaitid.workers.bus.messages import Cycle, Frame, SourceEnd, Stride, TrackStart
+from gaitid.workers.capture.framing import picture_in
+from gaitid.workers.capture.pairs import halves
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.common import strict_yaml
+from gaitid.workers.vision.feed import CameraFeed
 from tests.scenes import a_pass, analysed, filmed, of_type
-from workers.bus.messages import Cycle, Frame, SourceEnd, Stride, TrackStart
-from workers.capture.pairs import halves
-from workers.capture.settings import CameraSettings
-from workers.capture.thermal import picture_in
-from workers.common import strict_yaml
-from workers.vision.feed import CameraFeed
 
 COUNTS = np.random.default_rng(0).integers(0, 16000, (512, 256), np.uint16)
 

@@ -12,11 +12,11 @@ import numpy as np
 import yaml
 
 from benchmarks.common import gaitid, records
-from service.config import Hosts
+from gaitid.service.config import Hosts
+from gaitid.workers.store.writer import Writer
 from tests.events import an_event
 from tests.harness import assert_refused, names, wait_for
 from tests.walks import SILHOUETTE_CAMERA, enrol, record, silhouettes_of
-from workers.store.writer import Writer
 
 
 def change_config(**sections):

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.config import load_config
-from service.runtime.log_names import as_word
-from workers.common.errors import InputError
+from gaitid.service.config import load_config
+from gaitid.service.runtime.log_names import as_word
+from gaitid.workers.common.errors import InputError
 
 CLEAN = "store: données/é.db\ncameras:\n  entrée:\n    source: vidéo.mp4\n    zone: no\n    loop: true\n    fps: 8.6\n"
 

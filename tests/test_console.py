@@ -8,8 +8,8 @@ import pytest
 from selenium.webdriver import Keys
 
 from benchmarks.common import frames_of, records
-from service.console.tokens import Tokens
-from service.lab.demo import free_port
+from gaitid.service.console.tokens import Tokens
+from gaitid.service.lab.demo import free_port
 from tests.harness import names, wait_for
 from tests.test_streams import PASSWORD, mjpeg_camera
 from tests.walks import SILHOUETTE_CAMERA, enrol, record

@@ -5,9 +5,10 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks import handover
-from workers.bus.messages import Cycle, Interruption, Position, TimeMark, TrackEnd, TrackStart
-from workers.capture.settings import CameraSettings
-from workers.identification.identifier import Identifier
+from gaitid.workers.bus.messages import Cycle, Interruption, Position, TimeMark, TrackEnd, TrackStart
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.identification.decision.embedding import embedded
+from gaitid.workers.identification.decision.identifier import Identifier
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +29,12 @@ def cycles(cast):
     return walks
 
 
+def events_of(identifier, *messages):
+    return [
+        event for each in embedded(identifier.gallery.model, messages) for event in identifier.process(each)
+    ]
+
+
 def ends_of(gallery, *pieces):
     """One track that shows each piece in turn. A piece is some cycles, or None for an interruption."""
     identifier, messages = Identifier(gallery, handover.CAMERAS), [TrackStart("a", 0, 1)]
@@ -39,7 +46,7 @@ def ends_of(gallery, *pieces):
                 Cycle("a", len(messages), 1, cycle.period_s, cycle.silhouettes, cycle.offsets_s, cycle.travel)
             )
     messages.append(TrackEnd("a", len(messages) + 2, 1, "too short"))
-    events = [event for message in messages for event in identifier.process(message)]
+    events = events_of(identifier, *messages)
     return [event.person or event.verdict for event in events if event.phase == "end"]
 
 
@@ -66,20 +73,12 @@ def test_a_track_ends_when_its_cycles_become_somebody_elses(cast, cycles):
     assert ends_of(cast[1], cycles["p0"], cycles["p2"]) == ["p0", "unknown"]
 
 
-def test_a_name_that_is_withdrawn_or_changed_gives_an_update(cast, cycles):
+def test_a_name_that_is_withdrawn_gives_an_update(cast, cycles):
     identifier = Identifier(handover.people_and_gallery(2, 1)[1], handover.CAMERAS)
-    for message in (TrackStart("a", 0, cycles["p0"][0].track), *cycles["p0"]):
-        identifier.process(message)
-    events = (
-        identifier.rename("p0", "other")
-        + identifier.rename("other", None)
-        + identifier.process(cycles["p0"][-1])
-    )
-    assert [(event.phase, event.person, event.named) for event in events[:2]] == [
-        ("update", "other", ["other"]),
-        ("update", None, []),
-    ]
-    assert not any(event.person or event.names() & {"p0", "other"} for event in events[1:])
+    assert events_of(identifier, TrackStart("a", 0, cycles["p0"][0].track), *cycles["p0"])[-1].person == "p0"
+    events = identifier.withdraw({"p0"}) + events_of(identifier, cycles["p0"][-1])
+    assert (events[0].phase, events[0].verdict) == ("update", "unknown")
+    assert not any("p0" in event.people() for event in events)
 
 
 def test_when_fused_tracks_part_the_name_stays_with_its_evidence(cast, cycles):
@@ -93,8 +92,7 @@ def test_when_fused_tracks_part_the_name_stays_with_its_evidence(cast, cycles):
                 TimeMark(camera, time_s, [Position(track, (0, 0, 9, 9), True, (time_s, y_m))])
             )
         if step == 40:
-            for cycle in cycles["p0"][:2]:
-                events += identifier.process(cycle)
+            events += events_of(identifier, *cycles["p0"][:2])
     for camera in cameras:
         events += identifier.process(TrackEnd(camera, 13, track, "too short"))
     events += identifier.process(TimeMark("rig", 14, []))
@@ -109,11 +107,7 @@ def test_no_track_ends_before_it_began(cast, cycles):
     identifier = Identifier(cast[1], handover.CAMERAS)
     shown = [*cycles["p0"][:4], *cycles["p1"][:3], *cycles["p2"][:4]]
     messages = [replace(cycle, track=1, time_s=0.3 * place) for place, cycle in enumerate(shown, 1)]
-    events = [
-        event
-        for message in (TrackStart("a", 0, 1), *messages, TrackEnd("a", 4, 1, ""))
-        for event in identifier.process(message)
-    ]
+    events = events_of(identifier, TrackStart("a", 0, 1), *messages, TrackEnd("a", 4, 1, ""))
     began_s = {event.track: event.time for event in events if event.phase == "new"}
     assert len(began_s) == 3 and all(
         each.time >= began_s[each.track] for each in events if each.phase == "end"

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from service.lab.simulation.footage import Pass
-from service.lab.simulation.gait import Path
+from gaitid.service.lab.simulation.footage import Pass
+from gaitid.service.lab.simulation.gait import Path
+from gaitid.workers.bus.messages import Cycle, Interruption, TrackEnd, TrackStart
 from tests.scenes import a_pass, analysed, filmed, of_type, person
-from workers.bus.messages import Cycle, Interruption, TrackEnd, TrackStart
 
 
 def spliced(path, fps, stature_m=1.75):

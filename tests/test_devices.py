@@ -9,16 +9,16 @@ from pathlib import Path
 import pytest
 
 from benchmarks.common import records
-from service.lab.simulation.sensors import StereoSensor
-from service.lab.simulation.site import RIG_CAMERA
+from gaitid.service.lab.simulation.sensors import StereoSensor
+from gaitid.service.lab.simulation.site import RIG_CAMERA
+from gaitid.workers.common import strict_yaml
 from tests.harness import wait_for
-from workers.common import strict_yaml
 
 # Each line of its input is a device's modes and a camera's settings. It prints what the first frame is.
 FIRST_FRAMES = """
 import json, os, sys
-from workers.capture.live import live_frames
-from workers.capture.settings import CameraSettings
+from gaitid.workers.capture.live import live_frames
+from gaitid.workers.capture.settings import CameraSettings
 for line in sys.stdin:
     os.environ["MOCK_MODES"], settings = json.loads(line)
     try:

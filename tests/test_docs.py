@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.common import gaitid
-from service.config import Config
-from service.lab.demo import free_port
+from gaitid.service.config import Config
+from gaitid.service.lab.demo import free_port
 from tests.harness import wait_for
 
 ROOT = Path(__file__).parents[1]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import random
 import shutil
 import sqlite3
 import subprocess
@@ -10,17 +11,20 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from benchmarks.common import GAITID, gaitid, records
-from service.runtime.log_names import change_name_in_logs
-from tests.events import an_event, log_line
+from gaitid.service.runtime.log_names import change_name_in_logs
+from gaitid.workers.bus.requests import Remove, Renew
+from gaitid.workers.common.durations import DAY_S
+from gaitid.workers.store.tables import NEEDS_WIPE
+from gaitid.workers.store.upkeep import Ageing
+from gaitid.workers.store.wiping import Wiper
+from gaitid.workers.store.writer import Writer, create_if_new
+from tests.events import an_event, id_of, log_line
 from tests.harness import assert_refused, names, wait_for
-from workers.bus.requests import Remove, Renew
-from workers.common.durations import DAY_S
-from workers.identification.upkeep import Ageing
-from workers.store.writer import Writer
 
 EVERYBODY = ["person-01", "person-02", "person-03"]
 
@@ -108,11 +112,11 @@ def test_only_a_whole_grace_of_running_erases_for_age(store, monkeypatch):
                 ageing.erase_due()
                 clocks.update(wall=clocks["wall"] + 3600, running=clocks["running"] + 3600)
             with writer.transaction() as tables:
-                notices = ageing.notices(tables.people.expired_by(time.time()))
+                notices = ageing.notices()
                 return len(tables.people.listing()), bool(tables.journal.select("1")), set(notices)
 
     with closing(Writer(store)) as writer:
-        writer.change(Renew("test", "person-01", clocks["wall"] + 90 * DAY_S))
+        writer.change(Renew("test", id_of("person-01"), clocks["wall"] + 90 * DAY_S))
     assert run_for(30) == (3, True, set())
     clocks["wall"] += 365 * DAY_S
     assert run_for(20) == (3, True, {"expired people", "old events"})
@@ -140,17 +144,55 @@ def test_expiry_stops_the_naming_at_once_and_the_service_erases_later(site, stor
 
 def test_walks_are_not_added_to_an_expired_enrolment(site, store):
     with closing(Writer(store)) as writer:
-        writer.change(Renew("test", "person-01", time.time() - 1))
+        writer.change(Renew("test", id_of("person-01"), time.time() - 1))
     walk = site / "enroll/person-01/walk-1/thermal.mp4"
     assert_refused(gaitid("enroll", "person-01", walk), "expired", "--expires")
     records("enroll", "person-01", walk, "--expires", "1h", "--basis", "form 12")
     assert records("people", "list")[0]["note"] is None
 
 
+@given(seed=st.integers(0, 2**32))
+@settings(max_examples=5)
+def test_wiping_leaves_no_copy_of_a_deleted_row_and_harms_no_other(tmp_path_factory, seed):
+    """Rows that grow and go in a random order make SQLite move them between pages."""
+    rng, path = random.Random(seed), tmp_path_factory.mktemp("wiped") / "gaitid.db"
+    create_if_new(path)
+    rows = {f"key {rng.getrandbits(64)}": rng.choice(["kept;", "secret;"]) for _ in range(4000)}
+    with closing(Writer(path)) as writer:
+        with writer.transaction() as tables:
+            for key, word in [*rows.items()] * 2:
+                tables.meta.set(key + word, word * rng.randrange(1, 40))
+            for key in rows:
+                tables.meta.delete(key + "secret;")
+            tables.meta.set(NEEDS_WIPE, 1)
+        tables.connection.execute("PRAGMA wal_checkpoint")
+        assume(b"secret" in path.read_bytes())
+        assert Wiper(writer).run() == "done"
+        with writer.transaction():  # which writes every page again, from the cache
+            tables.connection.execute("UPDATE meta SET value = upper(value)")
+        assert tables.connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        assert all(tables.meta.get(key + word) for key, word in rows.items() if word == "kept;")
+    assert b"secret" not in path.read_bytes()
+
+
+def test_events_go_on_between_the_steps_of_an_erasure_and_hide_it_until_it_ends(store):
+    event = an_event("person-01")
+    with closing(Writer(store)) as writer:
+        writer.record([replace(event, track=f"{n:016x}", time=1e4 * n) for n in range(1000)])
+        writer.change(Remove("test", event.person))
+        wiper = Wiper(writer)
+        assert [wiper.run(for_s=0) for _ in range(2)] == ["working"] * 2
+        assert writer.record([an_event("person-02")])[0].person == "person-02"
+    assert all(each["person"] for each in records("events", "--verdict", "identified"))
+    records("people", "renew", "person-02", "never")
+    assert len(records("events", "--verdict", "unknown")) > 1000
+    assert store.read_bytes().count(event.person.encode()) < 10  # the audit trail, and the notice of removal
+
+
 def test_a_removal_that_cannot_be_recorded_changes_nothing(store):
     with closing(Writer(store)) as writer:
         Path("gaitid.db.erased").mkdir()
         with pytest.raises(Exception, match=r"gaitid\.db\.erased"):
-            writer.change(Remove("test", "person-01"))
+            writer.change(Remove("test", id_of("person-01")))
         Path("gaitid.db.erased").rmdir()
     assert names() == EVERYBODY

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from benchmarks.common import a_stage
+from gaitid.workers.bus.messages import Cycle, Frame, TrackStart
+from gaitid.workers.capture.framing import frame_of
+from gaitid.workers.capture.recordings import open_recording
+from gaitid.workers.capture.replay import replay
+from gaitid.workers.capture.settings import CameraSettings
 from tests.scenes import a_pass, analysed, filmed, of_type
-from workers.bus.messages import Cycle, Frame, TrackStart
-from workers.capture.framing import frame_of
-from workers.capture.recordings import open_recording
-from workers.capture.replay import replay
-from workers.capture.settings import CameraSettings
 
 FPS, COUNT = 10, 40
 _Y, _X = np.mgrid[:48, :64]

@@ -6,17 +6,18 @@ import numpy as np
 import pytest
 
 from benchmarks.common import a_stage
-from service.lab.simulation.footage import Pass
-from service.lab.simulation.gait import Path
-from service.lab.simulation.site import THERMAL_CAMERA, true_floor
+from gaitid.service.lab.simulation.footage import Pass
+from gaitid.service.lab.simulation.gait import Path
+from gaitid.service.lab.simulation.site import THERMAL_CAMERA, true_floor
+from gaitid.workers.bus.messages import Frame, HeadPoint, SourceEnd, TimeMark
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.identification.decision.embedding import embedded
+from gaitid.workers.identification.decision.identifier import Identifier
+from gaitid.workers.matching.gallery import Gallery
+from gaitid.workers.matching.settings import MatchSettings
+from gaitid.workers.matching.templater import Templater
+from gaitid.workers.vision.trajectory_stage import TrajectoryStage
 from tests.scenes import filmed, person
-from workers.bus.messages import Frame, HeadPoint, SourceEnd, TimeMark
-from workers.capture.settings import CameraSettings
-from workers.identification.identifier import Identifier
-from workers.matching.gallery import Gallery
-from workers.matching.settings import MatchSettings
-from workers.matching.templater import Templater
-from workers.vision.trajectory_stage import TrajectoryStage
 
 
 def in_file(count, gap_s):
@@ -54,21 +55,21 @@ def rig_messages(passes):
     return [*timed, (passes[-1].end_s + 1, [SourceEnd("rig", passes[-1].end_s + 1)])]
 
 
-def joined_sightings(timed, delay_s=None):
-    """For each walker that ended, when each of its sightings began."""
+def joined_tracks(timed, delay_s=None):
+    """For each walker that ended, when each of its tracks began."""
     cameras = {"thermal": CameraSettings(source="a", delay_s=delay_s), "rig": CameraSettings(source="a.csv")}
     identifier, walkers, ended = Identifier(Gallery(Templater(MatchSettings()), []), cameras), {}, []
     for _, messages in sorted(timed, key=lambda each: each[0]):
-        for message in messages:
+        for message in embedded(identifier.gallery.model, messages):
             ended += [event.track for event in identifier.process(message) if event.phase == "end"]
             walkers |= {walker.id: walker for walker in identifier._zones["default"].walkers.values()}
-    return [{each.camera: each.started_s for each in walkers[track].sightings} for track in ended]
+    return [{each.camera: each.started_s for each in walkers[track].tracks} for track in ended]
 
 
 @pytest.mark.parametrize("calibrated", [True, False])
 def test_a_lone_walker_is_one_track(calibrated):
     passes = in_file(1, 0)
-    (walker,) = joined_sightings(thermal_messages(passes, 0.5, calibrated) + rig_messages(passes))
+    (walker,) = joined_tracks(thermal_messages(passes, 0.5, calibrated) + rig_messages(passes))
     assert set(walker) == {"thermal", "rig"}
 
 
@@ -87,7 +88,7 @@ def test_walkers_in_file_are_fused_only_where_they_cannot_be_mixed_up(
     gap_s, late_s, stated, calibrated, fused
 ):
     passes = in_file(2, gap_s)
-    walkers = joined_sightings(
+    walkers = joined_tracks(
         thermal_messages(passes, late_s, calibrated) + rig_messages(passes), 0.5 if stated else None
     )
     joined = [walker for walker in walkers if len(walker) == 2]
@@ -99,6 +100,6 @@ def test_walkers_in_file_are_fused_only_where_they_cannot_be_mixed_up(
 def test_one_sensor_carries_on_when_the_other_falls_silent():
     passes = in_file(1, 0)
     alive = [(0.0, [TimeMark("rig", 0.0, [])])]
-    assert [set(walker) for walker in joined_sightings(alive + thermal_messages(passes, 0, True))] == [
+    assert [set(walker) for walker in joined_tracks(alive + thermal_messages(passes, 0, True))] == [
         {"thermal"}
     ]

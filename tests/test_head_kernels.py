@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.common import frames_of
-from workers.vision.head.features import features_of
-from workers.vision.head.geometry import Eye, triangulate
-from workers.vision.head.lucas_kanade import Template, lucas_kanade
-from workers.vision.head.patches import fit_outline, sample
-from workers.vision.head.rig import Lens, Pose
+from gaitid.workers.vision.head.features import features_of
+from gaitid.workers.vision.head.geometry import Eye, triangulate
+from gaitid.workers.vision.head.lucas_kanade import Template, lucas_kanade
+from gaitid.workers.vision.head.patches import fit_outline, sample
+from gaitid.workers.vision.head.rig import Lens, Pose
 
 seeds = st.integers(0, 2**32 - 1)
 anywhere = st.floats(-30, 90) | st.sampled_from([np.nan, np.inf, -1e12])

@@ -1,11 +1,13 @@
 import time
 
+from gaitid.workers.bus import loop
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.identification.health.state import Health
 from tests.events import an_event
-from workers.capture.settings import CameraSettings
-from workers.identification.health import Health
 
 
 def test_a_clock_stepped_back_is_a_problem_and_is_logged(monkeypatch, capfd):
+    monkeypatch.setattr(loop.is_supervised, "is_set", lambda: True)
     health, now = Health(), time.time
     assert health.update(seq=0)["state"] == "ok"
     monkeypatch.setattr(time, "time", lambda: now() - 3600)

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from gaitid.workers.capture.live import live_frames
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.common.errors import CameraLost
 from tests.web_camera import WebCamera, make_certificate
-from workers.capture.live import live_frames
-from workers.capture.settings import CameraSettings
-from workers.common.errors import CameraLost
 
 FPS, COUNT = 50, 20
 HLS = "-c:v libx264 -g 5 -f hls -hls_time 0.1 -hls_list_size 0"

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import pytest
 
-from workers.common import kernels
+from gaitid.workers.common import kernels
 
 CALLER = """
-from workers.callee import number
-from workers.common.kernels import kernel
+from gaitid.workers.callee import number
+from gaitid.workers.common.kernels import kernel
 @kernel()
 def twice():
     return 2 * number()
 """
 CALLEE = """
-from workers.common.kernels import kernel
+from gaitid.workers.common.kernels import kernel
 @kernel()
 def number():
     return {}
@@ -26,14 +26,15 @@ def number():
 @pytest.fixture
 def install():
     """A little package round the real module. Returns a function that runs its kernel."""
-    Path("workers/common").mkdir(parents=True)
-    Path("workers/__init__.py").touch()
-    shutil.copy(kernels.__file__, "workers/common")
-    Path("workers/caller.py").write_text(CALLER)
+    Path("gaitid/workers/common").mkdir(parents=True)
+    Path("gaitid/workers/__init__.py").touch()
+    Path("gaitid/__init__.py").touch()
+    shutil.copy(kernels.__file__, "gaitid/workers/common")
+    Path("gaitid/workers/caller.py").write_text(CALLER)
 
     def run(number, **environment):
-        Path("workers/callee.py").write_text(CALLEE.format(number))
-        code = "from workers.caller import twice; print(twice(), len(twice.stats.cache_hits))"
+        Path("gaitid/workers/callee.py").write_text(CALLEE.format(number))
+        code = "from gaitid.workers.caller import twice; print(twice(), len(twice.stats.cache_hits))"
         command = [sys.executable, "-B", "-c", code]
         return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
 
@@ -49,8 +50,8 @@ def test_a_kernel_is_cached_until_one_that_it_calls_changes(install):
 
 
 def test_kernels_run_where_no_cache_can_be_written(install):
-    Path("workers/__pycache__").touch()
-    source = Path("workers/common/kernels.py")
+    Path("gaitid/workers/__pycache__").touch()
+    source = Path("gaitid/workers/common/kernels.py")
     source.write_text(source.read_text().replace("/var/cache/gaitid", "/dev/null"))
     result = install(1, NUMBA_CACHE_DIR="/dev/null", XDG_CACHE_HOME="/dev/null")
     assert result.stdout == "2 0\n" and "no cache folder" in result.stderr

@@ -16,6 +16,11 @@ LAYERS = [
     "workers.vision",
     "workers.matching",
     "workers.store",
+    "workers.identification.settings",
+    "workers.identification.stored_gallery",
+    "workers.identification.health",
+    "workers.identification.decision",
+    "workers.identification.teaching",
     "workers.identification",
     "workers.outputs",
     "service.config",
@@ -40,7 +45,7 @@ def imports():
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom | ast.Import):
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                names = (prefix + alias.name for alias in node.names)
+                names = ((prefix + alias.name).removeprefix("gaitid.") for alias in node.names)
                 yield from ((module, name) for name in names if name.startswith(("workers.", "service.")))
 
 

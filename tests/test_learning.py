@@ -9,18 +9,18 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.common import gaitid, records
+from gaitid.workers.bus.messages import CameraHealth
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.identification.decision.tracks import Track
+from gaitid.workers.identification.decision.walker import Walker
+from gaitid.workers.identification.teaching.passers_by import PassersBy, passing_walks
+from gaitid.workers.matching.clarity import clear_summary
+from gaitid.workers.matching.learning import MIN_WALKERS, Learner, pooled
+from gaitid.workers.matching.model import summary_of
+from gaitid.workers.matching.site import SiteStatistics
+from gaitid.workers.matching.templates import Probe
 from tests.harness import assert_refused, wait_for
 from tests.walks import BAG, COAT, MODEL, PLAIN, SCENE, described, gallery_of, silhouettes_of
-from workers.bus.messages import CameraHealth
-from workers.capture.settings import CameraSettings
-from workers.identification.passers_by import PassersBy, passing_walks
-from workers.identification.sightings import Sighting
-from workers.identification.walker import Walker
-from workers.matching.clarity import clear_summary
-from workers.matching.learning import MIN_WALKERS, Learner, pooled
-from workers.matching.matcher import Probe
-from workers.matching.model import summary_of
-from workers.matching.site import SiteStatistics
 
 CYCLES = 4  # in a walk
 CROWD = [(person, number) for person in range(8, 32) for number in (0, BAG, COAT)]
@@ -104,10 +104,10 @@ def test_no_walk_lies_in_what_is_kept():
 
 
 def a_walker(person, number, gallery):
-    sighting = Sighting("door", CameraSettings(source="a"), 0, 0)
+    track = Track("door", CameraSettings(source="a"), 0, 0)
     for cycle in CYCLES * described(person, number):
-        sighting.evidence.add(cycle)
-    walker = Walker([sighting], announced=True)
+        track.evidence.add(cycle)
+    walker = Walker([track], announced=True)
     walker.decide(gallery, 0)
     return walker
 

@@ -3,23 +3,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from scipy.special import ndtri
+from scipy.special import log_ndtr, ndtri
 
 from benchmarks.common import frames_of, gaitid, records
-from service.lab.training.simulated import simulate_people
+from gaitid.service.lab.training.simulated import simulate_people
+from gaitid.workers.identification.decision.tracks import MAX_CYCLES, Evidence
+from gaitid.workers.matching.calibration import Impostors, without_the_best
+from gaitid.workers.matching.gallery import Gallery
+from gaitid.workers.matching.model import DEFAULT_MODEL, Model
+from gaitid.workers.matching.one_person import odd_walks
+from gaitid.workers.matching.settings import MatchSettings
+from gaitid.workers.matching.templater import MATCHERS, Templater
+from gaitid.workers.matching.templates import Probe
+from gaitid.workers.matching.vtm import Vtm
+from gaitid.workers.vision.silhouette.channels import channels_of
+from gaitid.workers.vision.silhouette.view import folded
 from tests.harness import assert_refused
-from tests.walks import BAG, COAT, MODEL, PLAIN, described, gallery_of, templates
-from workers.matching.calibration import Impostors
-from workers.matching.encoder_matcher import template_of
-from workers.matching.gallery import Gallery
-from workers.matching.matcher import Probe, without_the_best
-from workers.matching.model import DEFAULT_MODEL, Model
-from workers.matching.one_person import odd_walks
-from workers.matching.settings import MatchSettings
-from workers.matching.templater import Templater
-from workers.matching.vtm import Vtm
-from workers.vision.silhouette.channels import channels_of
-from workers.vision.silhouette.view import folded
+from tests.walks import BAG, COAT, MODEL, PLAIN, described, gallery_of, template_of, templates
 
 
 @given(st.floats(0, 2 * np.pi))
@@ -81,11 +81,34 @@ def test_an_unknown_walker_has_a_reason():
 def test_a_large_gallery_finds_the_person_outside_its_cohort():
     gallery, rng = templates(range(8), PLAIN), np.random.default_rng(0)
     others = [
-        (f"other {n}", replace(template, embeddings=rng.permutation(template.embeddings, axis=1)))
-        for n, (_, template) in enumerate(gallery * 20)
+        (
+            f"other {n}",
+            {"encoder": replace(template, embeddings=rng.permutation(template.embeddings, axis=1))},
+        )
+        for n, template in enumerate(own["encoder"] for _, own in gallery * 20)
     ]
     large = Gallery(Templater(MatchSettings()), others[:100] + gallery + others[100:])
     assert [large.match([Probe(described(n, 3))]).person for n in range(8)] == list(map(str, range(8)))
+
+
+def test_two_matchers_of_one_sensor_both_count():
+    both, probes = Templater(MatchSettings(), MODEL), [Probe(described(0, 3))]
+    both.matchers = MATCHERS
+    gallery = Gallery(both, [(str(n), both.templates_from(Probe(described(n, 0)))) for n in range(4)])
+    evidence = gallery.evidence_by_matcher(probes)
+    assert not np.allclose(evidence["encoder"], evidence["vtm"])
+    assert np.allclose(gallery.evidence(probes)[0], (evidence["encoder"] + evidence["vtm"]) / 2)
+
+
+def test_a_long_track_needs_more_evidence():
+    gallery, evidence = gallery_of(range(4), PLAIN), Evidence()
+    for _ in range(10 * MAX_CYCLES):
+        evidence.add(*described(0, BAG))
+    short, long = gallery.match([evidence.probe]), gallery.match([evidence.probe], evidence.looks)
+    assert evidence.looks == 10 and long.evidence == short.evidence
+    assert long.score == pytest.approx(short.score**10, abs=2e-4) and long.score < short.score
+    looks = 2 * np.log(0.99) / (4 * log_ndtr(short.evidence))  # twice as many as that evidence can bear
+    assert short.person == "0" and gallery.match([evidence.probe], looks).person is None
 
 
 def test_the_odd_walk_is_found():
@@ -107,7 +130,9 @@ def test_two_people_are_not_enrolled_under_one_name(site, store):
 
 def test_views_round_the_circle_from_silhouettes_alone():
     examples, model = simulate_people(range(10**7, 10**7 + 10)), Model()
-    misses_deg = folded([model.describe(examples.cycle(n)).view_deg for n in range(120)] - examples.views_deg)
+    misses_deg = folded(
+        [each.view_deg for each in model.describe(map(examples.cycle, range(120)))] - examples.views_deg
+    )
     assert np.median(misses_deg) < 10 and DEFAULT_MODEL.stat().st_size < 6e6
 
 

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from benchmarks.common import gaitid, records
+from gaitid.workers.bus.messages import Cycle
+from gaitid.workers.matching.model import Model
 from tests.harness import assert_refused
-from workers.bus.messages import Cycle
-from workers.matching.model import Model
 
 # The shapes of format 2's arrays as `gaitid train DIR` wrote them, and what the release that wrote them made of
 # `a_cycle()` with `format_2_arrays()`.
@@ -34,7 +34,7 @@ def a_cycle():
 
 def test_a_model_of_format_2_gives_what_it_gave():
     np.savez("old.npz", **format_2_arrays())
-    described = Model(Path("old.npz")).describe(a_cycle())
+    (described,) = Model(Path("old.npz")).describe([a_cycle()])
     assert described.embedding[::32] == pytest.approx(FORMAT_2["embedding"], abs=1e-4)
     assert described.view_deg == pytest.approx(FORMAT_2["view_deg"], abs=0.1)
 
@@ -51,6 +51,21 @@ def test_the_papers_matcher_and_another_model_need_no_new_enrolment(site, store)
 
 def test_the_network_runtime_keeps_no_identity_to_report_under(tmp_path):
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_"))}
-    code = "from workers.matching.model import Model; Model()"
+    code = "from gaitid.workers.matching.model import Model; Model()"
     subprocess.run([sys.executable, "-c", code], env=environment | {"HOME": str(tmp_path)}, check=True)
     assert not list(tmp_path.rglob("*"))
+
+
+@pytest.mark.long
+def test_calibrating_the_decision_gives_the_default_models_numbers(site, store):
+    shipped = Model()
+    np.savez("bare.npz", **{name: each for name, each in shipped.arrays.items() if name != "calibration"})
+    assert not Model(Path("bare.npz")).is_calibrated
+    records("calibrate", "decision", "--model", "bare.npz", "-o", "new.npz")
+    fitted = Model(Path("new.npz"))
+    assert fitted.is_calibrated
+    for case in ("learnt", "blind", "vtm"):
+        own, usual = (getattr(each.calibration, case) for each in (fitted, shipped))
+        assert (own.usual, own.spread) == pytest.approx((usual.usual, usual.spread), abs=0.02)
+    (event,) = records("identify", site / "enroll/person-02/walk-1/thermal.mp4", "--model", "new.npz")
+    assert event["person"] == "person-02"

@@ -10,11 +10,11 @@ import paho.mqtt.client as paho
 import pytest
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from gaitid.workers.bus.requests import AddLessons, Lesson, Remove
+from gaitid.workers.store.visits import last_seen, last_walker
 from tests import harness
 from tests.deliveries import Outputs
 from tests.receivers import GuardedMosquitto, Mosquitto, Relay, make_certificates, needs_mosquitto
-from workers.bus.requests import AddLessons, Lesson, Remove
-from workers.store.visits import last_seen, last_walker
 
 pytestmark = needs_mosquitto
 
@@ -107,7 +107,7 @@ def test_a_refused_event_waits_with_those_after_it_while_retained_state_goes_on(
         last = outputs.walk("hall", person=ada.name)
         wait_for(lambda: latest(heard, "gaitid/zones/hall").get("last_walker") == ada.name)
         assert latest(heard, f"gaitid/people/{ada.uid}")["zone"] == "hall"
-        outputs.store.change(Remove("test", ada.name))
+        outputs.store.change(Remove("test", ada.uid))
         wait_for(lambda: ada.name not in str(dict(heard)))
         assert (thread.seq, seqs(heard)) == (2, [1, 2]) and thread.problem
 
@@ -141,7 +141,7 @@ def test_refused_discovery_holds_nothing_back(outputs):
         assert re.search(r"homeassistant/\S+/config and 9 more", wait_for(lambda: thread.problem))
         outputs.walk("hall", person=ada.name)
         wait_for(lambda: latest(heard, f"gaitid/people/{ada.uid}").get("zone"))
-        outputs.store.change(Remove("test", ada.name))
+        outputs.store.change(Remove("test", ada.uid))
         wait_for(lambda: payloads(heard, "gaitid/gallery") and not latest(heard, f"gaitid/people/{ada.uid}"))
 
         broker.refuse()
@@ -170,7 +170,7 @@ def test_a_refused_clearing_is_remembered_over_a_restart(outputs):
         wait_for(lambda: latest(heard, topic))
         broker.refuse("gaitid/people/#")
         assert topic in broker.retained()
-        outputs.store.change(Remove("test", ada.name))
+        outputs.store.change(Remove("test", ada.uid))
         assert topic in wait_for(lambda: thread.problem)
         outputs.stop()
         broker.refuse()

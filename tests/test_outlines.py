@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from service.lab.simulation.footage import film
-from service.lab.simulation.gait import Path
-from service.lab.simulation.sensors import StereoSensor
+from gaitid.service.lab.simulation.footage import film
+from gaitid.service.lab.simulation.gait import Path
+from gaitid.service.lab.simulation.sensors import StereoSensor
+from gaitid.workers.bus.messages import Cycle, TrackEnd
+from gaitid.workers.capture.pairs import halves
+from gaitid.workers.common.networks import Network
 from tests.scenes import SIDE_CAMERA, a_pass, analysed, filmed, of_type, overlap
-from workers.bus.messages import Cycle, TrackEnd
-from workers.capture.pairs import halves
-from workers.common.networks import Network
 
 
 @pytest.fixture
@@ -35,6 +35,11 @@ def test_a_clean_camera_mostly_spares_the_network_and_an_empty_one_wholly(crops)
     assert not crops
     messages, _ = analysed(filmed([a_pass(start_s=2)])[0])
     assert len(of_type(messages, Cycle)) >= 6 and 0 < sum(crops) < 40
+
+
+def test_without_outlines_the_network_never_runs_and_a_clean_walk_still_gives_cycles(crops):
+    messages, _ = analysed(filmed([a_pass(start_s=2)])[0], outlines=False)
+    assert len(of_type(messages, Cycle)) >= 6 and not crops
 
 
 def test_two_who_walk_abreast_and_touch_each_give_cycles():

@@ -3,11 +3,11 @@ from pathlib import Path as FilePath
 import numpy as np
 import pytest
 
-from service.analysis.camera_check import check_camera
-from service.lab.simulation.gait import Path
-from service.lab.simulation.optics import Camera
+from gaitid.service.analysis.camera_check import check_camera
+from gaitid.service.lab.simulation.gait import Path
+from gaitid.service.lab.simulation.optics import Camera
+from gaitid.workers.capture.settings import CameraSettings
 from tests.scenes import SIDE_CAMERA, a_pass, filmed
-from workers.capture.settings import CameraSettings
 
 
 @pytest.mark.parametrize(

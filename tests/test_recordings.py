@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from benchmarks.common import frames_of, gaitid, records
-from service.analysis.video import VideoFile
+from gaitid.service.analysis.video import VideoFile
+from gaitid.workers.capture.clock import CaptureClock
+from gaitid.workers.capture.settings import redacted
+from gaitid.workers.common.errors import InputError
 from tests.harness import assert_refused
-from workers.capture.clock import CaptureClock
-from workers.capture.settings import redacted
-from workers.common.errors import InputError
 
 
 def write_video(path, frames):
@@ -114,5 +114,5 @@ def test_passwords_are_redacted(url):
 
 
 def test_capture_never_imports_numba():
-    code = "import sys, service.worker_process, workers.capture.worker; sys.exit('numba' in sys.modules)"
+    code = "import sys, gaitid.service.worker_process, gaitid.workers.capture.worker; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

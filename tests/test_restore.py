@@ -10,19 +10,19 @@ from pathlib import Path
 import pytest
 
 from benchmarks.common import GAITID, gaitid, records
-from benchmarks.desk import Door
-from tests.events import an_event, log_line
+from benchmarks.door import Door
+from gaitid.workers.bus.requests import Rename, Renew, Teach
+from gaitid.workers.identification.settings import ReviewSettings
+from gaitid.workers.store.writer import Writer
+from tests.events import an_event, id_of, log_line
 from tests.harness import assert_refused, names
 from tests.walks import cycle, enrol
-from workers.bus.requests import Rename, Renew, Teach
-from workers.identification.settings import ReviewSettings
-from workers.store.writer import Writer
 
 # Dies just before the given one of its steps that name, rename or delete a file.
 KILLED_RESTORE = """
 import itertools, os, sys
 from pathlib import Path
-from workers.store.backup import restore
+from gaitid.workers.store.backup import restore
 steps = itertools.count(1)
 def die(event, _):
     if event in ("os.rename", "os.link", "os.remove") and next(steps) == int(sys.argv[1]):
@@ -38,7 +38,7 @@ def expiries():
 
 def test_the_latest_expiry_outlasts_any_restore(store):
     with closing(Writer(store)) as writer:
-        writer.change(Renew("test", "person-01", time.time() - 1))
+        writer.change(Renew("test", id_of("person-01"), time.time() - 1))
     records("backup", "older.bak")
     for person, expiry in (("person-01", "90d"), ("person-02", "1d")):
         records("people", "renew", person, expiry)
@@ -76,8 +76,8 @@ def test_a_restore_leaves_nothing_of_those_whom_it_drops_or_renames(by_command):
     Path("config.yaml").write_text("review: {keep: 1h}\nlog: {file: own.log}")
     records("backup", "older.bak")
     door = Door(Path("gaitid.db"), ReviewSettings(keep="1h"))
-    with closing(door.store):
-        door.ask(Rename("test", "old name", "new name"))
+    with closing(door):
+        door.ask(Rename("test", id_of("old name"), "new name"))
         door.walk([cycle(0, 0)])
         door.ask(Teach("test", [door.walk([cycle(30, 0)]).track], "visitor", is_new=True))
     Path("own.log").write_text("".join(map(log_line, ["new name", "visitor", "stays"])))
@@ -95,7 +95,7 @@ def test_a_restore_leaves_nothing_of_those_whom_it_drops_or_renames(by_command):
 def test_an_undone_lesson_stays_undone(kind):
     enrol({"resident": 0})
     door = Door(Path("gaitid.db"), ReviewSettings())
-    with closing(door.store):
+    with closing(door):
         track = door.walk([cycle(30, 0)]).track
         door.ask(Teach("test", [track], "resident", is_not=kind == "not", is_sure=True))
     records("backup", "older.bak")

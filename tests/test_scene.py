@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.common import a_stage
-from service.lab.simulation.footage import Pass
-from service.lab.simulation.gait import Path
+from gaitid.service.lab.simulation.footage import Pass
+from gaitid.service.lab.simulation.gait import Path
+from gaitid.workers.bus.messages import Cycle, Frame, SourceEnd, TrackEnd, TrackStart
+from gaitid.workers.vision.segmentation import foreground
+from gaitid.workers.vision.segmentation.learning import Levels
+from gaitid.workers.vision.segmentation.pieces import cleaned, pieces_of
+from gaitid.workers.vision.silhouette.spectrum import spectrum_of
+from gaitid.workers.vision.silhouette.volume import unpack
 from tests.scenes import RIGHTWARD, a_pass, analysed, filmed, of_type, overlap, person
-from workers.bus.messages import Cycle, Frame, SourceEnd, TrackEnd, TrackStart
-from workers.vision.segmentation import foreground
-from workers.vision.segmentation.learning import Levels
-from workers.vision.segmentation.pieces import cleaned, pieces_of
-from workers.vision.silhouette.spectrum import spectrum_of
-from workers.vision.silhouette.volume import unpack
 
 
 @given(st.integers(0, 1000), st.integers(16, 70), st.integers(16, 70), st.sampled_from([np.uint8, np.uint16]))

@@ -3,14 +3,14 @@ import time
 
 import numpy as np
 
+from gaitid.workers.bus.frames import FrameInbox, FrameOutbox
+from gaitid.workers.bus.messages import CameraHealth, Frame, Observation
+from gaitid.workers.bus.security import Link
+from gaitid.workers.bus.sockets import Inbox
+from gaitid.workers.capture.sender import Sender
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.vision.worker import Links, VisionWorker
 from tests.harness import wait_for
-from workers.bus.frames import FrameInbox, FrameOutbox
-from workers.bus.messages import CameraHealth, Frame, Observation
-from workers.bus.security import Link
-from workers.bus.sockets import Inbox
-from workers.capture.sender import Sender
-from workers.capture.settings import CameraSettings
-from workers.vision.worker import Links, VisionWorker
 
 RNG = np.random.default_rng(0)
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workers.vision.silhouette.period import autocorrelation
-from workers.vision.silhouette.spectrum import SlidingDft, paper_amplitudes
-from workers.vision.silhouette.volume import align, pack, unpack
+from gaitid.workers.vision.silhouette.period import autocorrelation
+from gaitid.workers.vision.silhouette.spectrum import SlidingDft, paper_amplitudes
+from gaitid.workers.vision.silhouette.volume import align, pack, unpack
 
 seeds = st.integers(0, 2**32 - 1)
 

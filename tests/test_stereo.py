@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from benchmarks.common import frames_of, gaitid, records
 from benchmarks.stereo import captured_pass, errors, tracked
-from service.lab.simulation.gait import Path
-from service.lab.simulation.sensors import StereoSensor
-from service.lab.simulation.site import RIG_CAMERA
+from gaitid.service.lab.simulation.gait import Path
+from gaitid.service.lab.simulation.sensors import StereoSensor
+from gaitid.service.lab.simulation.site import RIG_CAMERA
+from gaitid.workers.capture.pairs import paired
 from tests.harness import assert_refused
 from tests.scenes import a_pass
-from workers.capture.pairs import paired
 
 TOWARD = Path((0.3, 6.5), 270, 4.3)
 

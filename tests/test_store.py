@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import resource
 import sqlite3
@@ -10,22 +11,22 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from benchmarks.common import gaitid, records
-from tests.events import an_event
+from gaitid.workers.bus.requests import Remove, Rename
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.identification.decision import announcer
+from gaitid.workers.identification.health.state import Health
+from gaitid.workers.store import database
+from gaitid.workers.store.errors import StoreError
+from gaitid.workers.store.files import copies_holding
+from gaitid.workers.store.names import checked_name
+from gaitid.workers.store.review_files import ReviewFile, ReviewFiles
+from gaitid.workers.store.writer import Writer, create_if_new
+from tests.events import an_event, id_of
 from tests.harness import NOBODY, assert_refused, names, needs_root
-from workers.bus.requests import Remove, Rename
-from workers.bus.sockets import Publisher
-from workers.common.errors import InputError
-from workers.identification import announcer
-from workers.identification.health import Health
-from workers.store import database
-from workers.store.errors import StoreError
-from workers.store.files import copies_holding
-from workers.store.names import checked_name
-from workers.store.shelf import Shelf, Shelved
-from workers.store.writer import Writer, create_if_new
 
 DUMPS = sorted(Path(__file__).parent.glob("stores/*.sql"))
 
@@ -37,7 +38,7 @@ HELD = {
 KILLED_MIGRATION = """
 import os, sys
 from pathlib import Path
-from workers.store.writer import Writer
+from gaitid.workers.store.writer import Writer
 def die(event, details):
     if event == "sqlite3.connect" and "backup" in str(details[0]):
         os.kill(os.getpid(), 9)
@@ -87,10 +88,10 @@ def test_a_full_disk_takes_all_of_a_batch_or_none(store):
 
 def test_a_late_event_cannot_bring_back_a_name(store):
     with closing(Writer(store)) as writer:
-        writer.change(Remove("test", "person-01"))
-        writer.change(Rename("test", "person-02", "other"))
-        writer.record([an_event("person-01")])
-    assert b"person-01" not in store.read_bytes()
+        late = an_event("person-01")
+        writer.change(Remove("test", late.person))
+        (published,) = writer.record([late])
+    assert (published.verdict, published.person, published.person_id) == ("unknown", None, None)
 
 
 def test_a_damaged_store_is_left_alone(store):
@@ -136,10 +137,10 @@ def test_a_review_file_that_a_full_disk_cuts_short_is_not_left(store):
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
     try:
         with pytest.raises(StoreError):
-            Shelf(store).put(Shelved("abcdef", "z", 0.0, 0.0, bytes(20_000), None))
+            ReviewFiles(store).put(ReviewFile("abcdef", "z", 0.0, 0.0, bytes(20_000), None))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert not Shelf(store).tracks()
+    assert not ReviewFiles(store).tracks()
 
 
 def test_looking_for_copies_keeps_the_locks_on_the_store(store):
@@ -160,9 +161,20 @@ def test_a_name_that_cannot_be_seen_is_refused(name):
 
 def test_a_rename_carries_the_new_name_to_whoever_catches_up(store):
     with closing(Writer(store)) as writer:
-        (notice,) = writer.change(Rename("test", "person-01", "other")).notices
+        (notice,) = writer.change(Rename("test", id_of("person-01"), "other")).notices
         with writer.transaction() as tables:
             assert tables.journal.since(notice.seq - 1)["events"][0][1]["person"] == "other"
+
+
+def test_migration_keeps_the_names_in_events():
+    event = msgspec.to_builtins(an_event()) | {"verdict": "identified", "person": "simulated", "seq": 900}
+    event |= {"named": ["simulated"], "candidates": [{"person": "simulated", "score": 0.99871}]}
+    row = f"(900, 0, 'identity.z', 0, 'z', 't', 'end', 'identified', 'simulated', 0.9, '{json.dumps(event)}')"
+    store = load_dump(DUMPS[1], f"INSERT INTO events VALUES {row}; INSERT INTO mentions VALUES (1, 900);")
+    Writer(store).close()
+    assert records("events", "--person", "simulated", "--last", 1) == [event]
+    records("people", "rename", "simulated", "other")
+    assert records("events", "--last", 1)[0]["candidates"] == [{"person": "other", "score": 0.99871}]
 
 
 def test_migration_mends_the_events_of_people_who_were_removed_before():
@@ -207,7 +219,7 @@ def test_no_event_is_dropped_however_many_wait(store, monkeypatch):
     monkeypatch.setattr(announcer, "MAX_WAITING_EVENTS", 10)
     events = [an_event() for _ in range(30)]
     with closing(Writer(store)) as writer:
-        backlog = announcer.Announcer(writer, Publisher([]), Health(), with_candidates=False)
+        backlog = announcer.Announcer(writer, lambda *_: None, Health(), with_candidates=False)
         store.rename("moved.db")
         backlog.announce(events)
         assert backlog.is_full

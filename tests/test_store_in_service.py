@@ -9,8 +9,6 @@ import pytest
 
 from benchmarks.common import gaitid, records
 from tests.harness import assert_refused, wait_for
-from workers.store.erasure import Eraser
-from workers.store.writer import Writer
 
 
 @pytest.fixture
@@ -65,18 +63,6 @@ def test_removal_under_a_reader_stops_the_naming_and_scrubs_the_logs(service, st
         assert not any(event["named"] for event in later)
     wait_for(lambda: not service.health()["notices"])
     assert not any(b"person-01" in path.read_bytes() for path in Path().glob("gaitid.db*") if path.is_file())
-
-
-def test_wiping_does_not_wait_for_a_reader(store):
-    with closing(Writer(store)) as writer, closing(sqlite3.connect(store)) as other:
-        other.execute("BEGIN")
-        other.execute("SELECT count(*) FROM people").fetchone()
-        with writer.transaction() as tables:
-            Eraser(tables, "test").erase_own_walk(tables.people.named("person-01"), 1)
-        statements = []
-        tables.connection.set_trace_callback(statements.append)
-        assert not writer.wipe()
-    assert statements[statements.index("PRAGMA wal_checkpoint(TRUNCATE)") - 1] == "PRAGMA busy_timeout = 0"
 
 
 def test_an_error_in_upkeep_is_a_problem_and_expiry_goes_on(site, store, start_service):

@@ -14,12 +14,12 @@ import numpy as np
 import pytest
 
 from benchmarks.common import frames_of
-from service.lab.demo import free_port
+from gaitid.service.lab.demo import free_port
+from gaitid.workers.capture.live import live_frames
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.capture.streams import with_quoted_login
+from gaitid.workers.common.errors import InputError
 from tests.harness import wait_for
-from workers.capture.live import live_frames
-from workers.capture.settings import CameraSettings
-from workers.capture.streams import with_quoted_login
-from workers.common.errors import InputError
 
 PASSWORD = "18502#s3cret/?@%"
 

@@ -4,7 +4,7 @@ import signal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.runtime.crew import MAX_RESTART_DELAY_S, restart_delay_s
+from gaitid.service.runtime.processes import MAX_RESTART_DELAY_S, restart_delay_s
 from tests.harness import wait_for
 
 

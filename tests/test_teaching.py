@@ -9,20 +9,22 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from benchmarks.common import gaitid, records
-from benchmarks.desk import ZONE, Door
+from benchmarks.door import CAMERA, ZONE, Door
+from gaitid.workers.bus.messages import TrackStart
+from gaitid.workers.bus.requests import ListGroups, Refused, Remove, Rename, Sighting, Teach, Undo, Unmatched
+from gaitid.workers.common.errors import OtherWalker, Outdated, WouldRemovePerson
+from gaitid.workers.identification.settings import ReviewSettings
+from gaitid.workers.identification.teaching import teacher
+from gaitid.workers.matching.redundancy import most_redundant
+from gaitid.workers.matching.templates import HeadTemplate, Probe
+from gaitid.workers.store.queries import export_person
+from gaitid.workers.store.visits import last_seen
+from tests.events import id_of
 from tests.harness import assert_refused, names
 from tests.walks import BAG, COAT, PLAIN, cycle, described, enrol
-from workers.bus.requests import Claim, ListGroups, Refused, Remove, Teach, Unclaimed, Undo
-from workers.common.errors import OtherWalker, Outdated, WouldRemovePerson
-from workers.identification import teacher
-from workers.identification.settings import ReviewSettings
-from workers.matching.matcher import Probe
-from workers.matching.redundancy import most_redundant
-from workers.matching.templates import HeadTemplate
-from workers.store.export import export_person
-from workers.store.visits import last_seen
 
 PEOPLE = {f"p{number}": number for number in range(6)}
 STRANGER = 30
@@ -36,7 +38,7 @@ def opened(**review):
 @pytest.fixture
 def door():
     door = opened(keep="1h")
-    with closing(door.store):
+    with closing(door):
         yield door
 
 
@@ -45,7 +47,7 @@ def walk(door, person, number, ago_s=0.0):
 
 
 def claimed(door, name, ago_s):
-    return door.ask(Claim("badge", name, ZONE, time.time() - ago_s, 1.0))
+    return door.ask(Sighting("badge", name, ZONE, time.time() - ago_s, 1.0))
 
 
 def unnamed_in_a_coat(door):
@@ -87,7 +89,9 @@ def test_somebody_marked_as_not_a_person_is_no_longer_named_but_the_person_is(do
     assert (again.named, again.withheld) == ([], "corrected")
     assert walk(door, 0, 0).person == "p0"
     with door.store.transaction() as tables:
-        assert len(export_person(tables, "p0")["walks"]) == 2 + 3  # and not the counter-example
+        assert (
+            len(export_person(tables, tables.people.named("p0"))["walks"]) == 2 + 3
+        )  # and not the counter-example
 
 
 def test_a_lesson_against_the_evidence_needs_a_second_look_and_replaces_the_last(door):
@@ -96,7 +100,19 @@ def test_a_lesson_against_the_evidence_needs_a_second_look_and_replaces_the_last
     assert isinstance(refusal.error, OtherWalker) and "p0" in refusal.cause
     door.ask(Teach("operator", [end.track], "newcomer", is_new=True, is_sure=True))
     door.ask(Teach("operator", [end.track], "p0"))
-    assert "newcomer" not in door.desk.identifier.gallery.current_names()
+    assert len(door.recognition.identifier.gallery.current_people()) == len(PEOPLE)
+
+
+def test_a_walker_in_view_is_told_of_under_a_new_name(door):
+    door.observe([TrackStart(CAMERA, 0.0, 0), replace(cycle(0, 0), camera=CAMERA, track=0)])
+    door.ask(Rename("operator", person_id := id_of("p0"), "renamed"))
+    latest = door.published[-1]
+    assert (latest.phase, latest.person, latest.named, latest.person_id) == (
+        "update",
+        "renamed",
+        ["renamed"],
+        person_id,
+    )
 
 
 def test_its_own_names_teach_it_nothing(door):
@@ -107,7 +123,7 @@ def test_its_own_names_teach_it_nothing(door):
 
 def test_a_claim_teaches_only_a_lone_walker_who_fits_with_review_off():
     door = opened()
-    assert claimed(door, "p0", 50) == Unclaimed("nobody", f"nobody walked through {ZONE} then")
+    assert claimed(door, "p0", 50) == Unmatched("nobody", f"nobody walked through {ZONE} then")
     walk(door, 0, 0, ago_s=40), walk(door, STRANGER, 0, ago_s=39)
     assert claimed(door, "p0", 41).outcome == "several"
     follower = walk(door, 1, 0, ago_s=30)
@@ -117,14 +133,14 @@ def test_a_claim_teaches_only_a_lone_walker_who_fits_with_review_off():
     assert isinstance(claimed(door, "p0", 3600), Refused) and isinstance(claimed(door, "nobody", 21), Refused)
     assert walk(door, 1, 0).person == "p1" and not Path("gaitid.db.review").exists()
     door.ask(Undo("operator", [follower.track]))
-    with closing(door.store), door.store.transaction() as tables:
+    with closing(door), door.store.transaction() as tables:
         assert not tables.lessons.waiting()
 
 
 def test_a_sighting_of_a_stranger_waits_unless_one_in_a_hundred_would_do_as_well(door):
-    gallery = door.desk.identifier.gallery
+    gallery = door.recognition.identifier.gallery
     pairs = [(name, stranger) for name in PEOPLE for stranger in range(STRANGER, STRANGER + 40)]
-    z_scores = {pair: gallery.evidence_for(pair[0], [Probe(described(pair[1], 0))]) for pair in pairs}
+    z_scores = {pair: gallery.evidence_for(id_of(pair[0]), [Probe(described(pair[1], 0))]) for pair in pairs}
     name, stranger = next(pair for pair, z in z_scores.items() if 1.65 < z < 2.3)
     walk(door, stranger, 0, ago_s=20)
     assert claimed(door, name, 21).lessons[0].kind == "waiting"
@@ -155,7 +171,7 @@ def test_a_removed_person_is_nobodys_counter_example(door):
     door.ask(Teach("operator", [own, other], "p0", is_not=True))
     door.ask(Teach("operator", [own], "p1"))
     assert counter_examples(door) == ["p0", "p0"]
-    door.ask(Remove("operator", "p1"))
+    door.ask(Remove("operator", id_of("p1")))
     assert counter_examples(door) == ["p0"]
 
 
@@ -167,7 +183,10 @@ def test_an_undo_by_id_takes_back_that_lesson_alone_and_removes_nobody_unasked(d
         marked, taught = tables.lessons.on_tracks([track])
     assert [each.person for each in door.ask(Undo("operator", [track], marked.uid, True)).lessons] == ["p0"]
     assert isinstance(door.ask(Undo("operator", [track], marked.uid)).error, Outdated)
-    for request in (Undo("operator", [track], taught.uid, True), Remove("operator", "visitor", 14, True)):
+    for request in (
+        Undo("operator", [track], taught.uid, True),
+        Remove("operator", id_of("visitor"), 14, True),
+    ):
         assert isinstance(door.ask(request).error, WouldRemovePerson)
     assert door.ask(Undo("operator", [track], taught.uid)).lessons[0].removed_person
 
@@ -190,17 +209,17 @@ def test_review_keeps_within_its_size_and_time_and_loses_whoever_is_removed(door
     taught = walk(door, 0, COAT)
     door.ask(Teach("operator", [taught.track], "p0", is_sure=True))
     assert all(path.stat().st_mode & 0o077 == 0 for path in Path("gaitid.db.review").iterdir())
-    door.ask(Remove("operator", "p0"))
+    door.ask(Remove("operator", id_of("p0")))
     assert os.listdir("gaitid.db.review") == [other.track]
     assert isinstance(door.ask(Teach("operator", [own.track], "p1", is_sure=True)), Refused)
     with door.store.transaction() as tables:
         assert "lesson" not in dict(tables.journal.since(0)["events"])
-    door.desk.review.settings = ReviewSettings(keep="1h", max_mb=0.02)
+    door.recognition.review.settings = ReviewSettings(keep="1h", max_mb=0.02)
     latest = [walk(door, STRANGER, 0).track for _ in range(12)]
     assert latest[-1] in os.listdir("gaitid.db.review")
     assert sum(path.stat().st_size for path in Path("gaitid.db.review").iterdir()) < 0.02 * 2**20
-    door.desk.review.settings = ReviewSettings(keep="0s")
-    door.desk.tidy()
+    door.recognition.review.settings = ReviewSettings(keep="0s")
+    door.recognition.tidy()
     assert not os.listdir("gaitid.db.review")
 
 
@@ -217,7 +236,8 @@ def test_at_the_cap_a_rare_outfit_outlasts_a_common_one(door, monkeypatch):
 @given(st.lists(st.integers(0, 5), min_size=2, max_size=12))
 def test_dropping_twins_leaves_one_of_each(looks):
     templates = [
-        HeadTemplate(np.array([100.0 * look + 0.01 * place]), 1, 0) for place, look in enumerate(looks)
+        {"head": HeadTemplate(np.array([100.0 * look + 0.01 * place]), 1, 0)}
+        for place, look in enumerate(looks)
     ]
     dropped = most_redundant(templates, range(len(looks)), len(looks) - len(set(looks)))
     assert sorted(look for place, look in enumerate(looks) if place not in dropped) == sorted(set(looks))
@@ -226,7 +246,7 @@ def test_dropping_twins_leaves_one_of_each(looks):
 def test_the_commands_with_no_service_running():
     door = opened(keep="1h")
     track = walk(door, STRANGER, 0).track
-    door.store.close()
+    door.close()
     Path("config.yaml").write_text("review: {keep: 1h}")
     assert [each["track"] for group in records("review") for each in group["walks"]] == [track]
     assert_refused(gaitid("teach", track, "visitor"), "nobody called visitor")

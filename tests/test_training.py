@@ -8,18 +8,18 @@ import numpy as np
 import pytest
 
 from benchmarks.common import records
-from service.lab.training.simulated import simulate_people, traits_of
+from gaitid.service.lab.training.simulated import simulate_people, traits_of
+from gaitid.workers.matching.likeness import STRIPS
+from gaitid.workers.matching.model import Model
+from gaitid.workers.vision.silhouette.channels import channels_of
+from gaitid.workers.vision.silhouette.spectrum import spectrum_of
+from gaitid.workers.vision.silhouette.volume import unpack
 from tests.scenes import a_pass, filmed
-from workers.matching.likeness import STRIPS
-from workers.matching.model import Model
-from workers.vision.silhouette.channels import channels_of
-from workers.vision.silhouette.spectrum import spectrum_of
-from workers.vision.silhouette.volume import unpack
 
 
 def test_training_resumes_where_it_stopped(tmp_path, monkeypatch):
     torch = pytest.importorskip("torch", reason="needs the train extra")
-    from service.lab.training import build, loop, trainer
+    from gaitid.service.lab.training import build, loop, trainer
 
     examples, recipe = simulate_people(range(3)), build.FROM_SIMULATION
     recipe = replace(recipe, schedule=recipe.schedule._replace(steps=23))
@@ -71,7 +71,7 @@ def test_a_short_training_gives_a_model_that_runs_as_it_did_in_pytorch(tmp_path)
     torch = pytest.importorskip("torch", reason="needs the train extra")
     examples = write_data_set(tmp_path)
     records("train", "set", "--fps", 18, "--steps", 2, "-o", "model.npz")
-    from service.lab.training.network import Encoder
+    from gaitid.service.lab.training.network import Encoder
 
     model, channels = Model(tmp_path / "model.npz"), channels_of(spectrum_of(examples.cycle(0)))
     encoder = Encoder(len(model.prior.whitener) // STRIPS).eval()
@@ -79,7 +79,7 @@ def test_a_short_training_gives_a_model_that_runs_as_it_did_in_pytorch(tmp_path)
         {name: torch.from_numpy(value) for name, value in model.arrays.items() if value.ndim}, strict=False
     )
     strips = torch.nn.functional.normalize(encoder(torch.from_numpy(channels)[None]), dim=2)
-    assert model.describe(examples.cycle(0)).embedding @ strips.detach().numpy().ravel() / 4 > 0.999
+    assert model.describe([examples.cycle(0)])[0].embedding @ strips.detach().numpy().ravel() / 4 > 0.999
     assert model.is_calibrated and model.calibration != Model().calibration
 
 

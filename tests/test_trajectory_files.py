@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from benchmarks.common import a_stage, records
+from gaitid.workers.bus.messages import HeadPoint, SourceEnd, TrackEnd
+from gaitid.workers.capture.trajectories import read_trajectory
+from gaitid.workers.common.errors import InputError
 from tests.scenes import of_type
 from tests.test_head_kernels import textbook_walk
-from workers.bus.messages import HeadPoint, SourceEnd, TrackEnd
-from workers.capture.trajectories import read_trajectory
-from workers.common.errors import InputError
 
 WALK = textbook_walk(np.arange(150) / 30).round(4)
 

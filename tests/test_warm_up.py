@@ -6,11 +6,10 @@ SCRIPT = """
 import gc, sys
 from pathlib import Path
 from numba.core.dispatcher import Dispatcher
-from service.analysis.offline import Analysis, stored_gallery
-from workers.matching.settings import MatchSettings
-from workers.matching.templater import Templater
-from workers.vision.warm_up import warm_up
-from workers.matching.warm_up import warm_up_matching
+from gaitid.service.analysis.offline import Analysis, stored_gallery
+from gaitid.workers.matching.settings import MatchSettings
+from gaitid.workers.matching.templater import Templater
+from gaitid.workers.vision.warm_up import warm_up
 
 def loaded():
     kernels = [each for each in gc.get_objects() if issubclass(type(each), Dispatcher)]
@@ -18,7 +17,7 @@ def loaded():
 
 site, templater = Path(sys.argv[1]), Templater(MatchSettings())
 warm_up(["thermal", "stereo"])
-warm_up_matching(templater.model, ["silhouette", "head"])
+templater.warm_up(["silhouette", "head"])
 before = loaded()
 assert len(before) > 15
 assert list(Analysis(site / "enroll/person-01/walk-1", {}).events(stored_gallery(site / "gaitid.db", templater)))

@@ -5,10 +5,10 @@ import threading
 
 import pytest
 
+from gaitid.workers.outputs import delivery, webhook
 from tests import harness
 from tests.deliveries import Outputs
 from tests.receivers import Hooks, make_certificates
-from workers.outputs import delivery, webhook
 
 TOO_SLOW = "it did not answer in time"
 

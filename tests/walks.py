@@ -6,18 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from service.lab.simulation.people import with_bag, with_coat
-from service.lab.training.simulated import Look, cycle_of, usual_person
-from workers.bus.requests import Enroll, Enrolment, Walk
-from workers.matching.encoder_matcher import template_of
-from workers.matching.gallery import Gallery
-from workers.matching.model import Model
-from workers.matching.settings import MatchSettings
-from workers.matching.templater import Templater
-from workers.store.writer import Writer, create_if_new
-from workers.vision.silhouette.volume import unpack
+from gaitid.service.lab.simulation.people import with_bag, with_coat
+from gaitid.service.lab.training.simulated import Look, cycle_of, usual_person
+from gaitid.workers.bus.requests import Enroll, Enrolment, Walk
+from gaitid.workers.matching.gallery import Gallery
+from gaitid.workers.matching.model import Model
+from gaitid.workers.matching.settings import MatchSettings
+from gaitid.workers.matching.templater import Templater
+from gaitid.workers.matching.templates import Probe
+from gaitid.workers.store.writer import Writer, create_if_new
+from gaitid.workers.vision.silhouette.volume import unpack
 
 MODEL = Model()
+TEMPLATER = Templater(MatchSettings(), MODEL)
 PLAIN, BAG, COAT = (
     [0, 1, 2],
     10,
@@ -41,7 +42,11 @@ def cycle(person, number, view_deg=90):
 
 @functools.cache
 def described(person, number, view_deg=90):
-    return [MODEL.describe(cycle(person, number, view_deg))]
+    return MODEL.describe([cycle(person, number, view_deg)])
+
+
+def template_of(cycles):
+    return TEMPLATER.templates_from(Probe(cycles))
 
 
 def templates(people, numbers):
@@ -49,7 +54,7 @@ def templates(people, numbers):
 
 
 def gallery_of(people, numbers, site=None):
-    return Gallery(Templater(MatchSettings(), MODEL), templates(people, numbers), site)
+    return Gallery(TEMPLATER, templates(people, numbers), site)
 
 
 SILHOUETTE_CAMERA = {"kind": "silhouettes", "fps": 18}

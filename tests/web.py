@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from selenium import webdriver
 
-from service.lab.demo import free_port
+from gaitid.service.lab.demo import free_port
 from tests.harness import wait_for
 
 needs_browser = pytest.mark.skipif(not shutil.which("chromedriver"), reason="chromedriver is not installed")

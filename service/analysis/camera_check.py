@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from service.analysis.placement import TrialWalk
-from workers.bus.messages import Fault, Frame, Input, SourceEnd
-from workers.capture.devices import modes_at
-from workers.capture.live import live_frames
-from workers.capture.replay import replay
-from workers.capture.settings import CameraSettings, is_stream, redacted
-from workers.common.errors import CameraLost, InputError
-from workers.vision.stage import Condition
-from workers.vision.stages import stage_for
-from workers.vision.warm_up import warm_up
+from gaitid.service.analysis.placement import TrialWalk
+from gaitid.workers.bus.messages import Fault, Frame, Input, SourceEnd
+from gaitid.workers.capture.devices import modes_at
+from gaitid.workers.capture.live import live_frames
+from gaitid.workers.capture.replay import replay
+from gaitid.workers.capture.settings import CameraSettings, is_stream, redacted
+from gaitid.workers.common.errors import CameraLost, InputError
+from gaitid.workers.vision.stage import Condition
+from gaitid.workers.vision.stages import stage_for
+from gaitid.workers.vision.warm_up import warm_up
 
 _SETTLING_S = 0.5  # a live camera's first frames waited in buffers, and come in a rush
 

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from service.analysis.offline import Analysis
-from service.analysis.overlay import draw_view
-from service.analysis.video import VideoFile
-from workers.bus.messages import Cycle, Stride, TrackEnd, TrackStart
-from workers.capture.recordings import open_recording
-from workers.common.errors import InputError
-from workers.vision.head.features import features_of
-from workers.vision.head.strides import joined
-from workers.vision.tracking.analyser import TrackedFrame
+from gaitid.service.analysis.offline import Analysis
+from gaitid.service.analysis.overlay import draw_view
+from gaitid.service.analysis.video import VideoFile
+from gaitid.workers.bus.messages import Cycle, Stride, TrackEnd, TrackStart
+from gaitid.workers.capture.recordings import open_recording
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.vision.head.features import features_of
+from gaitid.workers.vision.head.strides import joined
+from gaitid.workers.vision.tracking.analyser import TrackedFrame
 
 
 def inspect_recording(

@@ -10,23 +10,24 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from service.config import load_config
-from service.runtime.client import reader
-from workers.bus.events import IdentityEvent
-from workers.bus.messages import CameraMessage, Fault, Input, SourceEnd
-from workers.bus.requests import Walk
-from workers.capture.folders import SITE_FILE
-from workers.capture.replay import replay
-from workers.capture.settings import CameraSettings
-from workers.common.errors import InputError
-from workers.identification.collector import WalkCollector
-from workers.identification.identifier import Identifier
-from workers.identification.stored_gallery import gallery_in
-from workers.identification.walker import OnDeparture
-from workers.matching.gallery import Gallery
-from workers.matching.templater import Templater
-from workers.vision.stage import Stage
-from workers.vision.stages import stage_for
+from gaitid.service.config import load_config
+from gaitid.service.runtime.client import reader
+from gaitid.workers.bus.events import IdentityEvent
+from gaitid.workers.bus.messages import CameraMessage, Fault, Input, SourceEnd
+from gaitid.workers.bus.requests import Walk
+from gaitid.workers.capture.folders import SITE_FILE
+from gaitid.workers.capture.replay import replay
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.identification.decision.embedding import embedded
+from gaitid.workers.identification.decision.identifier import Identifier
+from gaitid.workers.identification.decision.walker import OnDeparture
+from gaitid.workers.identification.stored_gallery import fit_gallery
+from gaitid.workers.identification.teaching.enrolment import WalkCollector
+from gaitid.workers.matching.gallery import Gallery
+from gaitid.workers.matching.templater import Templater
+from gaitid.workers.vision.stage import Stage
+from gaitid.workers.vision.stages import stage_for
 
 UNNAMED_SCENE = "recordings"
 _READ_AHEAD_FRAMES = 48
@@ -53,7 +54,7 @@ def cameras_of(path: Path, given: dict[str, Any]) -> dict[str, CameraSettings]:
 
 def stored_gallery(store_path: Path, templater: Templater) -> Gallery:
     with reader(store_path) as tables:
-        return gallery_in(tables, templater)
+        return fit_gallery(tables, templater).gallery
 
 
 class Analysis:
@@ -91,7 +92,7 @@ class Analysis:
 
     def events(self, gallery: Gallery, on_departure: OnDeparture = lambda _: None) -> Iterator[IdentityEvent]:
         identifier = Identifier(gallery, self.cameras, on_departure)
-        for message in self.messages(read_ahead=True):
+        for message in embedded(gallery.model, self.messages(read_ahead=True)):
             for event in identifier.process(message):
                 if event.phase == "end" and event.reason:
                     self.reasons.append(event.reason)

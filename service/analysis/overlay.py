@@ -5,20 +5,18 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from workers.common.display import displayable
-from workers.vision.segmentation.outlines import Outline
-from workers.vision.segmentation.picture import shrink_of
-from workers.vision.segmentation.segmenter import Polygon
-from workers.vision.tracking.analyser import TrackedFrame
+from gaitid.workers.common.display import displayable
+from gaitid.workers.vision.segmentation.outlines import Outline
+from gaitid.workers.vision.segmentation.picture import shrink_of
+from gaitid.workers.vision.segmentation.segmenter import Polygon
+from gaitid.workers.vision.tracking.analyser import TrackedFrame
 
 Colour = tuple[int, int, int]  # blue, green, red
-USED, UNUSED, WAITING, REFUSED, IGNORED = (
-    (90, 230, 90),
-    (60, 170, 255),
-    (255, 200, 110),
-    (90, 90, 255),
-    (220, 110, 220),
-)
+USED = (90, 230, 90)
+UNUSED = (60, 170, 255)
+WAITING = (255, 200, 110)
+REFUSED = (90, 90, 255)
+IGNORED = (220, 110, 220)
 _KEY = {
     USED: "used",
     UNUSED: "not used (says why)",

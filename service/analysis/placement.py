@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workers.bus.messages import CameraMessage, Cycle, Stride, TrackEnd
-from workers.vision.silhouette.analyser import NOT_A_PERSON, OCCLUDED, UNCLEAR
-from workers.vision.silhouette.cycles import TOO_SLOW
-from workers.vision.stage import Stage
-from workers.vision.tracking.analyser import TrackedFrame
+from gaitid.workers.bus.messages import CameraMessage, Cycle, Stride, TrackEnd
+from gaitid.workers.vision.silhouette.analyser import NOT_A_PERSON, OCCLUDED, UNCLEAR
+from gaitid.workers.vision.silhouette.cycles import TOO_SLOW
+from gaitid.workers.vision.stage import Stage
+from gaitid.workers.vision.tracking.analyser import TrackedFrame
 
 MIN_HEIGHT_PX = 60
 MIN_STRIDES = 2.0

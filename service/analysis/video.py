@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from workers.common.errors import InputError
+from gaitid.workers.common.errors import InputError
 
 _CODECS = {".mp4": "mp4v", ".avi": "MJPG", ".mkv": "FFV1"}  # only the last is lossless, and takes 16 bits
 

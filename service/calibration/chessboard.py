@@ -6,10 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from workers.capture.stills import read_image
-from workers.common.display import displayable
-from workers.common.errors import InputError
-from workers.vision.head.rig import Lens, Pose, Rig
+from gaitid.workers.capture.stills import read_image
+from gaitid.workers.common.display import displayable
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.vision.head.rig import Lens, Pose, Rig
 
 MIN_PAIRS = 5
 MAX_ERROR_PX = 1.5

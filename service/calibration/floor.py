@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from workers.common.errors import InputError
-from workers.vision.head.rig import Pose
-from workers.vision.silhouette.floor import FloorMap
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.vision.head.rig import Pose
+from gaitid.workers.vision.silhouette.floor import FloorMap
 
 TYPICAL_RANGE_M = 4.0
 _TAPE_M, _INCLINOMETER_DEG = 0.005, 0.2  # what a height and a tilt are usually measured to

@@ -8,8 +8,8 @@ import msgspec
 import numpy as np
 import yaml
 
-from workers.common.errors import InputError
-from workers.vision.head.rig import Lens, Pose, Rig
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.vision.head.rig import Lens, Pose, Rig
 
 METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 BASELINES_M = (0.02, 3.0)

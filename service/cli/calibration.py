@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from service.cli.common import Options, command, note, progress
-from workers.common.errors import InputError
+from gaitid.service.cli.common import Options, command, note, progress
+from gaitid.workers.common.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from service.calibration.chessboard import Board
-    from workers.vision.head.rig import Rig
+    from gaitid.service.calibration.chessboard import Board
+    from gaitid.workers.vision.head.rig import Rig
 
 app = typer.Typer(help="Calibrate a stereo rig, its floor, a thermal camera's floor, or a model's decision.")
 
@@ -33,7 +33,7 @@ def rig(
     output: Output = Path("rig.yaml"),
 ) -> None:
     """Calibrate a rig from chessboard pairs."""
-    from service.calibration.chessboard import calibrate_rig
+    from gaitid.service.calibration.chessboard import calibrate_rig
 
     chessboard = _board(board, square_mm)
     size_px, pairs = _corners(chessboard, left, right)
@@ -61,7 +61,7 @@ def import_files(
     output: Output = Path("rig.yaml"),
 ) -> None:
     """Convert a calibration made with OpenCV, ROS or Kalibr."""
-    from service.calibration.foreign import METRES_PER, import_rig
+    from gaitid.service.calibration.foreign import METRES_PER, import_rig
 
     found = import_rig(
         files, _two_numbers(size, "--size") if size else None, METRES_PER[unit] if unit else None
@@ -88,10 +88,10 @@ def floor(
     """Tell a rig where the floor is: from its height and tilt, or from a board laid on the floor."""
     import numpy as np
 
-    from service.calibration import floor
-    from service.calibration.chessboard import board_error_mm, located, measured
-    from workers.common import strict_yaml
-    from workers.vision.head.rig import load_rig
+    from gaitid.service.calibration import floor
+    from gaitid.service.calibration.chessboard import board_error_mm, located, measured
+    from gaitid.workers.common import strict_yaml
+    from gaitid.workers.vision.head.rig import load_rig
 
     found = load_rig(rig_file)
     if pictures and height_m is None and tilt_deg is None:
@@ -139,8 +139,8 @@ def thermal(
     """Calibrate a single camera to the floor, so that its tracks and a rig's are joined by position."""
     import numpy as np
 
-    from service.calibration.floor import floor_map
-    from workers.common import strict_yaml
+    from gaitid.service.calibration.floor import floor_map
+    from gaitid.workers.common import strict_yaml
 
     for point in points:
         if not re.fullmatch(r"{0},{0}={0},{0}".format(r" *-?\d+(\.\d+)? *"), point):
@@ -164,8 +164,8 @@ def decision(options: Options, output: Output) -> None:
     """Fit the numbers that turn a model's scores into names, on simulated people. `train` does this itself."""
     import msgspec
 
-    from service.lab.decision.build import save_calibrated
-    from workers.matching.model import Model
+    from gaitid.service.lab.decision.build import save_calibrated
+    from gaitid.workers.matching.model import Model
 
     arrays = Model(options.config.matching.model_path).arrays
     note("Simulating sites; this takes a minute or two.")
@@ -174,7 +174,7 @@ def decision(options: Options, output: Output) -> None:
 
 
 def _board(corners: str, square_mm: float | None) -> "Board":
-    from service.calibration.chessboard import Board
+    from gaitid.service.calibration.chessboard import Board
 
     if square_mm is None:
         raise InputError("give the side of the board's squares with --square-mm")
@@ -182,7 +182,7 @@ def _board(corners: str, square_mm: float | None) -> "Board":
 
 
 def _corners(board: "Board", left: Path, right: Path) -> tuple[tuple[int, int], list["np.ndarray"]]:
-    from workers.capture.stills import image_files
+    from gaitid.workers.capture.stills import image_files
 
     if left.is_dir():
         lefts, rights = (
@@ -199,8 +199,8 @@ def _corners(board: "Board", left: Path, right: Path) -> tuple[tuple[int, int], 
 
 
 def _save_rig(options: Options, found: "Rig", output: Path, **errors: Any) -> None:
-    from service.calibration.chessboard import with_left_first
-    from workers.common import strict_yaml
+    from gaitid.service.calibration.chessboard import with_left_first
+    from gaitid.workers.common import strict_yaml
 
     ordered = with_left_first(found)
     strict_yaml.save(output, ordered)

@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from service.cli.common import FromOption, Options, ToOption, command, note
-from service.operations.moments import moment_of
-from workers.common.errors import InputError
+from gaitid.service.cli.common import FromOption, Options, ToOption, command, note
+from gaitid.service.operations.moments import moment_of
+from gaitid.workers.common.errors import InputError
 
 app = typer.Typer()
 keys_app = typer.Typer(help="Keys for links that other hosts can reach.")
@@ -36,8 +36,8 @@ def events(
     audit: Annotated[bool, typer.Option("--audit", help="Print the audit trail instead.")] = False,
 ) -> None:
     """Query and export the journal."""
-    from service.runtime.client import reader
-    from workers.store.queries import Query
+    from gaitid.service.runtime.client import reader
+    from gaitid.workers.store.queries import Query
 
     from_s, to_s = (moment_of(text) if text else None for text in (start, end))
     with reader(options.config.store_path) as tables:
@@ -52,8 +52,8 @@ def events(
 @command(app, "backup monday.db")
 def backup(options: Options, output: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
     """Copy the store, whether or not the service is running."""
-    from service.runtime.client import reader
-    from workers.store.backup import write_backup
+    from gaitid.service.runtime.client import reader
+    from gaitid.workers.store.backup import write_backup
 
     with reader(options.config.store_path) as tables:
         write_backup(tables, output)
@@ -63,7 +63,7 @@ def backup(options: Options, output: Annotated[Path, typer.Argument(help="A new 
 @command(app, "restore monday.db")
 def restore(options: Options, backup_file: Path) -> None:
     """Put a backup in the store's place. Whoever was removed stays removed, and the latest expiries hold."""
-    from service.runtime import restoring
+    from gaitid.service.runtime import restoring
 
     old_store, dropped, renamed = restoring.restore(options.config, backup_file, options.actor)
     record = {"restored": str(backup_file), "dropped": dropped, "renamed": renamed}
@@ -78,7 +78,7 @@ def restore(options: Options, backup_file: Path) -> None:
 @command(keys_app, "keys init")
 def init(options: Options) -> None:
     """Make the service's own keys, where they do not exist yet."""
-    from workers.bus.security import ROLES
+    from gaitid.workers.bus.security import ROLES
 
     for role in ROLES:
         if not (_keys_folder(options) / f"{role}.key").exists():
@@ -98,7 +98,7 @@ def add(options: Options, name: str) -> None:
 @command(keys_app, "keys list", name="list")
 def list_keys(options: Options) -> None:
     """List the keys."""
-    from workers.bus.security import read_key
+    from gaitid.workers.bus.security import read_key
 
     paths = sorted(_keys_folder(options).glob("**/*.key"))
     options.table([{"key": str(path), "public": read_key(path)[0].decode()} for path in paths])

@@ -16,12 +16,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
-from workers.common.errors import InputError
+from gaitid.workers.common.errors import InputError
 
 if TYPE_CHECKING:
-    from service.analysis.offline import Analysis
-    from service.config import Config
-    from workers.matching.settings import MatchSettings
+    from gaitid.service.analysis.offline import Analysis
+    from gaitid.service.config import Config
+    from gaitid.workers.matching.settings import MatchSettings
 
 T = TypeVar("T")
 INSIST = "; if it is them all the same, add --same-person"
@@ -71,7 +71,7 @@ class Options:
 
     @functools.cached_property
     def config(self) -> "Config":
-        from service.config import load_config
+        from gaitid.service.config import load_config
 
         config = load_config(self.config_path)
         config.store = str(self.store or config.store)
@@ -199,7 +199,7 @@ def analyses(paths: Sequence[Path], given: dict[str, Any], description: str) -> 
     """Each recording in turn, under a bar that also moves within a long one."""
     import cv2
 
-    from service.analysis.offline import Analysis
+    from gaitid.service.analysis.offline import Analysis
 
     cv2.setNumThreads(1)  # our pictures are small, and idle threads spin
     with progress_bar(description, len(paths)) as advance:

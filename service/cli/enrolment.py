@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from service.cli.common import (
+from gaitid.service.cli.common import (
     INSIST,
     CameraOption,
     FpsOption,
@@ -21,13 +21,13 @@ from service.cli.common import (
     printable,
     progress,
 )
-from service.operations.moments import expiry_of
-from workers.common.errors import InputError, OtherWalker
-from workers.store.names import checked_name
+from gaitid.service.operations.moments import expiry_of
+from gaitid.workers.common.errors import InputError, OtherWalker
+from gaitid.workers.store.names import checked_name
 
 if TYPE_CHECKING:
-    from service.operations.assessment import TakenWalks
-    from service.operations.enrolment import Enroller
+    from gaitid.service.operations.assessment import TakenWalks
+    from gaitid.service.operations.enrolment import Enroller
 
 app = typer.Typer()
 
@@ -64,7 +64,7 @@ def enroll(
     """Enrol a person from recordings or live, or many people from folders."""
     if sum(map(bool, (recordings, folders, zone))) != 1 or (name is None) != bool(folders):
         raise InputError("give NAME RECORDING..., or NAME --zone ZONE, or --folders DIR")
-    from service.operations import enrolment
+    from gaitid.service.operations import enrolment
 
     terms = enrolment.Terms(by or options.actor, basis, expiry_of(expires) if expires else None)
     sources = (

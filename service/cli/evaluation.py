@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from service.cli.common import (
+from gaitid.service.cli.common import (
     FpsOption,
     KindOption,
     MatcherOption,
@@ -20,10 +20,10 @@ from service.cli.common import (
     note,
     progress,
 )
-from workers.common.errors import InputError
+from gaitid.workers.common.errors import InputError
 
 if TYPE_CHECKING:
-    from service.lab.evaluation.dataset import Sample
+    from gaitid.service.lab.evaluation.dataset import Sample
 
 app = typer.Typer(help="Measure accuracy on a folder of people.")
 
@@ -43,11 +43,11 @@ def trajectories(
     repeats: Annotated[int, typer.Option(min=1, max=10_000)] = 50,
 ) -> None:
     """Recognition from head trajectories: the paper's ten feature sets, and ours."""
-    from service.analysis.offline import Analysis
-    from service.lab.evaluation.trajectories import FEATURE_SETS, evaluate
-    from workers.capture.folders import find_recordings, people_in
-    from workers.vision.head.features import features_of
-    from workers.vision.head.strides import joined
+    from gaitid.service.analysis.offline import Analysis
+    from gaitid.service.lab.evaluation.trajectories import FEATURE_SETS, evaluate
+    from gaitid.workers.capture.folders import find_recordings, people_in
+    from gaitid.workers.vision.head.features import features_of
+    from gaitid.workers.vision.head.strides import joined
 
     paths = [(person.name, path) for person in people_in(folder, people) for path in find_recordings(person)]
     walks = []
@@ -88,7 +88,7 @@ def cross_view(
     fps: FpsOption = None,
 ) -> None:
     """Rank-1 when people are enrolled from one view and seen from another."""
-    from service.lab.evaluation.cross_view import evaluate
+    from gaitid.service.lab.evaluation.cross_view import evaluate
 
     together_deg = _numbers(gallery_views, "--gallery-views") if gallery_views else []
     enroller, given = _enroller(options, matcher, adapt, report), options.camera(None, kind=kind, fps=fps)
@@ -115,8 +115,8 @@ def another_day(
     fps: FpsOption = None,
 ) -> None:
     """How often people are named with a bag or in a coat, and how often strangers are."""
-    from service.lab.evaluation.another_day import RATES, evaluate
-    from service.lab.evaluation.statistics import in_words
+    from gaitid.service.lab.evaluation.another_day import RATES, evaluate
+    from gaitid.service.lab.evaluation.statistics import in_words
 
     counts, views_deg = _numbers(sizes, "--sizes", least=1), _numbers(views, "--views")
     enroller, given = _enroller(options, matcher, True, None), options.camera(None, kind=kind, fps=fps)
@@ -149,9 +149,9 @@ def open_set(
     fps: FpsOption = None,
 ) -> None:
     """How often strangers get a name, and enrolled people their own."""
-    from service.lab.evaluation.dataset import read_samples
-    from service.lab.evaluation.open_set import evaluate, split
-    from service.lab.evaluation.statistics import in_words
+    from gaitid.service.lab.evaluation.dataset import read_samples
+    from gaitid.service.lab.evaluation.open_set import evaluate, split
+    from gaitid.service.lab.evaluation.statistics import in_words
 
     counts = _numbers(sizes, "--sizes", least=1)
     enroller, given = _enroller(options, matcher, adapt, report), options.camera(None, kind=kind, fps=fps)
@@ -181,8 +181,8 @@ def _read_apart(
     given: dict[str, Any],
     views_deg: Collection[int] = (),
 ) -> tuple[list["Sample"], list["Sample"]]:
-    from service.lab.evaluation.dataset import read_samples
-    from workers.capture.folders import people_in
+    from gaitid.service.lab.evaluation.dataset import read_samples
+    from gaitid.workers.capture.folders import people_in
 
     if passers_by and set(people_in(folder, people)) & set(people_in(folder, passers_by)):
         raise InputError("--passers-by and --people must not overlap")
@@ -191,7 +191,7 @@ def _read_apart(
 
 
 def _enroller(options: Options, matcher: MatcherOption, adapt: bool, report: Path | None) -> Any:
-    from service.lab.evaluation.trials import Enroller
+    from gaitid.service.lab.evaluation.trials import Enroller
 
     if report and importlib.util.find_spec("matplotlib") is None:
         raise InputError("reports need matplotlib; in gaitid's folder, run: pip install '.[report]'")
@@ -211,6 +211,6 @@ def _present(
         options.table(summary)
         note(subject)
     if report:
-        from service.lab.evaluation.report import write_report
+        from gaitid.service.lab.evaluation.report import write_report
 
         write_report(report, result, summary, subject)

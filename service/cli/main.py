@@ -3,10 +3,12 @@
 import gc
 import os
 import sys
+from typing import Annotated
 
 import typer
 
-from service.cli import (
+from gaitid import __version__
+from gaitid.service.cli import (
     calibration,
     care,
     enrolment,
@@ -20,8 +22,8 @@ from service.cli import (
     tokens,
     training,
 )
-from service.cli.common import INSIST, note
-from workers.common.errors import InputError, OtherWalker
+from gaitid.service.cli.common import INSIST, note
+from gaitid.workers.common.errors import InputError, OtherWalker
 
 app = typer.Typer(help="Recognises enrolled people by their walk.", pretty_exceptions_enable=False)
 for module in (running, enrolment, teaching, recordings, presence, care, simulation, training):
@@ -33,6 +35,21 @@ app.add_typer(tokens.app, name="tokens")
 
 # And how many words each takes.
 _COMMON_OPTIONS = {"-c": 2, "--config": 2, "--store": 2, "--model": 2, "--json": 1}
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"gaitid {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
@@ -71,7 +88,3 @@ def _common_options_last(words: list[str]) -> list[str]:
     rest = words[count:]
     end = rest.index("--") if "--" in rest else len(rest)
     return rest[:end] + words[:count] + rest[end:]
-
-
-if __name__ == "__main__":
-    main()

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from service.cli.common import Options, command, local_time, note
-from service.operations.moments import expiry_of
+from gaitid.service.cli.common import Options, command, local_time, note
+from gaitid.service.operations.moments import expiry_of
 
 app = typer.Typer(help="List, show, export, rename, renew and remove enrolled people.")
 
@@ -13,9 +13,9 @@ app = typer.Typer(help="List, show, export, rename, renew and remove enrolled pe
 @command(app, "people list", name="list")
 def list_people(options: Options) -> None:
     """List everybody who is enrolled."""
-    from service.runtime.client import reader
-    from workers.store.database import is_new
-    from workers.store.people import TOP_UP_ADVICE
+    from gaitid.service.runtime.client import reader
+    from gaitid.workers.store.database import is_new
+    from gaitid.workers.store.people import TOP_UP_ADVICE
 
     people = []
     if not is_new(options.config.store_path):
@@ -33,7 +33,7 @@ def list_people(options: Options) -> None:
 @command(app, "people show NAME")
 def show(options: Options, name: str) -> None:
     """List a person's walks."""
-    from service.runtime.client import reader
+    from gaitid.service.runtime.client import reader
 
     with reader(options.config.store_path) as tables:
         options.table(tables.walks.listing(tables.people.named(name)), times=["added"])
@@ -44,19 +44,21 @@ def export(options: Options, name: str) -> None:
     """Print all that is held on a person, as JSON."""
     import json
 
-    from service.runtime.client import reader
-    from workers.store.export import export_person
+    from gaitid.service.runtime.client import reader
+    from gaitid.workers.store.queries import export_person
 
     with reader(options.config.store_path) as tables:
-        print(json.dumps(export_person(tables, name)))
+        print(json.dumps(export_person(tables, tables.people.named(name))))
 
 
 @command(app, "people rename NAME NEW_NAME")
 def rename(options: Options, name: str, new_name: str) -> None:
     """Change a person's name."""
-    from service.operations import people
+    from gaitid.service.operations.people import person_id_of
+    from gaitid.service.runtime.client import ask_store
+    from gaitid.workers.bus.requests import Rename
 
-    people.rename(options.config, options.actor, name, new_name)
+    ask_store(options.config, Rename(options.actor, person_id_of(options.config, name), new_name))
     options.emit({"renamed": name, "person": new_name}, f"renamed {name} to {new_name}")
 
 
@@ -67,10 +69,12 @@ def renew(
     expires: Annotated[str, typer.Argument(help="A date, a span like 90d, or never.")],
 ) -> None:
     """Change when a person's enrolment expires."""
-    from service.operations import people
+    from gaitid.service.operations.people import person_id_of
+    from gaitid.service.runtime.client import ask_store
+    from gaitid.workers.bus.requests import Renew
 
     expires_s = expiry_of(expires)
-    people.renew(options.config, options.actor, name, expires_s)
+    ask_store(options.config, Renew(options.actor, person_id_of(options.config, name), expires_s))
     until = f"until {local_time(expires_s)}" if expires_s else "with no expiry"
     options.emit({"person": name, "expires": expires_s}, f"{name} is enrolled {until}")
 
@@ -82,9 +86,11 @@ def remove(
     walk: Annotated[int | None, typer.Option(help="Only this walk, as `people show` numbers it.")] = None,
 ) -> None:
     """Erase a person, or one of their walks."""
-    from service.operations import people
+    from gaitid.service.operations import people
+    from gaitid.workers.bus.requests import Remove
 
-    removal = people.remove(options.config, options.actor, name, walk)
+    request = Remove(options.actor, people.person_id_of(options.config, name), walk)
+    removal = people.remove(options.config, request)
     copies = list(map(str, removal.copies))
     what = name if removal.removed_person else f"walk {walk} of {name}"
     options.emit(

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from service.cli.common import FromOption, Options, ToOption, command, local_time, note
-from service.operations.moments import moment_of
-from workers.common.durations import in_words
+from gaitid.service.cli.common import FromOption, Options, ToOption, command, local_time, note
+from gaitid.service.operations.moments import moment_of
+from gaitid.workers.common.durations import in_words
 
 if TYPE_CHECKING:
-    from service.operations.presence import Blindness, Person
+    from gaitid.service.operations.presence import Blindness, Person
 
 app = typer.Typer()
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -35,16 +35,14 @@ def presence(
     """For each person: when and where they were last seen, and their visits by zone."""
     import msgspec
 
-    from service.operations.presence import presence
+    from gaitid.service.operations.presence import presence
 
     found = presence(
         options.config, *(moment_of(text) if text else None for text in (start, end, absent_since))
     )
     if by_day:
-        columns, rows = (
-            ["person", "day", "zone", "visits"],
-            [row for each in found.people for row in _days(each)],
-        )
+        columns = ["person", "day", "zone", "visits"]
+        rows = [row for each in found.people for row in _days(each)]
     else:
         columns = ["person", "last_seen", "zone", "visits", "by_zone", "blind_cameras"]
         rows = list(map(_summary, found.people))

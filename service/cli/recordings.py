@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from service.cli.common import (
+from gaitid.service.cli.common import (
     CameraOption,
     FpsOption,
     KindOption,
@@ -18,11 +18,11 @@ from service.cli.common import (
     command,
     note,
 )
-from workers.common.errors import InputError
+from gaitid.workers.common.errors import InputError
 
 if TYPE_CHECKING:
-    from service.analysis.offline import Analysis
-    from workers.matching.gallery import Gallery
+    from gaitid.service.analysis.offline import Analysis
+    from gaitid.workers.matching.gallery import Gallery
 
 app = typer.Typer()
 
@@ -41,26 +41,29 @@ def identify(
     matcher: MatcherOption = None,
 ) -> None:
     """Say who walks in recordings: one line for each track."""
-    from service.analysis.offline import stored_gallery
-    from workers.matching.templater import Templater
+    from gaitid.service.runtime.client import reader
+    from gaitid.workers.identification.stored_gallery import fit_gallery
+    from gaitid.workers.matching.templater import Templater
 
     settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap)
-    gallery = stored_gallery(options.config.store_path, Templater(options.matching(matcher)))
+    templater = Templater(options.matching(matcher))
+    with reader(options.config.store_path) as tables:
+        gallery, names = fit_gallery(tables, templater).gallery, tables.people.names()
     has_failed = False
     for analysis in analyses(recordings, settings, "Identifying"):
         try:
-            _identify(options, analysis, gallery)
+            _identify(options, analysis, gallery, names)
         except InputError as error:
             has_failed = True
             note(f"gaitid: {error}")
     raise typer.Exit(2 if has_failed else 0)
 
 
-def _identify(options: Options, analysis: "Analysis", gallery: "Gallery") -> None:
+def _identify(options: Options, analysis: "Analysis", gallery: "Gallery", names: dict[str, str]) -> None:
     import msgspec
 
     is_usable = False
-    for event in analysis.events(gallery):
+    for event in (each.shown(names) for each in analysis.events(gallery)):
         if event.phase == "end":
             is_usable |= event.verdict != "insufficient"
             record = msgspec.to_builtins(event) | {
@@ -91,8 +94,10 @@ def learn(
     matcher: MatcherOption = None,
 ) -> None:
     """Show the site its passers-by, which lets it name people in other clothes. Only pooled statistics are kept."""
-    from service.operations import learning
-    from workers.capture.folders import recordings_at
+    from gaitid.service.operations import learning
+    from gaitid.service.runtime.client import ask_store
+    from gaitid.workers.bus.requests import Forget
+    from gaitid.workers.capture.folders import recordings_at
 
     if not (recordings or forget):
         raise InputError("give recordings of passers-by, or --forget")
@@ -100,7 +105,9 @@ def learn(
     paths = [each for path in recordings or [] for each in recordings_at(path)]
     options.matching(matcher)
     if forget:
-        scenes = learning.forget(options.config, options.actor, settings["scene"] if camera else None)
+        scenes = ask_store(
+            options.config, Forget(options.actor, settings["scene"] if camera else None)
+        ).scenes
         options.emit({"forgotten": scenes}, f"forgot {', '.join(scenes) or 'nothing, as nothing was learnt'}")
     if paths:
         learnt = learning.learn(options.config, options.actor, analyses(paths, settings, "Learning"), note)
@@ -125,7 +132,7 @@ def inspect(
     camera: CameraOption = None,
 ) -> None:
     """Show what the pipeline saw in a recording, and why a track was not used."""
-    from service.analysis.inspection import inspect_recording
+    from gaitid.service.analysis.inspection import inspect_recording
 
     settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap)
     if recording.resolve() in {output.resolve() for output in (video, masks) if output}:

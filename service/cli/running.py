@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from service.cli.common import (
+from gaitid.service.cli.common import (
     MatcherOption,
     Options,
     answer_of,
@@ -16,10 +16,10 @@ from service.cli.common import (
     printable,
     progress,
 )
-from workers.common.errors import InputError
+from gaitid.workers.common.errors import InputError
 
 if TYPE_CHECKING:
-    from service.config import Config
+    from gaitid.service.config import Config
 
 app = typer.Typer()
 _RELOAD_TIMEOUT_S = 300.0  # a new kind of camera may have kernels to compile
@@ -36,7 +36,7 @@ def run(
     matcher: MatcherOption = None,
 ) -> None:
     """Run the service, until it is stopped or all of its recordings have finished."""
-    from service.runtime.supervisor import run_service
+    from gaitid.service.runtime.supervisor import run_service
 
     def read_config() -> "Config":
         fresh = dataclasses.replace(options)
@@ -79,8 +79,8 @@ def watch(
     key: Annotated[str, typer.Option(help="The subscriber's key to use, where events need one.")] = "",
 ) -> None:
     """Print a running service's events as they happen."""
-    from service.runtime.layout import links_for
-    from workers.bus.subscriber import NEW_EPOCH, Subscriber
+    from gaitid.service.runtime.layout import links_for
+    from gaitid.workers.bus.subscriber import NEW_EPOCH, Subscriber
 
     links = links_for(options.config, key)
     subscriber = Subscriber(links, since)
@@ -106,9 +106,9 @@ def watch(
 @command(app, "status")
 def status(options: Options) -> None:
     """Show the service's health. Exits 0 if all is well, 1 if there is a problem, 3 if it is not running."""
-    from service.runtime.layout import private_link
-    from workers.bus.subscriber import ask
-    from workers.store.files import running_service
+    from gaitid.service.runtime.layout import private_link
+    from gaitid.workers.bus.subscriber import ask
+    from gaitid.workers.store.files import running_service
 
     runtime_dir = running_service(options.config.store_path)
     health = ask(private_link(runtime_dir, "questions"), {}) if runtime_dir else None
@@ -137,7 +137,7 @@ def check(
     ] = None,
 ) -> None:
     """Check the config and open each camera. Exits 1 if one has a problem."""
-    from service.analysis.camera_check import check_camera
+    from gaitid.service.analysis.camera_check import check_camera
 
     config, records = options.config, []
     if not config.cameras or not set(cameras or ()) <= config.cameras.keys():
@@ -157,7 +157,7 @@ def check(
 @command(app, "console")
 def console(options: Options) -> None:
     """Print the web console's address, with its token."""
-    from service.console.tokens import Tokens
+    from gaitid.service.console.tokens import Tokens
 
     if not options.config.console_port:
         raise InputError("the console is off; set console_port in the config, and run `gaitid reload`")
@@ -172,8 +172,8 @@ def event_line(event: dict[str, Any]) -> str:
 
 
 def _ask_supervisors(options: Options, word: str, timeout_s: float) -> Iterator[Any]:
-    from service.runtime.control import ask_supervisor
-    from workers.store.files import running_supervisors
+    from gaitid.service.runtime.control import ask_supervisor
+    from gaitid.workers.store.files import running_supervisors
 
     folders = running_supervisors(options.config.store_path)
     if not folders:

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from service.cli.common import Options, command, note, progress
-from service.cli.running import event_line
-from workers.common.errors import InputError
+from gaitid.service.cli.common import Options, command, note, progress
+from gaitid.service.cli.running import event_line
+from gaitid.workers.common.errors import InputError
 
 app = typer.Typer()
 
@@ -25,7 +25,7 @@ def simulate(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Write simulated recordings with their ground truth, and a config that plays them."""
-    from service.lab.simulation.site import Site
+    from gaitid.service.lab.simulation.site import Site
 
     _require_empty(folder)
     truth = Site(folder, seed, people, walks, strangers, int(bits), with_rig=rig).write(
@@ -45,8 +45,8 @@ def demo(
     ] = False,
 ) -> None:
     """Simulate a lobby, enrol three people, run the service, and print its events beside the truth."""
-    from service.lab import demo
-    from service.lab.simulation.site import Site
+    from gaitid.service.lab import demo
+    from gaitid.service.lab.simulation.site import Site
 
     folder = folder or Path(tempfile.mkdtemp(prefix="gaitid-demo-"))
     _require_empty(folder)
@@ -57,7 +57,7 @@ def demo(
     note("Running the service: one walker, a stranger, then two who cross")
     console_port = demo.free_port() if console else None
     if console_port:
-        from service.console.tokens import Tokens
+        from gaitid.service.console.tokens import Tokens
 
         tokens = Tokens(folder / "gaitid.db")
         note(f"The console is at {tokens.console_url(console_port)}")

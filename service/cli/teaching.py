@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from service.cli.common import Options, command, local_time, note, printable
-from workers.common.errors import InputError
+from gaitid.service.cli.common import Options, command, local_time, note, printable
+from gaitid.workers.common.errors import InputError
 
 if TYPE_CHECKING:
-    from workers.bus.requests import LessonChange
+    from gaitid.workers.bus.requests import LessonChange
 
 app = typer.Typer()
 
@@ -30,20 +30,16 @@ def teach(
     ] = False,
 ) -> None:
     """Add a past walk to a person, mark a name as wrong, or take a lesson back."""
-    from service.operations import teaching
-    from workers.bus.requests import Teach, Undo
+    from gaitid.service.runtime.client import ask_store
+    from gaitid.workers.bus.requests import Teach, Undo
 
     if sum(map(bool, (name, is_not, undo))) != 1 or bool(track) == bool(undo) or (new and not name):
         raise InputError("give TRACK NAME [--new], or TRACK --not NAME, or --undo TRACK")
     tracks = (track or undo or "").split(",")
-    if undo:
-        lessons = teaching.undo(options.config, Undo(options.actor, tracks))
-    else:
-        request = Teach(
-            options.actor, tracks, name or is_not or "", is_not=not name, is_new=new, is_sure=same_person
-        )
-        lessons = teaching.teach(options.config, request)
-    for each in lessons:
+    lesson = Teach(
+        options.actor, tracks, name or is_not or "", is_not=not name, is_new=new, is_sure=same_person
+    )
+    for each in ask_store(options.config, Undo(options.actor, tracks) if undo else lesson).lessons:
         record = {"track": each.track, "person": each.person, "lesson": each.kind, "walks": each.walks}
         options.emit(record | {"repeated": each.repeated, "removed_person": each.removed_person}, _line(each))
 
@@ -55,9 +51,12 @@ def review(
     """List the lessons that wait for a person, and the unnamed walks, grouped by walker."""
     import msgspec
 
-    from service.operations import teaching
+    from gaitid.service.runtime.client import ask_store, reader
+    from gaitid.workers.bus.requests import ListGroups
 
-    for each in teaching.waiting(options.config):
+    with reader(options.config.store_path) as tables:
+        waiting = tables.lessons.waiting()
+    for each in waiting:
         record = {
             "track": each.track,
             "waiting": each.person,
@@ -68,12 +67,10 @@ def review(
         options.emit(
             record, f"waiting: {each.actor} says that {each.track} was {each.person}, but {each.doubt}"
         )
-    found = teaching.groups(options.config, 0, last)
+    found = ask_store(options.config, ListGroups(0, last))
     for group in found.groups:
-        latest, nearest = (
-            group.walks[0],
-            ", ".join(f"{each.person} ({each.score:.2f})" for each in group.suggestions),
-        )
+        latest = group.walks[0]
+        nearest = ", ".join(f"{each.person} ({each.score:.2f})" for each in group.suggestions)
         line = f"{len(group.walks)} walks, the last at {local_time(latest.time)} in {latest.zone}"
         line += f"; nearest: {nearest}" if nearest else ""
         options.emit(msgspec.to_builtins(group), line)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from service.cli.common import Options, command, note
-from service.console.tokens import Tokens
+from gaitid.service.cli.common import Options, command, note
+from gaitid.service.console.tokens import Tokens
 
 app = typer.Typer(help="Tokens for the HTTP API and the console.")
 

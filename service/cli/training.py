@@ -8,8 +8,16 @@ from typing import Annotated
 
 import typer
 
-from service.cli.common import FpsOption, KindOption, Options, PeopleOption, command, progress, progress_bar
-from workers.common.errors import InputError
+from gaitid.service.cli.common import (
+    FpsOption,
+    KindOption,
+    Options,
+    PeopleOption,
+    command,
+    progress,
+    progress_bar,
+)
+from gaitid.workers.common.errors import InputError
 
 app = typer.Typer()
 
@@ -39,14 +47,14 @@ def train(
     try:
         import torch
 
-        from service.lab.training import build, loop
-        from service.lab.training.outlines import build as outline_build
+        from gaitid.service.lab.training import build, loop
+        from gaitid.service.lab.training.outlines import build as outline_build
     except ModuleNotFoundError as error:
         raise InputError(
             f"training needs {error.name}; in gaitid's folder, run: pip install '.[train]'"
         ) from error
-    from service.lab.evaluation.dataset import read_samples
-    from workers.matching.model import Model
+    from gaitid.service.lab.evaluation.dataset import read_samples
+    from gaitid.workers.matching.model import Model
 
     devices = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
     if device not in (None, *devices):
@@ -64,10 +72,8 @@ def train(
             schedule,
         )
     elif folder:
-        start, given = (
-            Model(options.config.matching.model_path).arrays,
-            options.camera(None, kind=kind, fps=fps),
-        )
+        start = Model(options.config.matching.model_path).arrays
+        given = options.camera(None, kind=kind, fps=fps)
         examples = build.recorded_examples(read_samples(folder, people, given, progress, need_views=True))
         learn = partial(build.build_model, examples, examples, recipe, start)
     else:

@@ -10,15 +10,14 @@ import msgspec
 from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException, Unauthorized
 
-from service.console.api import enrolment, history, live, people, teaching
-from service.console.openapi import openapi
-from service.console.routes import PREFIX, Call, Route
-from service.console.site import Site
-from service.console.tokens import Token
-from workers.common.errors import InputError, NoAnswer, OtherWalker, Outdated, WouldRemovePerson
-from workers.store.errors import StoreError
+from gaitid.service.console.api import ROUTES
+from gaitid.service.console.openapi import openapi
+from gaitid.service.console.routes import PREFIX, Call, Route
+from gaitid.service.console.site import Site
+from gaitid.service.console.tokens import Token
+from gaitid.workers.common.errors import InputError, NoAnswer, OtherWalker, Outdated, WouldRemovePerson
+from gaitid.workers.store.errors import StoreError
 
-ROUTES: list[Route] = [*live.routes, *history.routes, *people.routes, *enrolment.routes, *teaching.routes]
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; form-action 'none'",
     "Referrer-Policy": "no-referrer",
@@ -40,7 +39,7 @@ def create_app(site: Site) -> Flask:
     app = Flask(__name__)
     app.config["TRUSTED_HOSTS"] = ["127.0.0.1", "localhost"]  # or another site could rebind its name to us
     app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
-    app.add_url_rule(f"{PREFIX}/openapi.json", "openapi", lambda: _json(openapi(ROUTES)))
+    app.add_url_rule(f"{PREFIX}/openapi.json", "openapi", lambda: _json(openapi()))
     for route in ROUTES:
         rule = PREFIX + route.path.replace("{", "<").replace("}", ">")
         app.add_url_rule(rule, route.handler.__name__, partial(_serve, site, route), methods=[route.method])

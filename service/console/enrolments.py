@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
-from service.config import Config
-from workers.common.errors import InputError
+from gaitid.service.config import Config
+from gaitid.workers.common.errors import InputError
 
 if TYPE_CHECKING:
-    from service.operations.assessment import TakenWalks
+    from gaitid.service.operations.assessment import TakenWalks
 
 MAX_OPEN = 4
 _TIMEOUT_S = 300.0
@@ -36,7 +36,7 @@ class LiveEnrolment:
         threading.Thread(target=self._run, args=(config, walks), daemon=True).start()
 
     def _run(self, config: Config, walks: int) -> None:
-        from service.operations.enrolment import Enroller, LiveTake, take_live_walks
+        from gaitid.service.operations.enrolment import Enroller, LiveTake, take_live_walks
 
         progress = self.progress
         try:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from workers.bus.requests import Walk
+from gaitid.workers.bus.requests import Walk
 
 _MAX_FRAMES, _MAX_SAMPLES = 30, 150
 
@@ -17,8 +17,8 @@ class Film(Struct):
 
 
 def film_of(walk: Walk) -> Film:
-    from workers.vision.head.strides import joined  # these load numba
-    from workers.vision.silhouette.volume import unpack
+    from gaitid.workers.vision.head.strides import joined  # these load numba
+    from gaitid.workers.vision.silhouette.volume import unpack
 
     if not walk.cycles:
         return Film(walk.camera, head_m=joined(walk.strides)[: 2 * _MAX_SAMPLES : 2, 1:].round(3).tolist())

@@ -1,14 +1,14 @@
-"""The API's OpenAPI description, made from its routes. `python -m service.console.openapi` prints it."""
+"""The API's OpenAPI description, made from its routes. `python -m gaitid.service.console.openapi` prints it."""
 
 import inspect
 import json
-from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 from flask import Response
 
-from service.console.routes import PREFIX, Route
+from gaitid.service.console.api import ROUTES
+from gaitid.service.console.routes import PREFIX
 
 _ERRORS = (
     "400: bad input. 401: no valid token. 403: the token can only read. 404: no such thing. "
@@ -22,7 +22,7 @@ class Error(msgspec.Struct):
     error: str
 
 
-def openapi(routes: Sequence[Route]) -> dict[str, Any]:
+def openapi() -> dict[str, Any]:
     components: dict[str, Any] = {}
 
     def schema_of(kind: Any) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def openapi(routes: Sequence[Route]) -> dict[str, Any]:
         return {"application/json": {"schema": schema_of(kind)}}
 
     paths: dict[str, Any] = {}
-    for route in routes:
+    for route in ROUTES:
         kinds, about = route.parameters, inspect.getdoc(route.handler) or ""
         body, query = kinds.pop("body", None), kinds.pop("query", None)
         parameters = [
@@ -75,6 +75,4 @@ def openapi(routes: Sequence[Route]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    from service.console.app import ROUTES
-
-    print(json.dumps(openapi(ROUTES), indent=1))
+    print(json.dumps(openapi(), indent=1))

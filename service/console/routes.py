@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
 
 from msgspec import Meta, Struct
 
-from service.config import Config
-from service.console.tokens import Token
-from workers.store.tracks import TRACK_PATTERN
+from gaitid.service.config import Config
+from gaitid.service.console.tokens import Token
+from gaitid.workers.store.journal import TRACK_PATTERN
 
 if TYPE_CHECKING:
-    from service.console.site import Site
+    from gaitid.service.console.site import Site
 
 PREFIX = "/api/v1"
 Handler = TypeVar("Handler", bound=Callable[..., Any])

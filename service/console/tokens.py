@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from workers.common.errors import InputError
-from workers.store.files import beside, open_owned
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.store.files import beside, open_owned
 
 CONSOLE = "console"  # the read-only token in the address that `gaitid console` prints
 _SECRET_BYTES = 24

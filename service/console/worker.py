@@ -8,11 +8,11 @@ from waitress import create_server
 from waitress.channel import HTTPChannel
 from waitress.task import ErrorTask
 
-from service.console.app import create_app
-from service.console.site import Site
-from service.runtime.layout import Job
-from workers.bus import loop
-from workers.common.errors import InputError
+from gaitid.service.console.app import create_app
+from gaitid.service.console.site import Site
+from gaitid.service.runtime.layout import Job
+from gaitid.workers.bus import loop
+from gaitid.workers.common.errors import InputError
 
 MAX_BODY_BYTES = 16 << 10
 _THREADS = 32  # each event stream holds one, and so does each sighting until its walker has left

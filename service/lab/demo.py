@@ -8,11 +8,11 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from service.config import load_config
-from service.runtime.layout import links_for
-from workers.bus.subscriber import Subscriber
-from workers.common import strict_yaml
-from workers.common.errors import InputError
+from gaitid.service.config import load_config
+from gaitid.service.runtime.layout import links_for
+from gaitid.workers.bus.subscriber import Subscriber
+from gaitid.workers.common import strict_yaml
+from gaitid.workers.common.errors import InputError
 
 
 def free_port() -> int:
@@ -25,7 +25,7 @@ def free_port() -> int:
 
 
 def gaitid(config_path: Path, *arguments: str) -> list[str]:
-    return [sys.executable, "-P", "-m", "service.cli.main", *arguments, "-c", str(config_path)]
+    return [sys.executable, "-P", "-m", "gaitid", *arguments, "-c", str(config_path)]
 
 
 @contextmanager
@@ -33,7 +33,7 @@ def compile_meanwhile() -> Iterator[None]:
     """On a first run numba has every kernel to compile, which can overlap the filming."""
     with ExitStack() as running:
         for part in ("warm_up_segmentation", "warm_up_analysis"):
-            code = f"from workers.vision.warm_up import {part}; {part}(['thermal', 'stereo'])"
+            code = f"from gaitid.workers.vision.warm_up import {part}; {part}(['thermal', 'stereo'])"
             running.enter_context(subprocess.Popen([sys.executable, "-P", "-c", code]))
         yield
 

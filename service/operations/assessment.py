@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from workers.bus.requests import Walk
-from workers.identification.stored_gallery import stored_templates
-from workers.matching.clarity import is_ragged
-from workers.matching.gallery import Gallery
-from workers.matching.matcher import Probe
-from workers.matching.model import Description
-from workers.matching.templater import Templater
-from workers.matching.templates import EncoderTemplate, HeadTemplate, Template, encoded
-from workers.store.reader import read_file
-from workers.vision.silhouette.view import DIRECTIONS_DEG, directions_of
+from gaitid.workers.bus.requests import Walk
+from gaitid.workers.identification.stored_gallery import templates_in
+from gaitid.workers.matching.clarity import is_ragged
+from gaitid.workers.matching.gallery import Gallery
+from gaitid.workers.matching.model import Description
+from gaitid.workers.matching.templater import Templater
+from gaitid.workers.matching.templates import Probe, Templates, encoded
+from gaitid.workers.store.reader import read_file
+from gaitid.workers.vision.silhouette.view import DIRECTIONS_DEG, directions_of
 
 _GOOD_STRIDES = 1.5
 
@@ -24,7 +23,7 @@ _GOOD_STRIDES = 1.5
 class TakenWalks(NamedTuple):
     person: str
     walks: list[Walk]
-    templates: list[Template | None]  # the default matcher's, one for each walk
+    templates: list[Templates]  # the default matcher's, one for each walk
 
     def without(self, places: Collection[int]) -> "TakenWalks":
         kept = [place for place in range(len(self.walks)) if place not in places]
@@ -32,11 +31,15 @@ class TakenWalks(NamedTuple):
 
 
 def gallery_after(store_path: Path, templater: Templater, everybody: list[TakenWalks]) -> Gallery:
-    """The gallery that these enrolments give, whether or not they have reached the store yet."""
+    """The gallery that these enrolments give, whether or not they have reached the store yet.
+
+    New people have no id until they have, so this one gallery knows people by their names.
+    """
     added = [(each.person, template) for each in everybody for template in each.templates]
     people, known = {each.person for each in everybody}, {encoded(template) for _, template in added}
     with read_file(store_path) as tables:
-        stored = stored_templates(tables.walks, templater)
+        rows = tables.walks.templates(templater.key)
+        stored = ((row.name, templates_in(row, tables.walks, templater)) for row in rows)
         earlier = ((name, each) for name, each in stored if name not in people or encoded(each) not in known)
         return Gallery(templater, chain(earlier, added))
 
@@ -64,8 +67,8 @@ def assess(gallery: Gallery, taken: TakenWalks) -> dict[str, Any]:
     }
 
 
-def _as_probe(template: Template | None) -> Probe:
-    if isinstance(template, EncoderTemplate):
+def _as_probe(templates: Templates) -> Probe:
+    if template := templates.get("encoder"):
         rows = zip(
             template.embeddings.astype(np.float32), template.views_deg, template.periods_s, strict=True
         )
@@ -75,4 +78,4 @@ def _as_probe(template: Template | None) -> Probe:
                 for embedding, view, period in rows
             ]
         )
-    return Probe(head=template if isinstance(template, HeadTemplate) else None)
+    return Probe(head=templates.get("head"))

@@ -4,24 +4,24 @@ from collections import defaultdict
 
 import numpy as np
 
-from workers.bus.requests import Walk
-from workers.identification.stored_gallery import template_in
-from workers.matching.redundancy import outfits_of
-from workers.matching.templater import Templater
-from workers.matching.templates import EncoderTemplate
-from workers.store.database import Record
-from workers.store.people import Person
-from workers.store.tables import Tables
-from workers.vision.head.strides import joined
-from workers.vision.silhouette.view import DIRECTIONS_DEG, directions_of
+from gaitid.workers.bus.requests import Walk
+from gaitid.workers.identification.stored_gallery import templates_in
+from gaitid.workers.matching.redundancy import outfits_of
+from gaitid.workers.matching.templater import Templater
+from gaitid.workers.matching.templates import EncoderTemplate
+from gaitid.workers.store.database import Record
+from gaitid.workers.store.people import Person
+from gaitid.workers.store.tables import Tables
+from gaitid.workers.vision.head.strides import joined
+from gaitid.workers.vision.silhouette.view import DIRECTIONS_DEG, directions_of
 
 
 def coverage(tables: Tables, templater: Templater, person: Person) -> Record:
     """`templater` must be the encoder's, whichever matcher the service uses."""
     walks = {each["walk"]: each | {"direction": None} for each in tables.walks.listing(person)}
     bodies: dict[int, EncoderTemplate] = {}
-    for row in tables.walks.templates(templater.key, person.name):
-        if isinstance(template := template_in(row, tables.walks, templater), EncoderTemplate):
+    for row in tables.walks.templates(templater.key, person.uid):
+        if template := templates_in(row, tables.walks, templater).get("encoder"):
             bodies[row.walk], view_deg = template, float(template.views_deg[0])
         else:
             view_deg = _heading_deg(tables.walks.load(row.walk))

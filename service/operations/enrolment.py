@@ -10,20 +10,20 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from service.analysis.offline import Analysis, stored_gallery
-from service.config import Config
-from service.operations.assessment import TakenWalks, assess, gallery_after
-from service.runtime.client import reader, writer
-from workers.bus.requests import Enroll, Enrolment, TakeWalks, Walk
-from workers.capture.folders import find_recordings, people_in
-from workers.common.durations import DAY_S
-from workers.common.errors import InputError, OtherWalker
-from workers.identification.stored_gallery import stored_templates
-from workers.matching.one_person import odd_walks
-from workers.matching.templater import Templater
-from workers.matching.templates import Template, encoded
-from workers.store.database import is_new
-from workers.store.names import checked_name
+from gaitid.service.analysis.offline import Analysis
+from gaitid.service.config import Config
+from gaitid.service.operations.assessment import TakenWalks, assess, gallery_after
+from gaitid.service.runtime.client import reader, writer
+from gaitid.workers.bus.requests import Enroll, Enrolment, TakeWalks, Walk
+from gaitid.workers.capture.folders import find_recordings, people_in
+from gaitid.workers.common.durations import DAY_S
+from gaitid.workers.common.errors import InputError, OtherWalker
+from gaitid.workers.identification.stored_gallery import templates_in
+from gaitid.workers.matching.one_person import odd_walks
+from gaitid.workers.matching.templater import Templater
+from gaitid.workers.matching.templates import Templates, encoded
+from gaitid.workers.store.database import is_new
+from gaitid.workers.store.names import checked_name
 
 _POLL_S = 0.2
 _OTHER_SENSORS_S = 3.0  # they may still be seeing the last walk
@@ -108,7 +108,7 @@ class Enroller:
         self._templater = Templater(msgspec.structs.replace(config.matching, matcher="default"))
 
     def described(self, person: str, walks: list[Walk]) -> TakenWalks:
-        return TakenWalks(checked_name(person), walks, list(map(self._templater.template_of, walks)))
+        return TakenWalks(checked_name(person), walks, list(map(self._templater.templates_of, walks)))
 
     def of_one_person(self, taken: TakenWalks) -> TakenWalks:
         """Refuses walks that are unlike the rest, or unlike those that the person has already.
@@ -127,18 +127,20 @@ class Enroller:
 
     def preview(self, taken: TakenWalks, is_vouched_for: bool) -> dict[str, Any]:
         """The report on walks that were taken live, where anybody may have walked by."""
-        report = assess(stored_gallery(self._config.store_path, self._templater), taken)
+        report = assess(gallery_after(self._config.store_path, self._templater, []), taken)
         if report["likely_duplicate_of"] and not is_vouched_for:
             raise OtherWalker(
                 f"these walks, given as {taken.person}'s, look like {report['likely_duplicate_of']}'s"
             )
         return report | {"missing_directions": []}
 
-    def _enrolled_templates(self, name: str) -> list[Template | None]:
+    def _enrolled_templates(self, name: str) -> list[Templates]:
         if is_new(self._config.store_path):
             return []
         with reader(self._config.store_path) as tables:
-            return [template for _, template in stored_templates(tables.walks, self._templater, name=name)]
+            person = tables.people.find(name)
+            rows = tables.walks.templates(self._templater.key, person.uid) if person else ()
+            return [templates_in(row, tables.walks, self._templater) for row in rows]
 
     def store(self, everybody: list[TakenWalks], terms: Terms) -> list[dict[str, Any]]:
         """All of them or none. Returns a report on each."""

@@ -4,18 +4,17 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from service.analysis.offline import Analysis, stored_gallery
-from service.config import Config
-from service.operations.people import change
-from service.runtime.client import writer
-from workers.bus.requests import Forget, Learn
-from workers.common.errors import InputError
-from workers.identification.passers_by import passing_walks
-from workers.identification.stored_gallery import row_from
-from workers.identification.walker import Walker
-from workers.matching.learning import MIN_WALKERS, Key, Learner
-from workers.matching.site import Pool
-from workers.matching.templater import Templater
+from gaitid.service.analysis.offline import Analysis, stored_gallery
+from gaitid.service.config import Config
+from gaitid.service.runtime.client import ask_store, writer
+from gaitid.workers.bus.requests import Learn
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.identification.decision.walker import Walker
+from gaitid.workers.identification.stored_gallery import row_from
+from gaitid.workers.identification.teaching.passers_by import passing_walks
+from gaitid.workers.matching.learning import MIN_WALKERS, Key, Learner
+from gaitid.workers.matching.site import Pool
+from gaitid.workers.matching.templater import Templater
 
 
 class Learnt(NamedTuple):
@@ -52,13 +51,9 @@ def learn(config: Config, actor: str, analyses: Iterable[Analysis], tell: Callab
             f"nothing was learnt: that takes {MIN_WALKERS} different walkers from one direction, who are not enrolled, "
             f"and these recordings show {most} at most"
         )
-    change(config, Learn(actor, [row_from(pool, gallery.model) for pool in pools.values()]))
+    ask_store(config, Learn(actor, [row_from(pool, gallery.model) for pool in pools.values()]))
     records = [
         {"scene": scene, "view_deg": view_deg, "walkers": pools[scene, view_deg].different}
         for scene, view_deg in sorted(pools)
     ]
     return Learnt(records, counts["walks"], counts["left_out"])
-
-
-def forget(config: Config, actor: str, scene: str | None) -> list[str]:
-    return change(config, Forget(actor, scene)).scenes

@@ -4,8 +4,8 @@ import re
 import time
 from datetime import date, datetime, timedelta
 
-from workers.common.durations import DAY_S, is_duration, seconds_of
-from workers.common.errors import InputError
+from gaitid.workers.common.durations import DAY_S, is_duration, seconds_of
+from gaitid.workers.common.errors import InputError
 
 _MAX_EXPIRY_YEARS = 90
 _DAYS_AHEAD = {"yesterday": -1, "today": 0, "tomorrow": 1}

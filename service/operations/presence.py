@@ -5,12 +5,12 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from service.config import Config
-from service.runtime.client import reader
-from workers.common.durations import DAY_S
-from workers.common.errors import InputError
-from workers.store.files import running_service
-from workers.store.visits import last_seen, visits
+from gaitid.service.config import Config
+from gaitid.service.runtime.client import reader
+from gaitid.workers.common.durations import DAY_S
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.store.files import running_service
+from gaitid.workers.store.visits import last_seen, visits
 
 
 class Blindness(Struct, rename={"from_s": "from", "to_s": "to"}):

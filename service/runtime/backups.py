@@ -6,14 +6,14 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from service.config import BackupSettings
-from workers.bus import loop
-from workers.bus.reporter import Reporter
-from workers.bus.security import Link
-from workers.common.durations import seconds_of
-from workers.store.backup import DRAFT_SUFFIX, write_backup
-from workers.store.errors import StoreError, file_errors
-from workers.store.reader import read_store
+from gaitid.service.config import BackupSettings
+from gaitid.workers.bus import loop
+from gaitid.workers.bus.reporter import Reporter
+from gaitid.workers.bus.security import Link
+from gaitid.workers.common.durations import seconds_of
+from gaitid.workers.store.backup import DRAFT_SUFFIX, write_backup
+from gaitid.workers.store.errors import StoreError, file_errors
+from gaitid.workers.store.reader import read_store
 
 _RETRY_S = 60.0
 
@@ -36,10 +36,8 @@ class BackupWorker(loop.Worker):
                 loop.report("backed up", file=str(self._back_up()))
             self._reporter.problems, wait_s = {}, self._every_s
         except StoreError as error:
-            self._reporter.problems, wait_s = (
-                {"backups": f"the last one failed: {error}"},
-                min(self._every_s, _RETRY_S),
-            )
+            self._reporter.problems = {"backups": f"the last one failed: {error}"}
+            wait_s = min(self._every_s, _RETRY_S)
         self._due_s = time.monotonic() + wait_s
 
     def close(self) -> None:

@@ -10,8 +10,8 @@ from typing import Any
 
 import msgspec
 
-from service.runtime.layout import Job
-from workers.capture.settings import redacted
+from gaitid.service.runtime.layout import Job
+from gaitid.workers.capture.settings import redacted
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Or glibc hands each frame's memory back to the kernel, which must then clear it again for the next.
@@ -25,7 +25,7 @@ class Child:
         self._unfinished = b""
         # -P keeps the working folder off the import path. Its own session keeps Ctrl-C for the supervisor.
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "service.worker_process", job.name],
+            [sys.executable, "-P", "-m", "gaitid.service.worker_process", job.name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from workers.bus.socket_files import reachable
-from workers.common.errors import InputError
+from gaitid.workers.bus.socket_files import reachable
+from gaitid.workers.common.errors import InputError
 
 _MAX_WORD_BYTES = 64
 

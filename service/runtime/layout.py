@@ -7,11 +7,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from service.config import Config
-from workers.bus.security import SUBSCRIBERS, EventLinks, Link, is_file
-from workers.capture.settings import CameraSettings
-from workers.common.errors import InputError
-from workers.store.files import beside
+from gaitid.service.config import Config
+from gaitid.workers.bus.security import SUBSCRIBERS, EventLinks, Link, is_file
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.common.durations import seconds_of
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.identification.settings import Settings
+from gaitid.workers.store.files import beside
 
 Role = Literal["identification", "vision", "live", "replay", "console", "outputs", "backups", "check"]
 _REPLAYS_PER_PROCESS = 16
@@ -144,6 +146,12 @@ def plan_jobs(
                 f"no worker {word!r}; there are capture, vision, {', '.join(each.name for each in jobs)}"
             )
     return [each for each in jobs if not only or {each.name, each.group} & set(only)]
+
+
+def identification_settings(config: Config) -> Settings:
+    reporters: list[str] = [role for role in companions_of(config) if role != "console"]
+    sections = config.cameras, config.matching, config.events, config.review
+    return Settings(config.store_path, *sections, seconds_of(config.erasure_grace), reporters)
 
 
 def companions_of(config: Config) -> list[Role]:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from workers.common.errors import InputError
+from gaitid.workers.common.errors import InputError
 
 NewName = Callable[[str], str | None]
 

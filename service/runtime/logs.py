@@ -13,10 +13,10 @@ from typing import Any
 import structlog
 from structlog.typing import EventDict
 
-from service.config import LogSettings
-from service.runtime.log_names import as_word, log_lock, old_log_files
-from workers.common.durations import DAY_S
-from workers.common.errors import InputError
+from gaitid.service.config import LogSettings
+from gaitid.service.runtime.log_names import as_word, log_lock, old_log_files
+from gaitid.workers.common.durations import DAY_S
+from gaitid.workers.common.errors import InputError
 
 _MAX_OLD_FILES = 99
 

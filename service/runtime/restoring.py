@@ -5,17 +5,18 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from service.config import Config
-from service.runtime.log_names import change_names_in_logs
-from workers.common.errors import InputError
-from workers.store import backup
-from workers.store.database import is_new
-from workers.store.errors import StoreError
-from workers.store.files import try_lock
-from workers.store.reader import read_file, read_store
-from workers.store.shelf import Shelf
-from workers.store.tables import IS_COPY, WAS_RESTORED
-from workers.store.writer import Writer
+from gaitid.service.config import Config
+from gaitid.service.runtime.log_names import change_names_in_logs
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.store import backup
+from gaitid.workers.store.database import is_new
+from gaitid.workers.store.errors import StoreError
+from gaitid.workers.store.files import try_lock
+from gaitid.workers.store.reader import read_file, read_store
+from gaitid.workers.store.review_files import ReviewFiles
+from gaitid.workers.store.tables import IS_COPY, WAS_RESTORED
+from gaitid.workers.store.wiping import Wiper
+from gaitid.workers.store.writer import Writer
 
 
 class Restored(NamedTuple):
@@ -65,13 +66,13 @@ def _tidy(
 
     `changes` and `taught_tracks` come from the old store. Without the tracks, any kept walk may have been taught.
     """
-    shelf = Shelf(store_path)
+    review = ReviewFiles(store_path)
     with closing(Writer(store_path)) as store:
         with store.transaction() as tables:
             names = set(tables.people.names().values())
             change_names_in_logs(log_file, lambda name: changes.get(name, name if name in names else None))
-            kept = shelf.tracks()
+            kept = review.tracks()
             journalled = tables.journal.ended_among(kept)
-            shelf.discard(kept if taught_tracks is None else kept - (journalled - set(taught_tracks)))
+            review.discard(kept if taught_tracks is None else kept - (journalled - set(taught_tracks)))
             tables.meta.delete(WAS_RESTORED)
-        store.wipe()
+        Wiper(store).run()

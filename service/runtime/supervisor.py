@@ -1,8 +1,10 @@
 """The service's life: starting its workers in order, logging for them, applying a changed config, and stopping."""
 
+import contextlib
 import math
 import os
 import signal
+import socket
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -12,17 +14,16 @@ from typing import IO, Any
 import structlog
 from msgspec.structs import replace
 
-from service.config import Config
-from service.runtime.control import Control
-from service.runtime.crew import Crew
-from service.runtime.layout import Job, plan_jobs
-from service.runtime.log_names import change_name_in_logs
-from service.runtime.logs import expire_logs, set_up_logs
-from service.runtime.restoring import tidy_if_restored
-from service.runtime.systemd import notify
-from workers.common.errors import InputError
-from workers.store.files import try_lock
-from workers.store.writer import create_if_new
+from gaitid.service.config import Config
+from gaitid.service.runtime.control import Control
+from gaitid.service.runtime.layout import Job, plan_jobs
+from gaitid.service.runtime.log_names import change_name_in_logs
+from gaitid.service.runtime.logs import expire_logs, set_up_logs
+from gaitid.service.runtime.processes import WorkerProcesses
+from gaitid.service.runtime.restoring import tidy_if_restored
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.store.files import try_lock
+from gaitid.workers.store.writer import create_if_new
 
 # Readers first, so that a replay's first frames are not dropped while kernels compile, nor its first events missed.
 _START_ORDER = (("identification", "vision"), ("outputs",), ("live", "replay", "console", "backups"))
@@ -35,6 +36,14 @@ _STOP_ORDER = (
 _TIDY_INTERVAL_S = 600.0
 
 log = structlog.get_logger()
+
+
+def notify(state: str) -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, contextlib.suppress(OSError):
+            channel.sendto(
+                state.encode(), socket.MSG_DONTWAIT, "\0" + address[1:] if address[0] == "@" else address
+            )
 
 
 def run_service(read_config: Callable[[], Config], only: Sequence[str] = ()) -> bool:
@@ -52,13 +61,11 @@ class _Supervisor:
     def __init__(
         self, config: Config, read_config: Callable[[], Config], runtime_dir: Path, only: Sequence[str]
     ) -> None:
-        self._config, self._read_config, self._runtime_dir, self._only = (
-            config,
-            read_config,
-            runtime_dir,
-            only,
-        )
-        self._crew, self._control = Crew(self._hear), Control(runtime_dir)
+        self._config = config
+        self._read_config = read_config
+        self._runtime_dir = runtime_dir
+        self._only = only
+        self._processes, self._control = WorkerProcesses(self._hear), Control(runtime_dir)
         self._locks: dict[str, IO[str]] = {}
         self._awaited: set[str] = set()  # if one of these cannot start, the config is at fault
         self._refusal: str | None = None
@@ -82,17 +89,17 @@ class _Supervisor:
                     self._wants_reload = False
                     self._answer("reload")
         finally:
-            self._crew.replaces = False
+            self._processes.replaces = False
             notify("STOPPING=1")
-            self._stop(list(self._crew.jobs.values()))
+            self._stop(list(self._processes.jobs.values()))
         log.info("service stopped")
         return not self._has_failed
 
     def _answer(self, word: str) -> dict[str, Any]:
         if word != "reload":
-            children = self._crew.children
+            children = self._processes.children
             pids = {name: child.process.pid for name, child in children.items() if child.ready}
-            return {"workers": [{"worker": name, "pid": pids.get(name)} for name in self._crew.jobs]}
+            return {"workers": [{"worker": name, "pid": pids.get(name)} for name in self._processes.jobs]}
         try:
             changes = self._reload()
         except InputError as error:
@@ -102,7 +109,7 @@ class _Supervisor:
         return changes
 
     def _reload(self) -> dict[str, list[str]]:
-        old, config, earlier = self._config, self._read_config(), list(self._crew.jobs.values())
+        old, config, earlier = self._config, self._read_config(), list(self._processes.jobs.values())
         if config.store_path.resolve() != old.store_path.resolve():
             raise InputError("another store needs a restart")
         jobs = plan_jobs(config, self._runtime_dir, self._only, earlier)
@@ -127,24 +134,27 @@ class _Supervisor:
             if self._must_start(job) or (job.role in ("vision", "replay") and set(job.cameras) & set(cameras))
         ]
         if touched:
-            trial = replace(jobs[0], name="check", role="check", cameras=cameras, tries=touched)
+            preflight = replace(jobs[0], name="check", role="check", cameras=cameras, tries=touched)
             try:
-                self._assign([trial])
+                self._assign([preflight])
             finally:
-                self._stop([trial])
+                self._stop([preflight])
 
     def _apply(self, jobs: list[Job]) -> dict[str, list[str]]:
         """Workers take over what they can while they run, so that cameras which have not changed lose nothing."""
         self._lock(jobs)
         started = [job.name for job in jobs if self._must_start(job)]
-        stopped = [name for name in self._crew.jobs if name not in {job.name for job in jobs}]
-        self._stop([job for name, job in self._crew.jobs.items() if name in started + stopped])
+        stopped = [name for name in self._processes.jobs if name not in {job.name for job in jobs}]
+        self._stop([job for name, job in self._processes.jobs.items() if name in started + stopped])
         for roles in _START_ORDER:
             self._assign([job for job in jobs if job.role in roles])
         return {"started": started, "stopped": stopped}
 
     def _must_start(self, job: Job) -> bool:
-        return job.name not in self._crew.jobs or job.fixed_part() != self._crew.jobs[job.name].fixed_part()
+        return (
+            job.name not in self._processes.jobs
+            or job.fixed_part() != self._processes.jobs[job.name].fixed_part()
+        )
 
     def _lock(self, jobs: list[Job]) -> None:
         store_path, holds_store = jobs[0].config.store_path, jobs[0].role == "identification"
@@ -154,7 +164,7 @@ class _Supervisor:
             if lock is None:
                 raise InputError(f"{store_path}: another gaitid is already running on this store")
             self._locks[name] = lock
-        if holds_store and not self._crew.jobs:
+        if holds_store and not self._processes.jobs:
             create_if_new(store_path)  # never by a worker, which may be a replacement for one that had it
             tidy_if_restored(jobs[0].config)
 
@@ -162,8 +172,10 @@ class _Supervisor:
         """Returns once they are all at work."""
         self._awaited, self._refusal = {job.name for job in jobs}, None
         for job in () if self._is_stopping else jobs:
-            self._crew.assign(job)
-        while not (self._is_stopping or self._refusal) and any(map(self._crew.is_starting, self._awaited)):
+            self._processes.assign(job)
+        while not (self._is_stopping or self._refusal) and any(
+            map(self._processes.is_starting, self._awaited)
+        ):
             self._watch()
         self._awaited = set()
         if self._refusal:
@@ -171,10 +183,10 @@ class _Supervisor:
 
     def _stop(self, jobs: list[Job]) -> None:
         for roles in _STOP_ORDER:
-            self._crew.stop([job.name for job in jobs if job.role in roles])
+            self._processes.stop([job.name for job in jobs if job.role in roles])
 
     def _watch(self) -> None:
-        self._crew.watch()
+        self._processes.watch()
         now_s = time.monotonic()
         if now_s - self._pinged_s > 1:  # from this loop, so that systemd's watchdog guards it too
             self._pinged_s = now_s
@@ -192,7 +204,7 @@ class _Supervisor:
             self._trusted_s = report["time_s"]
         elif event == "name changed":
             self._change_name(report["name"], report["new_name"])
-        elif self._crew.replaces or event != "cannot start":
+        elif self._processes.replaces or event != "cannot start":
             getattr(log, level)(event, **report)
         if event == "recording finished":
             self._finished.add(report["camera"])

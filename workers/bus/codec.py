@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from workers.bus.messages import Message
-from workers.bus.validation import validate
+from gaitid.workers.bus.messages import Message
+from gaitid.workers.bus.validation import validate
 
 _DTYPES = {"|u1", "<u2", "<u8", "<f4", "<f8", "<c8"}
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import zmq
 
-from workers.bus import socket_files
-from workers.bus.security import Link, is_file, secure
-from workers.common.errors import InputError
+from gaitid.workers.bus import socket_files
+from gaitid.workers.bus.security import Link, is_file, secure
+from gaitid.workers.common.errors import InputError
 
 MAX_PART_BYTES = 64 << 20
 _LINGER_MS = 1500
@@ -29,9 +29,8 @@ def open_socket(
     try:
         endpoint = socket_files.reachable(named)
         if bind:
-            socket.maxmsgsize = (
-                max_part_bytes  # only here: a connecting socket would never reconnect after one
-            )
+            # Only here: a connecting socket would never reconnect after one.
+            socket.maxmsgsize = max_part_bytes
             if is_file(endpoint):
                 socket.use_fd = socket_files.listen_on(endpoint)
             socket.bind(endpoint)

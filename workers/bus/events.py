@@ -1,9 +1,11 @@
 """What subscribers are told. docs/events.md describes the fields."""
 
 import time
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 Verdict = Literal["identified", "unknown", "insufficient"]
 Phase = Literal["new", "update", "end"]
@@ -30,7 +32,13 @@ class Candidate(Struct):
     score: float
 
 
+def shown_candidates(candidates: list[Candidate], names: Mapping[str, str]) -> list[Candidate]:
+    return [Candidate(names[each.person], each.score) for each in candidates if each.person in names]
+
+
 class IdentityEvent(Numbered, kw_only=True):
+    """Until it is `shown`, and in the journal, `person`, `named` and `candidates` hold ids."""
+
     time: float
     zone: str
     track: str
@@ -46,21 +54,22 @@ class IdentityEvent(Numbered, kw_only=True):
     reason: str | None
     withheld: Withheld | None = None
 
-    def names(self) -> set[str]:
+    def people(self) -> set[str]:
         return {*self.named, *(each.person for each in self.candidates)}
 
-    def rename(self, name: str, new_name: str | None) -> None:
-        """With no new name, the event no longer mentions that person."""
-        self.named = [kept for each in self.named if (kept := new_name if each == name else each)]
-        self.candidates = [
-            Candidate(kept, each.score)
-            for each in self.candidates
-            if (kept := new_name if each.person == name else each.person)
-        ]
-        if self.person == name:
-            self.person = new_name
-            if new_name is None:
-                self.verdict, self.withheld, self.person_id, self.score = "unknown", TOO_WEAK, None, None
+    def shown(self, names: Mapping[str, str]) -> "IdentityEvent":
+        """A copy with each person's id replaced by their name. Whoever has none there is left out."""
+        named = [names[each] for each in self.named if each in names]
+        event = replace(self, named=named, candidates=shown_candidates(self.candidates, names))
+        if self.person:
+            event.person = names.get(self.person)
+            if event.person is None:
+                event.verdict, event.withheld, event.person_id, event.score = "unknown", TOO_WEAK, None, None
+        return event
+
+    def keeping(self, person_ids: Iterable[str]) -> "IdentityEvent":
+        """A copy that mentions nobody else."""
+        return self.shown({each: each for each in person_ids})
 
 
 class GalleryNotice(Numbered, kw_only=True):

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 import zmq
 
-from workers.bus.messages import Input, Pace
-from workers.bus.security import Link
-from workers.bus.sockets import Inbox, Outbox
+from gaitid.workers.bus.messages import Input, Pace
+from gaitid.workers.bus.security import Link
+from gaitid.workers.bus.sockets import Inbox, Outbox
 
 _QUEUE_SENT, _QUEUE_TAKEN = 16, 8
 _PACE_HOLDS_S = 3.0  # unless it is repeated, so that a new vision worker gets every frame

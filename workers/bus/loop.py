@@ -15,7 +15,7 @@ import msgspec
 TICK_S = 0.25
 _ORPHAN_GRACE_S = 3.0
 
-stopping = threading.Event()
+stopping, is_supervised = threading.Event(), threading.Event()
 _last_beat_s = 0.0
 _orders: deque[Callable[[], None]] = deque()
 
@@ -33,6 +33,9 @@ class Worker:
 
 
 def report(event: str, level: str = "info", **fields: Any) -> None:
+    """To the supervisor. A command that runs a worker's code has none, and keeps its output for itself."""
+    if not is_supervised.is_set():
+        return
     try:
         os.write(sys.stdout.fileno(), msgspec.json.encode({"event": event, "level": level, **fields}) + b"\n")
     except BrokenPipeError:
@@ -89,6 +92,7 @@ def follow_supervisor(orders: BinaryIO, prepare: Callable[[bytes], Callable[[], 
         time.sleep(_ORPHAN_GRACE_S)
         os._exit(1)
 
+    is_supervised.set()
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
     threading.Thread(target=read_until_end_of_input, daemon=True).start()
 

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from workers.common.boxes import Box
+from gaitid.workers.common.boxes import Box
 
 
 class Message(Struct, tag=True):
@@ -82,9 +82,8 @@ class Cycle(CameraMessage):
     spectrum: np.ndarray | None = None  # (5, 64, 44) complex64; follows from the rest, so never stored
     quality: float = 1.0  # how sure its outlines are, times how much of them showed
     scene: str = ""  # whose statistics it is scored by, and adds to: a camera, and the size of its pictures
-    snapshot: bytes | None = (
-        None  # a JPEG of the walker, only with review.snapshots; never stored with a walk
-    )
+    # A JPEG of the walker, only with review.snapshots; never stored with a walk.
+    snapshot: bytes | None = None
 
 
 class Stride(CameraMessage):

@@ -2,11 +2,11 @@
 
 import threading
 
-from workers.bus import loop
-from workers.bus.codec import encode
-from workers.bus.endpoints import exchange
-from workers.bus.requests import Report
-from workers.bus.security import Link
+from gaitid.workers.bus import loop
+from gaitid.workers.bus.codec import encode
+from gaitid.workers.bus.endpoints import exchange
+from gaitid.workers.bus.requests import Report
+from gaitid.workers.bus.security import Link
 
 _INTERVAL_S = 1.0
 

@@ -1,13 +1,13 @@
 """What a command may ask of the store's one writer, and the replies."""
 
-from typing import Annotated, Literal
+from collections.abc import Callable
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from workers.bus.events import Candidate
-from workers.bus.messages import Cycle, Message, Stride
-from workers.bus.pools import StoredPool
-from workers.common.errors import InputError, OtherWalker, Outdated, WouldRemovePerson
+from gaitid.workers.bus.events import Candidate
+from gaitid.workers.bus.messages import Cycle, Message, Stride
+from gaitid.workers.common.errors import InputError, OtherWalker, Outdated, WouldRemovePerson
 
 
 class Walk(Struct):
@@ -45,19 +45,29 @@ class Enroll(Change):
 
 
 class Rename(Change):
-    person: str
+    person_id: str
     new_name: str
 
 
 class Renew(Change):
-    person: str
+    person_id: str
     expires_s: float | None  # None for never
 
 
 class Remove(Change):
-    person: str
+    person_id: str
     walk: int | None = None
     keeps_people: bool = False  # refuse it if anybody would be left with no walk, and so be removed
+
+
+class StoredPool(NamedTuple):
+    matcher: str  # the digest of its model: under another, the numbers mean nothing
+    scene: str
+    view_deg: int
+    walkers: float
+    different: int
+    mean: bytes
+    spread: bytes
 
 
 class Learn(Change):
@@ -84,7 +94,7 @@ class Teach(Change):
     keeps_people: bool = False
 
 
-class Claim(Change):
+class Sighting(Change):
     """What another system says: this person was in this zone at about this time."""
 
     person: str
@@ -101,13 +111,13 @@ class Lesson(Struct):
 
 
 class AddLessons(Change):
-    """A `Teach` or a `Claim`, once its walks have been found and weighed."""
+    """A `Teach` or a `Sighting`, once its walks have been found and weighed."""
 
-    person: str
+    person_id: str | None
     kind: LessonKind
     lessons: list[Lesson]
     template_key: str
-    is_new: bool = False
+    new_name: str = ""  # where there is no id yet
     doubt: str | None = None  # why they wait
     redundant: list[int] = []  # the walks that make room for these
     keeps_people: bool = False
@@ -212,8 +222,8 @@ class Taken(Message):
     reasons: list[str] = []  # why other walkers since then gave none
 
 
-class Unclaimed(Message):
-    """A claim that taught nothing."""
+class Unmatched(Message):
+    """A sighting that taught nothing."""
 
     outcome: Literal["nobody", "several", "unusable"]
     detail: str
@@ -250,5 +260,6 @@ class Groups(Message):
 
 StoreChange = Enroll | Rename | Renew | Remove | Learn | Forget | AddLessons | Undo
 ReviewRequest = Discard | ListGroups | ShowWalker
-Request = StoreChange | Teach | Claim | ReviewRequest | TakeWalks | CheckStore | Report
-Reply = Done | Refused | Changed | Taken | Unclaimed | KeptWalker | Groups
+Request = StoreChange | Teach | Sighting | ReviewRequest | TakeWalks | CheckStore | Report
+Reply = Done | Refused | Changed | Taken | Unmatched | KeptWalker | Groups
+Respond = Callable[[Reply], None]

@@ -5,7 +5,7 @@ import ipaddress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from workers.common.errors import InputError
+from gaitid.workers.common.errors import InputError
 
 if TYPE_CHECKING:  # the config needs this module, and most commands never open a socket
     import zmq
@@ -92,10 +92,8 @@ class _Listed:
     """Reads the folder at each handshake, so that a key can be added or revoked while the service runs."""
 
     def __init__(self, folder: Path, client: str) -> None:
-        self._folder, self._pattern = (
-            folder,
-            f"{SUBSCRIBERS}/*.key" if client == SUBSCRIBERS else f"{client}.key",
-        )
+        self._folder = folder
+        self._pattern = f"{SUBSCRIBERS}/*.key" if client == SUBSCRIBERS else f"{client}.key"
 
     def callback(self, domain: str, key: bytes) -> bool:
         for path in self._folder.glob(self._pattern):

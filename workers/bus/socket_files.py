@@ -7,7 +7,7 @@ import socket
 import stat
 from pathlib import Path
 
-from workers.bus.security import is_file
+from gaitid.workers.bus.security import is_file
 
 _MAX_PATH_BYTES = 107
 _OWNER_AND_GROUP = 0o660
@@ -39,9 +39,8 @@ def listen_on(endpoint: str) -> int:
         listener.bind(str(path))
         path.chmod(_OWNER_AND_GROUP)  # nobody can connect before it listens
         folder = path.parent.stat()
-        if (
-            os.geteuid() == 0 and not folder.st_mode & stat.S_ISVTX
-        ):  # or the folder's owner could not replace it
+        # Or the folder's owner could not replace it.
+        if os.geteuid() == 0 and not folder.st_mode & stat.S_ISVTX:
             os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
         listener.listen(socket.SOMAXCONN)
         listener.setblocking(False)

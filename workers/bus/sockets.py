@@ -6,12 +6,12 @@ from typing import Any
 import msgspec
 import zmq
 
-from workers.bus import loop
-from workers.bus.codec import Decoder, MalformedMessage, encode
-from workers.bus.endpoints import open_socket
-from workers.bus.messages import Message
-from workers.bus.requests import Question, Refused, Reply, Request
-from workers.bus.security import Link
+from gaitid.workers.bus import loop
+from gaitid.workers.bus.codec import Decoder, MalformedMessage, encode
+from gaitid.workers.bus.endpoints import open_socket
+from gaitid.workers.bus.messages import Message
+from gaitid.workers.bus.requests import Question, Refused, Reply, Request
+from gaitid.workers.bus.security import Link
 
 # At each end. Short, so that slow identification soon holds up vision, which then sheds cameras.
 QUEUE_FEATURES = 100

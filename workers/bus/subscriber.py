@@ -6,8 +6,8 @@ from typing import Any
 import msgpack
 import zmq
 
-from workers.bus.endpoints import exchange, open_socket
-from workers.bus.security import EventLinks, Link
+from gaitid.workers.bus.endpoints import exchange, open_socket
+from gaitid.workers.bus.security import EventLinks, Link
 
 NEW_EPOCH = "epoch"  # a topic of this class's own: the journal has been replaced, as by a restore
 _QUEUE_EVENTS = 10_000
@@ -61,7 +61,6 @@ class Subscriber:
             if not page or "events" not in page:
                 return
             missed = [(topic, event) for topic, event in page["events"] if event["seq"] <= until_seq]
-            self._seq = (
-                missed[-1][1]["seq"] if missed else until_seq
-            )  # none, if they are past their retention
+            # None, if they are past their retention.
+            self._seq = missed[-1][1]["seq"] if missed else until_seq
             yield from missed

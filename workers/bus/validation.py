@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from workers.bus.messages import (
+from gaitid.workers.bus.messages import (
     CameraMessage,
     Cycle,
     Frame,
@@ -12,7 +12,7 @@ from workers.bus.messages import (
     Stride,
     TimeMark,
 )
-from workers.bus.requests import AddLessons, Enroll, KeptWalker, Taken, Walk
+from gaitid.workers.bus.requests import AddLessons, Enroll, KeptWalker, Taken, Walk
 
 MAX_TIME_S = 1e11
 MIN_SIDE_PX, MAX_SIDE_PX = 16, 4096

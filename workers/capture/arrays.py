@@ -10,7 +10,7 @@ from typing import cast
 
 import numpy as np
 
-from workers.common.errors import InputError
+from gaitid.workers.common.errors import InputError
 
 _MAX_BYTES_AT_ONCE = 1 << 28
 

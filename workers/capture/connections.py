@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from workers.common.errors import CameraLost
-from workers.common.tls import client_context
+from gaitid.workers.common.errors import CameraLost
+from gaitid.workers.common.tls import client_context
 
 CONNECT_S = 4.0
 KEY_FRAME_S = 12.0  # a stream may send nothing at all before its next key frame

@@ -9,18 +9,17 @@ import cv2
 import numpy as np
 from av.container import InputContainer
 
-from workers.capture.grey import Greyer
-from workers.capture.stamps import StampChooser
-from workers.common.errors import InputError
+from gaitid.workers.capture.grey import Greyer
+from gaitid.workers.capture.stamps import StampChooser
+from gaitid.workers.common.errors import InputError
 
 MAX_SOURCE_SIDE_PX = 8192
 _NO_TIMESTAMPS = 0x80  # AVFMT_NOTIMESTAMPS
 _UNTIMED_FORMATS = {"mpjpeg"}  # FFmpeg makes up their times, without marking them so
 _LEAST_CLOCK_RATE_HZ = 1000  # where no frame rate is stated, FFmpeg gives that of the stamps' clock
 _FULL_RANGE = av.video.reformatter.ColorRange.JPEG
-_STRETCHED = (
-    np.rint((np.arange(256) - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
-)  # video's levels are 16 to 235
+# Video's levels are 16 to 235.
+_STRETCHED = np.rint((np.arange(256) - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
 _PALETTE_WIDTH_PX = 160
 # Before version 19, PyAV refuses a video whose tags are not UTF-8 unless it is told otherwise.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}

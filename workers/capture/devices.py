@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 import yaml
 
-from workers.capture.grey import Greyer
-from workers.capture.modes import Mode, modes_of
-from workers.capture.pairs import Stamped
-from workers.capture.settings import CameraSettings
-from workers.capture.thermal import HT301_HEIGHTS_PX
-from workers.common.errors import CameraLost
+from gaitid.workers.capture.framing import HT301_HEIGHTS_PX
+from gaitid.workers.capture.grey import Greyer
+from gaitid.workers.capture.modes import Mode, modes_of
+from gaitid.workers.capture.pairs import Stamped
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.common.errors import CameraLost
 
 _USUAL_PX = (640, 480)
 _USUAL_FPS, _RIG_FPS = 25.0, 60.0  # a mode that reaches this is as good as any

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from workers.capture.stills import IMAGE_SUFFIXES, is_stack
-from workers.common.errors import InputError
+from gaitid.workers.capture.stills import IMAGE_SUFFIXES, is_stack
+from gaitid.workers.common.errors import InputError
 
 SITE_FILE = "site.yaml"
 _RECORDING_SUFFIXES = {

@@ -5,15 +5,32 @@ import math
 import cv2
 import numpy as np
 
-from workers.bus.messages import Frame
-from workers.bus.validation import MAX_SIDE_PX, MIN_SIDE_PX
-from workers.capture.pairs import halves
-from workers.capture.settings import CameraSettings
-from workers.capture.thermal import picture_in
-from workers.common.errors import InputError
+from gaitid.workers.bus.messages import Frame
+from gaitid.workers.bus.validation import MAX_SIDE_PX, MIN_SIDE_PX
+from gaitid.workers.capture.pairs import halves
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.common.errors import InputError
 
 MAX_PIXELS = 1280 * 800  # a walker who matters is still far taller than an outline's 96 px
 _SQUARE_ENOUGH = 0.02
+# Frames of these heights carry so many rows that are not picture: Lepton 2, Lepton 3, and the two Bosons.
+_TELEMETRY_ROWS = {63: 3, 122: 2, 258: 2, 514: 2}
+_BARE_HEIGHTS_PX = (60, 120, 256, 512)
+_USUAL_TELEMETRY_ROWS = 2
+HT301_HEIGHTS_PX, _HT301_ROWS = (184, 196, 292, 516), 4
+
+
+def picture_in(frame: np.ndarray, settings: CameraSettings) -> np.ndarray:
+    if settings.is_stacked and frame.shape[0] > frame.shape[1]:
+        half = len(frame) // 2
+        frame = frame[half:] if frame.dtype == np.uint16 else frame[:half]
+    elif settings.preset == "ht301" and len(frame) in HT301_HEIGHTS_PX:
+        frame = frame[:-_HT301_ROWS]
+    elif settings.telemetry or settings.preset in ("boson", "lepton"):
+        is_stated = settings.telemetry and len(frame) not in _BARE_HEIGHTS_PX
+        rows = _TELEMETRY_ROWS.get(len(frame), _USUAL_TELEMETRY_ROWS if is_stated else 0)
+        frame = frame[rows:] if settings.telemetry == "top" else frame[: len(frame) - rows]
+    return ~frame if settings.black_hot else frame
 
 
 def frame_of(

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from workers.capture.palettes import Palette
+from gaitid.workers.capture.palettes import Palette
 
 _FULL_SCALE = 65_535
 _ZERO_CELSIUS_K = 273.15

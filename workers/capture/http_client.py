@@ -13,9 +13,9 @@ from http.cookiejar import CookieJar
 from urllib.parse import SplitResult, quote, unquote, urljoin, urlsplit
 from urllib.request import HTTPDigestAuthHandler, HTTPPasswordMgr, Request
 
-from workers.capture import causes
-from workers.capture.connections import CONNECT_S, KEY_FRAME_S, CameraTrust, naming_failures
-from workers.common.errors import CameraLost
+from gaitid.workers.capture import causes
+from gaitid.workers.capture.connections import CONNECT_S, KEY_FRAME_S, CameraTrust, naming_failures
+from gaitid.workers.common.errors import CameraLost
 
 _MAX_REDIRECTS = 8
 _PORTS = {"http": 80, "https": 443}

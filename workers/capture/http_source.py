@@ -10,11 +10,11 @@ from http.client import HTTPException, HTTPResponse
 import av
 from av.container import InputContainer
 
-from workers.capture import causes
-from workers.capture.connections import KEY_FRAME_S
-from workers.capture.decoder import open_container
-from workers.capture.http_client import HttpClient, NotFound, resolved
-from workers.common.errors import CameraLost
+from gaitid.workers.capture import causes
+from gaitid.workers.capture.connections import KEY_FRAME_S
+from gaitid.workers.capture.decoder import open_container
+from gaitid.workers.capture.http_client import HttpClient, NotFound, resolved
+from gaitid.workers.common.errors import CameraLost
 
 _PLAYLIST_MARK = b"#EXTM3U"
 # A line that is no tag, or a tag's URI attribute.

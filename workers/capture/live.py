@@ -3,13 +3,13 @@
 from collections.abc import Generator
 from contextlib import ExitStack, closing
 
-from workers.bus.messages import Frame
-from workers.capture.clock import CaptureClock
-from workers.capture.devices import Device
-from workers.capture.framing import frame_of, pair_of
-from workers.capture.pairs import paired_at_seen_rate
-from workers.capture.settings import CameraSettings, is_stream
-from workers.capture.streams import Stream
+from gaitid.workers.bus.messages import Frame
+from gaitid.workers.capture.clock import CaptureClock
+from gaitid.workers.capture.devices import Device
+from gaitid.workers.capture.framing import frame_of, pair_of
+from gaitid.workers.capture.pairs import paired_at_seen_rate
+from gaitid.workers.capture.settings import CameraSettings, is_stream
+from gaitid.workers.capture.streams import Stream
 
 
 def live_frames(name: str, settings: CameraSettings) -> Generator[Frame, None, None]:

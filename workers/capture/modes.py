@@ -35,9 +35,8 @@ class _Request(NamedTuple):
 
 _ENUM_FMT = _Request(2, "II4x32x4s16x")  # index, type; format
 _ENUM_FRAMESIZES = _Request(74, "I4sIII24x")  # index, format; type, width, height
-_ENUM_FRAMEINTERVALS = _Request(
-    75, "I4sIIIII24x"
-)  # index, format, width, height; type, numerator, denominator
+# Index, format, width, height; type, numerator, denominator.
+_ENUM_FRAMEINTERVALS = _Request(75, "I4sIIIII24x")
 _S_FMT = _Request(5, "I0PII4s188x")  # type; width, height, format
 _S_PARM = _Request(22, "I8xII184x")  # type; numerator, denominator
 _COMMON_FORMATS = b"YUYV", b"MJPG", b"Y16 ", b"GREY", b"YU12", b"NV12", b"UYVY", b"BGR3"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from workers.common.errors import InputError
+from gaitid.workers.common.errors import InputError
 
 Stamped = tuple[float, np.ndarray]
 Pair = tuple[float, np.ndarray, float]  # time, (2, H, W) pixels and skew

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from workers.bus.validation import MIN_SIDE_PX
-from workers.capture import stills
-from workers.capture.arrays import array_frames
-from workers.capture.grey import Greyer
-from workers.capture.pairs import Stamped
-from workers.common.errors import InputError
+from gaitid.workers.bus.validation import MIN_SIDE_PX
+from gaitid.workers.capture import stills
+from gaitid.workers.capture.arrays import array_frames
+from gaitid.workers.capture.grey import Greyer
+from gaitid.workers.capture.pairs import Stamped
+from gaitid.workers.common.errors import InputError
 
 DEFAULT_FPS = 30.0
 _BARE_STREAM_FPS = 25.0  # as players take it
@@ -113,7 +113,7 @@ def _open_folder(folder: Path, fps: float | None, remark: Remark) -> Recording:
 def _open_video(path: Path, fps: float | None, remark: Remark) -> Recording:
     import av  # it takes longer to load than a short array takes to read
 
-    from workers.capture.decoder import Decoder, open_container
+    from gaitid.workers.capture.decoder import Decoder, open_container
 
     try:
         # Files alone: a playlist must not make it fetch anything.

@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from workers.bus.messages import Frame, HeadPoint, Input, SourceEnd
-from workers.capture.framing import frame_of, pair_of
-from workers.capture.pairs import Stamped, paired
-from workers.capture.recordings import Remark, exact_time, open_recording
-from workers.capture.settings import CameraSettings
-from workers.capture.trajectories import read_trajectory
-from workers.common.errors import InputError
+from gaitid.workers.bus.messages import Frame, HeadPoint, Input, SourceEnd
+from gaitid.workers.capture.framing import frame_of, pair_of
+from gaitid.workers.capture.pairs import Stamped, paired
+from gaitid.workers.capture.recordings import Remark, exact_time, open_recording
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.capture.trajectories import read_trajectory
+from gaitid.workers.common.errors import InputError
 
 _LOOP_PAUSE_S = 1 / 32
 

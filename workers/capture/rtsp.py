@@ -5,7 +5,7 @@ import socket
 import ssl
 from urllib.parse import urlsplit
 
-from workers.capture.connections import CONNECT_S, CameraTrust, naming_failures
+from gaitid.workers.capture.connections import CONNECT_S, CameraTrust, naming_failures
 
 _PORTS = {"rtsp": 554, "rtsps": 322}
 

@@ -3,9 +3,9 @@
 import itertools
 import math
 
-from workers.bus.frames import FrameOutbox
-from workers.bus.messages import Frame, Input, SourceEnd
-from workers.bus.security import Link
+from gaitid.workers.bus.frames import FrameOutbox
+from gaitid.workers.bus.messages import Frame, Input, SourceEnd
+from gaitid.workers.bus.security import Link
 
 _SAMPLED_ROWS = 16  # one in so many shows whether a picture is new
 _REPEAT_INTERVAL_S = 0.2  # an unchanging picture is still sent, so that a frozen camera is noticed

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from workers.common.errors import InputError
+from gaitid.workers.common.errors import InputError
 
 # OpenCV would print its own lines beside our one-line errors.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
@@ -70,9 +70,8 @@ def named_times_s(files: list[Path]) -> np.ndarray | None:
         shots = np.array(list(map(int, rests)))
         if found[0][-2] and max(map(len, rests)) <= 2 and shots.max() <= most_shots + 1:
             return seconds + (shots - shots.min()) / (np.ptp(shots) + 1)
-        width = (
-            0 if found[0][-2] == "." else max(map(len, rests))
-        )  # after a point, it is zeros at the end that go
+        # After a point, it is zeros at the end that go.
+        width = 0 if found[0][-2] == "." else max(map(len, rests))
         times_s = seconds + np.array([float(f"0.{rest.zfill(width)}") for rest in rests])
         if np.median(np.diff(np.sort(times_s))) > 1 / _MOST_FPS:
             return times_s

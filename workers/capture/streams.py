@@ -10,15 +10,15 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from workers.capture import causes
-from workers.capture.clock import CaptureClock
-from workers.capture.connections import KEY_FRAME_S
-from workers.capture.decoder import Decoder, open_container
-from workers.capture.http_source import HttpSource
-from workers.capture.pairs import Stamped
-from workers.capture.rtsp import prepare_rtsp
-from workers.capture.settings import CameraSettings
-from workers.common.errors import CameraLost, InputError
+from gaitid.workers.capture import causes
+from gaitid.workers.capture.clock import CaptureClock
+from gaitid.workers.capture.connections import KEY_FRAME_S
+from gaitid.workers.capture.decoder import Decoder, open_container
+from gaitid.workers.capture.http_source import HttpSource
+from gaitid.workers.capture.pairs import Stamped
+from gaitid.workers.capture.rtsp import prepare_rtsp
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.common.errors import CameraLost, InputError
 
 _START_AT_ONCE = {"fpsprobesize": "0", "analyzeduration": "1"}
 

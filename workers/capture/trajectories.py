@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from workers.common.errors import InputError
+from gaitid.workers.common.errors import InputError
 
 MAX_BYTES = 256 << 20
 HEAD_HEIGHTS_M = (0.8, 2.4)

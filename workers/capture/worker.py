@@ -6,15 +6,15 @@ import time
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
-from workers.bus import loop
-from workers.bus.messages import Frame, Input, SourceEnd
-from workers.bus.security import Link
-from workers.capture.live import live_frames
-from workers.capture.recordings import exact_time
-from workers.capture.replay import check_readable, replay
-from workers.capture.sender import Sender
-from workers.capture.settings import CameraSettings, redacted
-from workers.common.errors import InputError
+from gaitid.workers.bus import loop
+from gaitid.workers.bus.messages import Frame, Input, SourceEnd
+from gaitid.workers.bus.security import Link
+from gaitid.workers.capture.live import live_frames
+from gaitid.workers.capture.recordings import exact_time
+from gaitid.workers.capture.replay import check_readable, replay
+from gaitid.workers.capture.sender import Sender
+from gaitid.workers.capture.settings import CameraSettings, redacted
+from gaitid.workers.common.errors import InputError
 
 MAX_RETRY_S = 4.0
 _PAUSE_S = 1.0

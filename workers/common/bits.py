@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from workers.common.kernels import kernel
+from gaitid.workers.common.kernels import kernel
 
 
 @kernel()

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom in pixels; right and bottom are exclusive
-Extent = tuple[
-    float, float, float, float
-]  # the same, to a fraction of a pixel, and perhaps beyond the picture
+# The same, to a fraction of a pixel, and perhaps beyond the picture.
+Extent = tuple[float, float, float, float]
 
 
 def area_px(box: Box) -> int:

@@ -10,6 +10,12 @@ DAY_S = 86_400
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": DAY_S}
 
 Duration = Annotated[str, Meta(pattern=_PATTERN, description="a span of time, such as 90s, 30m, 24h or 7d")]
+_MARGIN_S = 0.01
+
+
+def just_over(interval_s: float) -> float:
+    """A round interval is a whole number of frames at the usual rates, where rounding would decide a comparison."""
+    return round(interval_s + _MARGIN_S, 6)
 
 
 def is_duration(text: str) -> bool:

@@ -19,8 +19,8 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(rb"^from ((?:workers|service)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_ROOT = Path(__file__).parents[3]  # the folder that holds the package
+_IMPORT = re.compile(rb"^from (gaitid[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _CHECKS_INDEXES = "GAITID_CHECK_INDEXES" in os.environ  # in the data path's kernels, as the tests ask
 _SERVICE_CACHE = Path("/var/cache/gaitid")  # as in the systemd units, whose user has no home
 
@@ -31,7 +31,7 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
     def compile_when_called(function: Function) -> Function:
         folder = _cache_folder(function.__module__)
         numba.config.CACHE_DIR = str(folder or "")
-        is_checked = _CHECKS_INDEXES and function.__module__.startswith("workers.")
+        is_checked = _CHECKS_INDEXES and function.__module__.startswith("gaitid.workers.")
         return cast(
             Function,
             numba.njit(cache=folder is not None, nogil=True, boundscheck=is_checked, **options)(function),
@@ -59,7 +59,7 @@ def _writable_base() -> Path | None:
     home_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     places = [
         os.environ.get("NUMBA_CACHE_DIR"),
-        _ROOT / "workers/__pycache__",
+        _ROOT / "gaitid/workers/__pycache__",
         _SERVICE_CACHE,
         f"{home_cache}/gaitid",
     ]

@@ -10,8 +10,8 @@ from typing import Any, NoReturn, TypeVar
 import msgspec
 import yaml
 
-from workers.common.errors import InputError
-from workers.common.files import atomic_write
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.common.files import atomic_write
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 16
@@ -87,9 +87,8 @@ class _Reader:
             cause = str(error)
             if isinstance(error.__cause__, BadSetting):
                 self._refuse(self._node_at(node, error.__cause__.place, depth), cause)
-            if isinstance(
-                error.__cause__, ValueError
-            ):  # from __post_init__, which puts the key at fault first
+            # From __post_init__, which puts the key at fault first.
+            if isinstance(error.__cause__, ValueError):
                 blamed = (
                     key for key, _ in self._pairs(node, name, depth) if cause.startswith(key.value.lower())
                 )

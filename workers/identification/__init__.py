@@ -1,1 +1,1 @@
-"""The identification worker: walkers, fusion, refits, live enrolment and health."""
+"""The identification worker, and the core that it shares with commands and tests."""

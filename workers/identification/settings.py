@@ -5,9 +5,9 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
-from workers.capture.settings import CameraSettings
-from workers.common.durations import Duration
-from workers.matching.settings import MatchSettings
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.common.durations import Duration
+from gaitid.workers.matching.settings import MatchSettings
 
 Endpoint = Annotated[
     str, Meta(pattern=r"^(ipc://.+|tcp://\S+:\d{1,5})\Z", description="tcp://HOST:PORT or ipc://PATH")

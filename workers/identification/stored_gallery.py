@@ -1,60 +1,107 @@
-"""Between the store's rows and what matching uses: templates, and the site's statistics."""
+"""From the store's rows to a gallery, and keeping that gallery current."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from workers.bus.pools import StoredPool
-from workers.matching.gallery import CounterExample, Gallery, NamedTemplate
-from workers.matching.model import Model
-from workers.matching.site import Pool, SiteStatistics
-from workers.matching.templater import Templater
-from workers.matching.templates import Template, decoded, encoded
-from workers.store.pools import Pools
-from workers.store.tables import Tables
-from workers.store.walks import CachedTemplate, Walks
+from gaitid.workers.bus.requests import StoredPool
+from gaitid.workers.matching.gallery import CounterExample, Gallery
+from gaitid.workers.matching.model import Model
+from gaitid.workers.matching.site import Pool, SiteStatistics
+from gaitid.workers.matching.templater import Templater
+from gaitid.workers.matching.templates import Templates, decoded, encoded
+from gaitid.workers.store.pools import Pools
+from gaitid.workers.store.reader import read_file
+from gaitid.workers.store.tables import Tables
+from gaitid.workers.store.walks import CachedTemplate, Walks
 
-Keep = Callable[[int, bytes], None]
-
-
-def stored_templates(
-    walks: Walks, templater: Templater, keep: Keep = lambda *_: None, name: str | None = None
-) -> Iterator[NamedTemplate]:
-    """Those that the cache lacks are made from their walks, and offered to `keep`."""
-    return (
-        (row.name, template_in(row, walks, templater, keep)) for row in walks.templates(templater.key, name)
-    )
+Callback = Callable[[], None]
 
 
-def stored_counter_examples(
-    walks: Walks, templater: Templater, keep: Keep = lambda *_: None
-) -> list[CounterExample]:
-    return [
-        CounterExample(row.name, row.lesson_id or 0, template_in(row, walks, templater, keep))
+class Fit(NamedTuple):
+    gallery: Gallery
+    templates: dict[int, Templates]  # by walk
+    uncached: dict[int, bytes]  # by walk: those that the store's cache lacked
+
+
+def fit_gallery(tables: Tables, templater: Templater, earlier: Fit | None = None) -> Fit:
+    """Only the walks that an earlier fit lacks are read and transformed, so that a change is quick."""
+    known, walks, uncached = earlier.templates if earlier else {}, tables.walks, dict[int, bytes]()
+    rows = list(walks.templates(templater.key, known_to=max(known, default=0)))
+    templates = {
+        row.walk: known.get(row.walk) or templates_in(row, walks, templater, uncached) for row in rows
+    }
+    others = [
+        CounterExample(row.person_id, row.lesson_id or 0, templates_in(row, walks, templater, uncached))
         for row in walks.templates(templater.key, of_others=True)
     ]
+    site = earlier.gallery.site if earlier else stored_site(tables.pools, templater.model)
+    enrolled = [(row.person_id, templates[row.walk]) for row in rows]
+    return Fit(Gallery(templater, enrolled, site, others, earlier and earlier.gallery), templates, uncached)
 
 
-def template_in(
-    row: CachedTemplate, walks: Walks, templater: Templater, keep: Keep = lambda *_: None
-) -> Template | None:
-    data = row.data
-    if data is None:
-        keep(row.walk, data := encoded(templater.template_of(walks.load(row.walk))))
+class Refitter:
+    """Fits the gallery again in the background whenever the store changes, while the old one goes on matching."""
+
+    def __init__(self, store_path: Path, templater: Templater) -> None:
+        self._store_path, self._templater = store_path, templater
+        self._thread = ThreadPoolExecutor(1)
+        self._running: Future[Fit] | None = None
+        self._callbacks: list[Callback] = []  # for the running fit
+        self._next_callbacks: list[Callback] = []
+        self.latest = self._fit(None)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._running is not None
+
+    @property
+    def has_finished(self) -> bool:
+        return self._running is not None and self._running.done()
+
+    def request(self, then: Callback = lambda: None) -> None:
+        """Changes that come while a fit runs share the next one."""
+        self._next_callbacks.append(then)
+        if not self._running:
+            self._start()
+
+    def deliver(self, use: Callable[[Fit], None]) -> None:
+        """Hands over a finished fit, and calls whoever waited for it. Raises StoreError if it failed."""
+        assert self._running
+        finished, callbacks, self._running = self._running, self._callbacks, None
+        try:
+            self.latest = finished.result()
+            use(self.latest)
+        finally:
+            for callback in callbacks:
+                callback()
+            if self._next_callbacks:
+                self._start()
+
+    def _start(self) -> None:
+        self._callbacks, self._next_callbacks = self._next_callbacks, []
+        self._running = self._thread.submit(self._fit, self.latest)
+
+    def _fit(self, earlier: Fit | None) -> Fit:
+        with read_file(self._store_path) as tables:
+            return fit_gallery(tables, self._templater, earlier)
+
+
+def templates_in(
+    row: CachedTemplate, walks: Walks, templater: Templater, uncached: dict[int, bytes] | None = None
+) -> Templates:
+    """Those that the cache lacks are made from their walk, and added to `uncached`."""
+    data = row.data or encoded(templater.templates_of(walks.load(row.walk)))
+    if uncached is not None and not row.data:
+        uncached[row.walk] = data
     return decoded(data)
 
 
-def gallery_in(tables: Tables, templater: Templater) -> Gallery:
-    return Gallery(
-        templater,
-        stored_templates(tables.walks, templater),
-        stored_site(tables.pools, templater.model),
-        stored_counter_examples(tables.walks, templater),
-    )
-
-
 def stored_site(pools: Pools, model: Model) -> SiteStatistics:
-    return SiteStatistics(map(pool_from, pools.of_model(model.digest)))
+    return SiteStatistics(map(pool_from, pools.of_matcher(model.digest)))
 
 
 def pool_from(row: StoredPool) -> Pool:

@@ -66,3 +66,8 @@ class Calibration(Struct):
     def same_outfit(self) -> float:
         """One person's walks in one outfit mostly reach this, and in two outfits mostly do not."""
         return self.same_walker + _SAME_OUTFIT_SHARE * (1 - self.same_walker)
+
+
+def without_the_best(scores: np.ndarray) -> np.ndarray:
+    """A probe is at most one of the enrolled people, so the rest are its cohort."""
+    return np.delete(scores, scores.argmax())

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workers.bus.messages import Cycle
-from workers.matching.model import Description, Summary, summary_of
-from workers.vision.silhouette.view import folded
-from workers.vision.silhouette.volume import unpack
+from gaitid.workers.bus.messages import Cycle
+from gaitid.workers.matching.model import Description, Summary, summary_of
+from gaitid.workers.vision.silhouette.view import folded
+from gaitid.workers.vision.silhouette.volume import unpack
 
 MIN_QUALITY = 0.72  # of a cycle
 

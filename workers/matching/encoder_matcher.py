@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from workers.capture.settings import Sensor
-from workers.matching.likeness import likeness
-from workers.matching.matcher import Probe
-from workers.matching.model import Description, Model, Summary, summary_of
-from workers.matching.site import VIEW_STEP_DEG, SiteStatistics, Whitening
-from workers.matching.templates import EncoderTemplate
-from workers.vision.silhouette.view import folded, off_axis
+from gaitid.workers.capture.settings import Sensor
+from gaitid.workers.common.matrices import unit
+from gaitid.workers.matching.likeness import likeness
+from gaitid.workers.matching.model import Model, Summary, summary_of
+from gaitid.workers.matching.site import VIEW_STEP_DEG, SiteStatistics, Whitening
+from gaitid.workers.matching.templates import EncoderTemplate, Probe
+from gaitid.workers.vision.silhouette.view import folded, off_axis
 
 _TURN_DEG, _TURN_CYCLES = 45.0, 6  # a walk that turns so far, and is so long, gives a row for each half
 _VIEW_WIDTH_DEG = 20.0
@@ -30,19 +30,6 @@ class Scores(NamedTuple):
     own: np.ndarray  # for each person; the lowest of the rest for those who were not scored in full
     cohort: np.ndarray
     ignorance: float
-
-
-def template_of(cycles: Sequence[Description]) -> EncoderTemplate:
-    is_turning = (
-        np.ptp(off_axis([cycle.view_deg for cycle in cycles])) > _TURN_DEG and len(cycles) >= _TURN_CYCLES
-    )
-    parts = [cycles[: len(cycles) // 2], cycles[len(cycles) // 2 :]] if is_turning else [cycles]
-    rows = [summary_of(part) for part in parts]
-    return EncoderTemplate(
-        embeddings=np.array([row.embedding for row in rows], np.float16),
-        views_deg=np.array([row.view_deg for row in rows], np.float32),
-        periods_s=np.array([row.period_s for row in rows], np.float32),
-    )
 
 
 class EncoderMatcher:
@@ -68,7 +55,20 @@ class EncoderMatcher:
         self._cohort = np.unique(np.linspace(0, len(self.people) - 1, _COHORT).astype(int))
         rows = np.arange(len(owners))
         membership = csr_array((np.ones(len(rows), np.float32), rows, np.append(self._starts, len(rows))))
-        self._means = _unit(membership @ self._points)
+        self._means = unit(membership @ self._points)
+
+    @staticmethod
+    def template_of(model: Model, probe: Probe) -> EncoderTemplate | None:
+        if not (cycles := probe.cycles):
+            return None
+        turn_deg, half = np.ptp(off_axis([cycle.view_deg for cycle in cycles])), len(cycles) // 2
+        is_turning = turn_deg > _TURN_DEG and len(cycles) >= _TURN_CYCLES
+        rows = [summary_of(part) for part in ([cycles[:half], cycles[half:]] if is_turning else [cycles])]
+        return EncoderTemplate(
+            embeddings=np.array([row.embedding for row in rows], np.float16),
+            views_deg=np.array([row.view_deg for row in rows], np.float32),
+            periods_s=np.array([row.period_s for row in rows], np.float32),
+        )
 
     def evidence(self, probe: Probe) -> np.ndarray | None:
         if not probe.cycles:
@@ -80,6 +80,12 @@ class EncoderMatcher:
         return np.sum([share * self._z_scores(walk, each) for share, each in shares if share], axis=0)
 
     def scores(self, walk: Summary, whitening: Whitening | None) -> Scores:
+        """Of the walk's point x, (D,), against each person's rows y, (rows, D), and their view-weighted mean m.
+
+        near  = (L(x, m) + max L(x, y)) / 2      centred and whitened, with L the likeness
+        far   = L(x, m)                          only centred, and with a softer maximum
+        score = n near + (1 - n) far + cadence   n falls from 1 to 0 as their nearest view gets further
+        """
         point = self._model.point_of(walk)
         point = point - whitening.mean if whitening else point
         chosen = self._worth_scoring(point, whitening)
@@ -102,10 +108,8 @@ class EncoderMatcher:
         if nearness.max() > 0:
             if whitening:
                 point, means, points = map(whitening.whitened, (point, means, points))
-            to_means, to_nearest = (
-                likeness(point, means),
-                np.maximum.reduceat(likeness(point, points), starts),
-            )
+            to_means = likeness(point, means)
+            to_nearest = np.maximum.reduceat(likeness(point, points), starts)
             scored += nearness * (to_means + _NEAREST_WALK_SHARE * (to_nearest - to_means))
         # Cadence is the same from every side. Its cost is bounded, as anybody may hurry.
         strays = (self._log_periods[chosen] - np.log(walk.period_s)) / _CADENCE_SPREAD
@@ -160,9 +164,3 @@ class EncoderMatcher:
         present, places = np.unique(bins, return_inverse=True)
         whitenings = [self._site.whitening(scene, VIEW_STEP_DEG * each) for each in present.tolist()]
         return np.array([each.mean for each in whitenings if each])[places]
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    """In place."""
-    rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None] + np.float32(1e-9)
-    return rows

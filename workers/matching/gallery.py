@@ -3,30 +3,27 @@
 import decimal
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri
 
-from workers.bus.events import CORRECTED, TOO_CLOSE, TOO_WEAK, Candidate, Withheld
-from workers.matching.encoder_matcher import EncoderMatcher
-from workers.matching.head_matcher import HeadMatcher
-from workers.matching.matcher import Matcher, Probe
-from workers.matching.site import SiteStatistics
-from workers.matching.templater import Templater
-from workers.matching.templates import EncoderTemplate, HeadTemplate, Template, VtmTemplate
-from workers.matching.vtm_matcher import VtmMatcher
+from gaitid.workers.bus.events import CORRECTED, TOO_CLOSE, TOO_WEAK, Candidate, Withheld
+from gaitid.workers.matching.site import SiteStatistics
+from gaitid.workers.matching.templater import Matcher, Templater
+from gaitid.workers.matching.templates import Probe, Templates
 
 MAX_CANDIDATES = 5
 MIN_LEAD = 0.5  # in z, over the runner-up: near the threshold, about seven times the odds
 SENSORS = ("silhouette", "head")
 # How far an impostor's z-scores agree: from two cameras that see the same body, and from body and head.
 _CAMERAS_CORRELATION, _SENSORS_CORRELATION = 0.6, 0.2
+_MATCHERS_CORRELATION = 1.0  # on the same cycles, so the safe assumption is that they agree wholly
 _SCORE_DIGITS = decimal.Context(5, decimal.ROUND_DOWN)  # so that no score is shown as enough when it is not
 
-NamedTemplate = tuple[str, Template | None]
+EnrolledWalk = tuple[str, Templates]  # with its person's id
 
 
 class CounterExample(NamedTuple):
@@ -34,7 +31,7 @@ class CounterExample(NamedTuple):
 
     person: str
     lesson_id: int  # the same for one walker's body and head
-    template: Template | None
+    templates: Templates
 
 
 @dataclass
@@ -49,143 +46,132 @@ class Match:
     def score(self) -> float | None:
         return self.candidates[0].score if self.candidates else None
 
-    def renamed(self, name: str, new_name: str | None) -> "Match":
-        """With no new name, as if that person had never been a candidate."""
-        names = [new_name if each.person == name else each.person for each in self.candidates]
-        candidates = [
-            Candidate(kept, each.score) for kept, each in zip(names, self.candidates, strict=True) if kept
-        ]
-        if names and names[0] is None:
-            return Match(
-                candidates,
-                sensor_scores=dict.fromkeys(self.sensor_scores, candidates[0].score) if candidates else {},
-            )
-        return replace(self, candidates=candidates, person=new_name if self.person == name else self.person)
-
 
 class Gallery:
+    """People are known here by their ids alone."""
+
     def __init__(
         self,
         templater: Templater,
-        templates: Iterable[NamedTemplate],
+        walks: Iterable[EnrolledWalk],
         site: SiteStatistics | None = None,
         counter_examples: Iterable[CounterExample] = (),
         earlier: "Gallery | None" = None,
     ) -> None:
         """An `earlier` one, of the same model, spares the work on the templates that it shares."""
         self.model, self._false_name_rate = templater.model, templater.settings.false_name_rate
-        self.site = site if site and templater.settings.adapt else SiteStatistics()
+        self.site = site if site is not None and templater.settings.adapt else SiteStatistics()
         self._numbers: dict[str, int] = {}
-        by_kind: dict[type, list[Any]] = defaultdict(list)
-        self._views_deg: dict[int, list[np.ndarray]] = defaultdict(list)
-        contests: dict[str, list[NamedTemplate]] = defaultdict(list)
+        self._owned: dict[str, list[tuple[int, Any]]] = defaultdict(list)  # by matcher
+        contests: dict[str, list[EnrolledWalk]] = defaultdict(list)
         for each in counter_examples:
-            contests[each.person].append((str(each.lesson_id), each.template))
-        for name, template in templates:
-            number = self._numbers.setdefault(name, len(self._numbers))
-            if name in contests:
-                contests[name].insert(0, ("", template))
-            by_kind[type(template)].append((number, template))
-            if isinstance(template, EncoderTemplate | VtmTemplate):
-                self._views_deg[number].append(template.views_deg)
-        self.names = list(self._numbers)
+            contests[each.person].append((str(each.lesson_id), each.templates))
+        for person, templates in walks:
+            number = self._numbers.setdefault(person, len(self._numbers))
+            if person in contests:
+                contests[person].insert(0, ("", templates))
+            for name, template in templates.items():
+                self._owned[name].append((number, template))
+        self.people = list(self._numbers)
         # A gallery apart for each: one person's counter-example may be another's own walk, and so no fair cohort.
         self._contests = {
-            self._numbers[name]: Gallery(templater, own, site)
-            for name, own in contests.items()
-            if name in self._numbers
+            person: Gallery(templater, own, site)
+            for person, own in contests.items()
+            if person in self._numbers
         }
-        self._withdrawn: list[int] = []  # removed or expired, while the next gallery is being fitted
-        former = (
-            next((each for each in earlier._matchers if isinstance(each, EncoderMatcher)), None)
-            if earlier
-            else None
-        )
-        fitters: dict[type, Callable[[Any], Matcher]] = {
-            EncoderTemplate: lambda owned: EncoderMatcher(self.model, owned, self.site, former),
-            VtmTemplate: lambda owned: VtmMatcher(self.model, owned),
-            HeadTemplate: lambda owned: HeadMatcher(owned, self.model.calibration.head_offset),
+        self._withdrawn: list[int] = []
+        former: dict[str, Any] = earlier._matchers if earlier else {}
+        self._matchers: dict[str, Matcher] = {
+            name: matcher(self.model, self._owned[name], self.site, former.get(name))
+            for name, matcher in templater.matchers.items()
+            if name in self._owned
         }
-        self._matchers: list[Matcher] = [
-            fit(by_kind[kind]) for kind, fit in fitters.items() if kind in by_kind
-        ]
 
-    def current_names(self) -> Collection[str]:
+    def current_people(self) -> Collection[str]:
         return self._numbers.keys()
 
-    def rename(self, name: str, new_name: str | None) -> None:
-        """With no new name, that person is no longer matched."""
-        number = self._numbers.pop(name, None)
-        if number is not None and new_name is None:
-            self._withdrawn.append(number)
-        elif number is not None and new_name:
-            self.names[number], self._numbers[new_name] = new_name, number
+    def withdraw(self, people: Iterable[str]) -> None:
+        """They are removed or expired, and so no longer matched, though the next gallery is still being fitted."""
+        self._withdrawn += [self._numbers.pop(person) for person in people]
 
-    def views_of(self, name: str) -> np.ndarray:
-        """The views, in degrees, from which somebody is enrolled."""
-        return np.concatenate([np.empty(0), *self._views_deg.get(self._numbers.get(name, -1), [])])
+    def views_of(self, person: str) -> np.ndarray:
+        """The views, in degrees, from which somebody is enrolled for the encoder."""
+        own = [
+            each.views_deg for number, each in self._owned["encoder"] if number == self._numbers.get(person)
+        ]
+        return np.concatenate([np.empty(0), *own])
+
+    def evidence_by_matcher(self, probes: Sequence[Probe]) -> dict[str, np.ndarray]:
+        """(people,) z-scores from one probe for each camera. NaN for whoever has no template of that matcher."""
+        evidence = {}
+        for name, matcher in self._matchers.items():
+            if by_camera := [each for each in map(matcher.evidence, probes) if each is not None]:
+                evidence[name] = np.full(len(self.people), np.nan)
+                evidence[name][matcher.people] = _combined(np.array(by_camera), _CAMERAS_CORRELATION)
+        return evidence
 
     def evidence(self, probes: Sequence[Probe]) -> np.ndarray:
         """(2, people) z-scores: from silhouettes and from the head. NaN where either side lacks that sensor."""
-        by_sensor = np.full((len(SENSORS), len(self.names)), np.nan)
-        for matcher in self._matchers:
-            by_camera = [each for each in map(matcher.evidence, probes) if each is not None]
-            if by_camera:
-                by_sensor[SENSORS.index(matcher.sensor), matcher.people] = _combined(
-                    np.array(by_camera), _CAMERAS_CORRELATION
-                )
+        by_matcher = self.evidence_by_matcher(probes)
+        by_sensor = np.full((len(SENSORS), len(self.people)), np.nan)
+        for row, sensor in zip(by_sensor, SENSORS, strict=True):
+            if own := [each for name, each in by_matcher.items() if self._matchers[name].sensor == sensor]:
+                row[:] = _combined(np.array(own), _MATCHERS_CORRELATION)
         return by_sensor
 
-    def evidence_for(self, name: str, probes: Sequence[Probe]) -> float | None:
+    def evidence_for(self, person: str | None, probes: Sequence[Probe]) -> float | None:
         """As a z-score. None if that person has no walk from these sensors."""
-        by_sensor = self.evidence(probes)[:, [self._numbers[name]]] if name in self._numbers else np.empty(0)
-        return float(_combined(by_sensor, _SENSORS_CORRELATION)[0]) if np.isfinite(by_sensor).any() else None
+        if person not in self._numbers:
+            return None
+        z_score = _combined(self.evidence(probes), _SENSORS_CORRELATION)[self._numbers[person]]
+        return float(z_score) if np.isfinite(z_score) else None
 
     def match(self, probes: Sequence[Probe], looks: float = 1, excluding: str | None = None) -> Match:
-        """Each further look at a walker, like each further person enrolled, is another chance of a false name."""
+        """A name needs a score, Phi(z)^(people x looks), of 1 - false_name_rate.
+
+        Each further look at a walker, like each further person enrolled, is another chance of a false name.
+        """
         by_sensor = self.evidence(probes)
-        by_sensor[:, self._withdrawn + ([self._numbers[excluding]] if excluding in self._numbers else [])] = (
-            np.nan
-        )
-        known = np.flatnonzero(np.isfinite(by_sensor).any(axis=0))
+        by_sensor[:, self._withdrawn] = np.nan
+        if excluding in self._numbers:
+            by_sensor[:, self._numbers[excluding]] = np.nan
+        total = _combined(by_sensor, _SENSORS_CORRELATION)
+        known = np.flatnonzero(np.isfinite(total))
         if not len(known):
             return Match([])
-        total, chances = _combined(by_sensor[:, known], _SENSORS_CORRELATION), len(known) * looks
-        highest = np.argpartition(-total, min(MAX_CANDIDATES, len(total)) - 1)[:MAX_CANDIDATES]
-        ranked = highest[np.argsort(-total[highest])]
-        best, candidates = (
-            total[ranked[0]],
-            [Candidate(self.names[known[n]], _score(total[n], chances)) for n in ranked],
-        )
-        own = zip(SENSORS, by_sensor[:, known[ranked[0]]], strict=True)
+        highest = known[np.argpartition(-total[known], min(MAX_CANDIDATES, len(known)) - 1)[:MAX_CANDIDATES]]
+        ranked, chances = highest[np.argsort(-total[highest])], len(known) * looks
+        best, own = total[ranked[0]], zip(SENSORS, by_sensor[:, ranked[0]], strict=True)
         match = Match(
-            candidates,
+            [Candidate(self.people[number], _score(total[number], chances)) for number in ranked],
             evidence=float(best),
-            sensor_scores={name: _score(z, chances) for name, z in own if np.isfinite(z)},
+            sensor_scores={sensor: _score(z, chances) for sensor, z in own if np.isfinite(z)},
         )
         if best >= ndtri((1 - self._false_name_rate) ** (1 / chances)):
-            is_alone = len(ranked) == 1 or best - total[ranked[1]] >= MIN_LEAD
-            if not is_alone:
+            if len(ranked) > 1 and best - total[ranked[1]] < MIN_LEAD:
                 match.withheld = TOO_CLOSE
-            elif self.is_corrected(candidates[0].person, probes):
+            elif self.is_corrected(self.people[ranked[0]], probes):
                 match.withheld = CORRECTED
             else:
-                match.person, match.withheld = candidates[0].person, None
+                match.person, match.withheld = self.people[ranked[0]], None
         return match
 
-    def is_corrected(self, name: str, probes: Sequence[Probe]) -> bool:
+    def is_corrected(self, person: str, probes: Sequence[Probe]) -> bool:
         """Whether the walker is more like somebody who was marked as not this person than like the person."""
-        number = self._numbers.get(name)
-        if number not in self._contests:
+        if person not in self._contests:
             return False
-        by_sensor = self._contests[number].evidence(probes)
+        by_sensor = self._contests[person].evidence(probes)
         return bool((np.nansum(by_sensor[:, 1:] - by_sensor[:, :1], axis=0) > 0).any())
 
 
 def _combined(z_scores: np.ndarray, correlation: float) -> np.ndarray:
-    """Stouffer's sum down each column, scaled so that an impostor's is again a z-score. NaN is left out."""
+    """(k, people) to (people,), by Stouffer's sum / sqrt(k + k (k - 1) correlation), so again z-scores.
+
+    NaN is left out, and a column of nothing else gives NaN.
+    """
     counts = np.isfinite(z_scores).sum(axis=0)
-    return np.nansum(z_scores, axis=0) / np.sqrt(counts * (1 + (counts - 1) * correlation))
+    scales = np.sqrt(np.where(counts, counts * (1 + (counts - 1) * correlation), np.nan))
+    return np.nansum(z_scores, axis=0) / scales
 
 
 def _score(z_score: float, chances: float) -> float:

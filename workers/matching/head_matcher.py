@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri_exp
 
-from workers.bus.messages import Stride
-from workers.capture.settings import Sensor
-from workers.matching.matcher import Probe
-from workers.matching.templates import HeadTemplate
-from workers.vision.head.features import HeadFeatures, features_of
-from workers.vision.head.strides import joined
+from gaitid.workers.bus.messages import Stride
+from gaitid.workers.capture.settings import Sensor
+from gaitid.workers.matching.model import Model
+from gaitid.workers.matching.templates import HeadTemplate, Probe
+from gaitid.workers.vision.head.features import HeadFeatures, features_of
+from gaitid.workers.vision.head.strides import joined
 
 SHORTLIST = 4  # one-against-one SVMs grow with the square of the people in them
 
@@ -55,7 +55,7 @@ _SVM_WEIGHT = 1.0
 _MAX_TUNING_PEOPLE = 12
 
 
-def template_of(strides: Sequence[Stride]) -> HeadTemplate | None:
+def head_of(strides: Sequence[Stride]) -> HeadTemplate | None:
     """None if they do not hold a whole stride."""
     features = features_of(joined(strides))
     return template_from(features) if features else None
@@ -72,8 +72,9 @@ def template_from(features: HeadFeatures) -> HeadTemplate:
 class HeadMatcher:
     sensor: Sensor = "head"
 
-    def __init__(self, owned: Sequence[tuple[int, HeadTemplate]], offset: float = 0.0) -> None:
-        self._offset = offset
+    def __init__(self, model: Model | None, owned: Sequence[tuple[int, HeadTemplate]], *_: object) -> None:
+        """With no model it is uncalibrated, which is enough to rank."""
+        self._offset = model.calibration.head_offset if model else 0.0
         owners, templates = [owner for owner, _ in owned], [template for _, template in owned]
         self.people, self._owners, self._counts = np.unique(owners, return_inverse=True, return_counts=True)
         walks = np.array([template.features for template in templates]) - _USUAL
@@ -95,6 +96,10 @@ class HeadMatcher:
         self._walks = walks @ self._whitener
         self._svm_settings = self._tuned()
 
+    @staticmethod
+    def template_of(model: Model, probe: Probe) -> HeadTemplate | None:
+        return probe.head
+
     def evidence(self, probe: Probe) -> np.ndarray | None:
         if probe.head is None:
             return None
@@ -105,7 +110,11 @@ class HeadMatcher:
         return -ndtri_exp(-np.logaddexp(0, np.maximum(ratios - self._offset, _LEAST_RATIO)))
 
     def _ratios(self, head: HeadTemplate) -> tuple[np.ndarray, float]:
-        """Log likelihood ratios of each person against the crowd, and how sharply the walk turns."""
+        """(people,) log likelihood ratios against the crowd, and how sharply the walk turns.
+
+        With W and B the covariances within and between people, and n walks whose mean is m:
+        T = B (B + W / n)^-1, and the ratio is of t(x; c + T (m - c), W + T W / n) to t(x; c, W + B).
+        """
         walk, strides, turn_deg = head.features - _USUAL, head.strides, head.turn_deg
         turning = (max(turn_deg - 6, 0) / 30) ** 2
         noise = self._within * (0.7 + 0.6 / strides) + np.diag(turning * _TURN**2)

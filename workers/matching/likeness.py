@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from workers.vision.silhouette.view import folded
+from gaitid.workers.vision.silhouette.view import folded
 
 STRIPS = 16  # an embedding has a part for each horizontal strip of the body
 PRIOR_VIEWS_DEG = np.arange(0, 181, 18)

@@ -4,7 +4,7 @@ import hashlib
 import io
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -12,15 +12,16 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from workers.bus.messages import Cycle
-from workers.common.errors import InputError
-from workers.common.networks import Network
-from workers.matching.calibration import Calibration
-from workers.matching.likeness import PRIOR_VIEWS_DEG, Prior
-from workers.matching.vtm import Vtm
-from workers.vision.silhouette.channels import channels_of
-from workers.vision.silhouette.spectrum import paper_amplitudes, spectrum_of
-from workers.vision.silhouette.view import estimate_view, off_axis
+from gaitid.workers.bus.messages import Cycle
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.common.matrices import unit
+from gaitid.workers.common.networks import Network
+from gaitid.workers.matching.calibration import Calibration
+from gaitid.workers.matching.likeness import PRIOR_VIEWS_DEG, Prior
+from gaitid.workers.matching.vtm import Vtm
+from gaitid.workers.vision.silhouette.channels import channels_of
+from gaitid.workers.vision.silhouette.spectrum import paper_amplitudes, spectrum_of
+from gaitid.workers.vision.silhouette.view import estimate_view, off_axis
 
 DEFAULT_MODEL = Path(__file__).with_name("default_model.npz")
 MODEL_FORMAT = 3
@@ -31,10 +32,10 @@ _AGREEMENT = 0.15  # in cosine: a cycle so much less like the rest of its walk w
 
 
 class Description(NamedTuple):
-    """Of one cycle."""
+    """Of one cycle, with a field for each silhouette matcher."""
 
-    embedding: np.ndarray  # of unit length
-    amplitudes: np.ndarray  # the paper's 1,800, mirrored if need be to face left
+    embedding: np.ndarray  # the encoder's, of unit length
+    amplitudes: np.ndarray  # the VTM's 1,800, mirrored if need be to face left
     view_deg: float
     period_s: float
     quality: float = 1.0
@@ -59,7 +60,11 @@ class Encoder:
             Network(_FORMAT_2_GRAPH.read_bytes(), arrays) if graph is None else Network(graph.tobytes())
         )
 
-    def describe(self, cycle: Cycle) -> Description:
+    def describe(self, cycles: Iterable[Cycle]) -> list[Description]:
+        """One by one: on a CPU a batch is no faster, and its size would change the last digits."""
+        return list(map(self._description_of, cycles))
+
+    def _description_of(self, cycle: Cycle) -> Description:
         spectrum = spectrum_of(cycle)
         (embedding,), (view_logits,) = self._network.run(channels_of(spectrum)[None])
         view_deg = estimate_view(view_logits, cycle.travel)
@@ -100,18 +105,15 @@ class Model(Encoder):
 
 def summary_of(cycles: Sequence[Description]) -> Summary:
     """The middle view and period, and a mean in which doubtful and badly outlined cycles count for little."""
-    embeddings, qualities = (
-        np.array([cycle.embedding for cycle in cycles]),
-        np.array([cycle.quality for cycle in cycles], np.float32),
-    )
-    weights = qualities**2 * np.exp(embeddings @ _unit(qualities @ embeddings) / _AGREEMENT)
+    embeddings = np.array([cycle.embedding for cycle in cycles])
+    qualities = np.array([cycle.quality for cycle in cycles], np.float32)
+    weights = qualities**2 * np.exp(embeddings @ unit(qualities @ embeddings) / _AGREEMENT)
     views_deg = [cycle.view_deg for cycle in cycles]
-    periods_s = sorted(
-        cycle.period_s for cycle in list(cycles)[len(cycles) // 3 :]
-    )  # the first had the least to go on
+    # The first had the least to go on.
+    periods_s = sorted(cycle.period_s for cycle in list(cycles)[len(cycles) // 3 :])
     middle_deg = views_deg[np.argsort(off_axis(views_deg))[len(cycles) // 2]]
     period_s = periods_s[len(periods_s) // 2]
-    return Summary(_unit(weights @ embeddings), middle_deg, period_s, cycles[-1].scene, len(cycles))
+    return Summary(unit(weights @ embeddings), middle_deg, period_s, cycles[-1].scene, len(cycles))
 
 
 def facing_left(spectrum: np.ndarray, view_deg: float) -> np.ndarray:
@@ -139,7 +141,3 @@ def _prior_of_format_2(crowd: np.ndarray) -> dict[str, np.ndarray]:
         "prior.view_means": np.zeros((len(PRIOR_VIEWS_DEG), crowd.shape[1])),
         "prior.whitener": np.eye(crowd.shape[1]) - directions.T * shrinks @ directions,
     }
-
-
-def _unit(vector: np.ndarray) -> np.ndarray:
-    return vector / np.float32(np.sqrt(vector @ vector) + 1e-9)

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from workers.matching.likeness import likeness
-from workers.matching.model import Model
-from workers.matching.templates import EncoderTemplate, HeadTemplate, Template
-from workers.vision.silhouette.view import folded
+from gaitid.workers.matching.likeness import likeness
+from gaitid.workers.matching.model import Model
+from gaitid.workers.matching.templates import EncoderTemplate, HeadTemplate, Templates
+from gaitid.workers.vision.silhouette.view import folded
 
-_SAME_VIEW_DEG = 12.0  # from further apart, one person's walks can be as unlike as two people's
+_ACCUSING_VIEW_DEG = 12.0  # from further apart, one person's walks can be as unlike as two people's
 _NOISY_MARGIN = 0.1
 _SAME_HEIGHT_MM = 30.0  # six times a head's spread from walk to walk
 
 
-def odd_walks(model: Model, known: Sequence[Template | None], new: Sequence[Template | None]) -> list[int]:
+def odd_walks(model: Model, known: Sequence[Templates], new: Sequence[Templates]) -> list[int]:
     """The places of those among `new` that seem to be somebody else's.
 
     Walks that are alike form a group, and the known ones are all one. A group is odd if a larger group, or the known
@@ -23,10 +23,10 @@ def odd_walks(model: Model, known: Sequence[Template | None], new: Sequence[Temp
     """
     templates = [*known, *new]
     alike, comparable = np.zeros((2, len(templates), len(templates)), bool)
-    for kind, compare in ((EncoderTemplate, _by_silhouette), (HeadTemplate, _by_height)):
-        if places := [place for place, each in enumerate(templates) if isinstance(each, kind)]:
+    for matcher, compare in (("encoder", _by_silhouette), ("head", _by_height)):
+        if places := [place for place, each in enumerate(templates) if matcher in each]:
             pairs = np.ix_(places, places)
-            alike[pairs], comparable[pairs] = compare(model, [templates[place] for place in places])  # type: ignore[misc]
+            alike[pairs], comparable[pairs] = compare(model, [templates[place][matcher] for place in places])
     alike[: len(known), : len(known)] = True
     groups = connected_components(alike, directed=False)[1]
     is_accepted = np.isin(groups, groups[: len(known)])
@@ -45,7 +45,7 @@ def _by_silhouette(model: Model, walks: list[EncoderTemplate]) -> tuple[np.ndarr
         # Where not even the closest two walks are close, the camera is noisy, and two people would be further apart.
         closest = likenesses[~np.eye(len(walks), dtype=bool)].max()
         bar = float(np.clip(closest - _NOISY_MARGIN, bar - _NOISY_MARGIN, bar))
-    return likenesses > bar, folded(views_deg[:, None] - views_deg) < _SAME_VIEW_DEG
+    return likenesses > bar, folded(views_deg[:, None] - views_deg) < _ACCUSING_VIEW_DEG
 
 
 def _by_height(_: Model, walks: list[HeadTemplate]) -> tuple[np.ndarray, np.ndarray]:

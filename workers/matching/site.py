@@ -10,18 +10,18 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from workers.vision.silhouette.view import folded
+from gaitid.workers.vision.silhouette.view import folded
 
 VIEW_STEP_DEG = 30
 MAX_DIRECTIONS = 48
 _VIEW_WIDTH_DEG = 22.0
 _GAIN = 75.0  # any more would erase those passers-by who are enrolled later
-_BORROWED_WALKERS = (
-    2.0  # the site's other cameras and views together weigh as much as so many of a camera's own
-)
+# The site's other cameras and views together weigh as much as so many of a camera's own.
+_BORROWED_WALKERS = 2.0
 _MAX_BORROWED_POOLS = 12
 _HALF_LEARNT_WALKERS = 4.0
-_PEOPLE_PER_DIFFERENT = 2.0  # so many have passed for each who was told apart, unless there were fewer outfits
+# So many have passed for each who was told apart, unless there were fewer outfits.
+_PEOPLE_PER_DIFFERENT = 2.0
 # Pools that fit leave about 0.75 of what their mean alone should, and pools of another view or camera 1.3 or more.
 _MISFITS = (0.85, 1.15)
 _PRIOR_WALKERS = 1.0  # the model's own mean weighs as much

@@ -1,10 +1,16 @@
-"""An enrolled walk reduced to the numbers that one matcher needs. Templates are a cache: the store keeps the source."""
+"""A walk as the matchers take it: a probe to identify, or an enrolled walk's templates.
 
-from typing import Any
+Templates are a cache: the store keeps the source.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec import Struct
+
+from gaitid.workers.matching.model import Description
 
 
 class EncoderTemplate(Struct, tag="encoder"):
@@ -33,17 +39,15 @@ class HeadTemplate(Struct, tag="head"):
         return float(self.features[0])
 
 
+class Probe(NamedTuple):
+    """What one camera has seen of a walker who is to be identified."""
+
+    cycles: Sequence[Description] = ()
+    head: HeadTemplate | None = None
+
+
 Template = EncoderTemplate | VtmTemplate | HeadTemplate
-
-
-def encoded(template: Template | None) -> bytes:
-    """None stands for a walk that gives no template."""
-    return _ENCODER.encode(template)
-
-
-def decoded(data: bytes) -> Template | None:
-    template: Template | None = _DECODER.decode(data)
-    return template
+Templates = dict[str, Any]  # one walk's, by the name of each matcher that can use it
 
 
 def _array_from(_: type, parts: Any) -> np.ndarray:
@@ -51,5 +55,7 @@ def _array_from(_: type, parts: Any) -> np.ndarray:
     return np.frombuffer(data, dtype).reshape(shape)
 
 
-_ENCODER = msgspec.msgpack.Encoder(enc_hook=lambda array: (array.dtype.str, array.shape, array.tobytes()))
-_DECODER = msgspec.msgpack.Decoder(Template | None, dec_hook=_array_from)
+encoded = msgspec.msgpack.Encoder(
+    enc_hook=lambda array: (array.dtype.str, array.shape, array.tobytes())
+).encode
+decoded = msgspec.msgpack.Decoder(dict[str, Template], dec_hook=_array_from).decode

@@ -20,10 +20,8 @@ class Vtm:
         """`features` is (people, K, 1800), with NaN where a person lacks a view."""
         missing = np.isnan(features)
         means = np.nanmean(features, axis=0)
-        table, unknown = (
-            np.where(missing, 0, features - means).reshape(len(features), -1),
-            missing.reshape(len(features), -1),
-        )
+        table = np.where(missing, 0, features - means).reshape(len(features), -1)
+        unknown = missing.reshape(len(features), -1)
         rank = min(rank, len(table))
         for _ in range(_IMPUTATIONS if missing.any() else 1):
             # The SVD through the small side. Each pass fills the gaps from the strongest components.

@@ -4,30 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workers.capture.settings import Sensor
-from workers.matching.matcher import Probe, without_the_best
-from workers.matching.model import Description, Model
-from workers.matching.templates import VtmTemplate
-from workers.vision.silhouette.view import folded
+from gaitid.workers.capture.settings import Sensor
+from gaitid.workers.matching.calibration import without_the_best
+from gaitid.workers.matching.model import Description, Model
+from gaitid.workers.matching.templates import Probe, VtmTemplate
+from gaitid.workers.vision.silhouette.view import folded
 
 # A view from behind is a poor stand-in for the matching one from the front, unless the camera is level.
 _SYMMETRY_WEIGHT = 0.01
 
 
-def template_of(model: Model, cycles: Sequence[Description]) -> VtmTemplate:
-    views_deg = np.array([cycle.view_deg for cycle in cycles])
-    references = model.vtm.nearest_view(np.stack([folded(views_deg), 180 - folded(views_deg)], axis=1))
-    projections = [
-        [model.vtm.projected(cycle.amplitudes, view) for view in own]
-        for cycle, own in zip(cycles, references, strict=True)
-    ]
-    return VtmTemplate(views_deg, references, np.array(projections, np.float16))
-
-
 class VtmMatcher:
     sensor: Sensor = "silhouette"
 
-    def __init__(self, model: Model, walks: list[tuple[int, VtmTemplate]]) -> None:
+    def __init__(self, model: Model, walks: Sequence[tuple[int, VtmTemplate]], *_: object) -> None:
         self._vtm, self._impostors = model.vtm, model.calibration.vtm
         by_person: dict[int, list[VtmTemplate]] = {}
         for owner, template in walks:
@@ -37,6 +27,18 @@ class VtmMatcher:
         self._coefficients = np.concatenate(solved).astype(np.float32)
         self._starts = np.cumsum([0, *map(len, solved)])[:-1]
 
+    @staticmethod
+    def template_of(model: Model, probe: Probe) -> VtmTemplate | None:
+        if not probe.cycles:
+            return None
+        views_deg = np.array([cycle.view_deg for cycle in probe.cycles])
+        references = model.vtm.nearest_view(np.stack([folded(views_deg), 180 - folded(views_deg)], axis=1))
+        projections = [
+            [model.vtm.projected(cycle.amplitudes, view) for view in own]
+            for cycle, own in zip(probe.cycles, references, strict=True)
+        ]
+        return VtmTemplate(views_deg, references, np.array(projections, np.float16))
+
     def evidence(self, probe: Probe) -> np.ndarray | None:
         if not probe.cycles:
             return None
@@ -44,7 +46,7 @@ class VtmMatcher:
         return self._impostors.z_of(scores, without_the_best(scores))
 
     def scores(self, cycles: Sequence[Description]) -> np.ndarray:
-        """One less the median of the nearest distances."""
+        """(people,): 1 - the median, over the probe's cycles, of the distance to each person's nearest cycle."""
         nearest = []
         for cycle in cycles:
             view = int(self._vtm.nearest_view(folded(cycle.view_deg)))

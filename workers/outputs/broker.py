@@ -12,8 +12,8 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from workers.outputs.destination import TIMEOUT_S, TOO_SLOW, Undelivered, cause_of, tls_context
-from workers.outputs.settings import MqttSettings
+from gaitid.workers.outputs.destination import TIMEOUT_S, TOO_SLOW, Undelivered, cause_of, tls_context
+from gaitid.workers.outputs.settings import MqttSettings
 
 _KEEPALIVE_S = 15
 _STEP_S = 0.1

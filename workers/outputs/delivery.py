@@ -6,12 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from workers.bus import loop
-from workers.outputs.backoff import Backoff
-from workers.outputs.destination import Destination, Refused, Undelivered
-from workers.outputs.saved import Saved
-from workers.store.errors import StoreError
-from workers.store.reader import read_file
+from gaitid.workers.bus import loop
+from gaitid.workers.outputs.destination import Backoff, Destination, Refused, Saved, Undelivered
+from gaitid.workers.store.errors import StoreError
+from gaitid.workers.store.reader import read_file
 
 _PAGE = 200
 _PAGE_S = 1.0  # then the rest is read again, as a name in it may have been erased meanwhile

@@ -9,13 +9,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workers.outputs import home_assistant
-from workers.outputs.broker import Broker, Publication, connect
-from workers.outputs.destination import Message, Refused, tls_context
-from workers.outputs.retained import RetainedTopics
-from workers.outputs.saved import Saved
-from workers.outputs.settings import MqttSettings
-from workers.outputs.site_state import SiteState
+from gaitid.workers.outputs import home_assistant
+from gaitid.workers.outputs.broker import Broker, Publication, connect
+from gaitid.workers.outputs.destination import Message, Refused, Saved, tls_context
+from gaitid.workers.outputs.retained import RetainedTopics
+from gaitid.workers.outputs.settings import MqttSettings
+from gaitid.workers.outputs.site_state import SiteState
 
 _ONLINE, _OFFLINE = "online", "offline"
 _CLIENT_ID_BYTES = 8  # which makes 22 letters and digits in all; a broker need take only 23

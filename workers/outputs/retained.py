@@ -4,9 +4,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from workers.outputs.backoff import Backoff
-from workers.outputs.broker import Broker, Publication
-from workers.outputs.saved import Saved
+from gaitid.workers.outputs.broker import Broker, Publication
+from gaitid.workers.outputs.destination import Backoff, Saved
 
 _CLEARING = ""  # the payload that makes a broker drop a retained topic
 _MAX_RETRIED = 100  # at a time, so that thousands of refused topics do not delay events

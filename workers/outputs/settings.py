@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
-from workers.bus.events import Phase, Verdict
-from workers.capture.settings import Label
+from gaitid.workers.bus.events import Phase, Verdict
+from gaitid.workers.capture.settings import Label
 
 
 class MqttSettings(Struct, kw_only=True):

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from workers.store.reader import read_file
-from workers.store.tables import Tables
-from workers.store.visits import current_uids, last_seen, last_walker
+from gaitid.workers.store.reader import read_file
+from gaitid.workers.store.tables import Tables
+from gaitid.workers.store.visits import last_seen, last_walker
 
 State = dict[str, Any]
 
@@ -32,15 +32,15 @@ class SiteState:
         with read_file(self._store_path) as tables:
             self._note_news(tables)
             # Enrolments, expiries and renewals leave no message in the journal.
-            if current_uids(tables) != self.people.keys():
+            if tables.people.current_uids() != self.people.keys():
                 self._mark_all_stale()
-            sightings = last_seen(tables, uids=self._stale_people) if self._stale_people != set() else []
+            seen = last_seen(tables, uids=self._stale_people) if self._stale_people != set() else []
             zones = {camera["zone"] for camera in self._cameras().values()}
             for zone in zones - self._last_walkers.keys():
                 self._last_walkers[zone] = last_walker(tables, zone)
         fresh = {
             each.person_id: {"person": each.person, "zone": each.zone, "time": _iso(each.time_s)}
-            for each in sightings
+            for each in seen
         }
         is_whole, self._stale_people = self._stale_people is None, set()
         self.people = fresh if is_whole else self.people | fresh

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from workers.outputs.destination import TIMEOUT_S, Message, Undelivered, cause_of, tls_context
-from workers.outputs.settings import WebhookSettings
-from workers.outputs.timed_socket import timed_socket
+from gaitid.workers.outputs.destination import TIMEOUT_S, Message, Undelivered, cause_of, tls_context
+from gaitid.workers.outputs.settings import WebhookSettings
+from gaitid.workers.outputs.timed_socket import timed_socket
 
 
 class Webhook:

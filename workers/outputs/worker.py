@@ -8,15 +8,15 @@ from typing import Any
 import msgpack
 import zmq
 
-from workers.bus import loop
-from workers.bus.endpoints import open_socket
-from workers.bus.reporter import Reporter
-from workers.bus.security import Link
-from workers.outputs.delivery import DeliveryThread
-from workers.outputs.destination import Destination
-from workers.outputs.mqtt import Mqtt
-from workers.outputs.settings import MqttSettings, WebhookSettings
-from workers.outputs.webhook import Webhook
+from gaitid.workers.bus import loop
+from gaitid.workers.bus.endpoints import open_socket
+from gaitid.workers.bus.reporter import Reporter
+from gaitid.workers.bus.security import Link
+from gaitid.workers.outputs.delivery import DeliveryThread
+from gaitid.workers.outputs.destination import Destination
+from gaitid.workers.outputs.mqtt import Mqtt
+from gaitid.workers.outputs.settings import MqttSettings, WebhookSettings
+from gaitid.workers.outputs.webhook import Webhook
 
 _SILENT_S = 5.0
 _LAST_DELIVERIES_S = 2.0  # what is left then goes out after the next start

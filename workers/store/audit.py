@@ -3,8 +3,8 @@
 import sqlite3
 import time
 
-from workers.store.database import Record, records
-from workers.store.people import Person
+from gaitid.workers.store.database import Record, records
+from gaitid.workers.store.people import Person
 
 SERVICE = "gaitid"  # the actor of what nobody asked for
 

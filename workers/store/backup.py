@@ -8,14 +8,15 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from workers.bus.events import GalleryNotice
-from workers.store import database
-from workers.store.erasure import caught_up
-from workers.store.errors import StoreError, file_errors, store_errors
-from workers.store.files import SQLITE_SUFFIXES, beside, open_owned, sync_folder
-from workers.store.ledger import Ledger
-from workers.store.reader import read_file, read_store
-from workers.store.tables import IS_COPY, NEEDS_WIPE, WAS_RESTORED, Tables
+from gaitid.workers.bus.events import GalleryNotice
+from gaitid.workers.store import database
+from gaitid.workers.store.disguise import disguising
+from gaitid.workers.store.erasure import caught_up
+from gaitid.workers.store.errors import StoreError, file_errors, store_errors
+from gaitid.workers.store.files import SQLITE_SUFFIXES, beside, open_owned, sync_folder
+from gaitid.workers.store.ledger import Ledger
+from gaitid.workers.store.reader import read_file, read_store
+from gaitid.workers.store.tables import IS_COPY, NEEDS_WIPE, WAS_RESTORED, Tables
 
 DRAFT_SUFFIX = ".part"
 _DRAFT = "restoring"
@@ -108,6 +109,7 @@ def _make_current(
         tables.journal.begin_epoch(last_seq)
         tables.meta.set(WAS_RESTORED, 1)
         caught_up(tables, ledger)
+        list(disguising(tables))
         tables.journal.append(_notices(names_before, tables.people.names()))
         tables.audit.note(actor, "restored from a backup")
         needs_wipe = tables.meta.get(NEEDS_WIPE)

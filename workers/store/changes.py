@@ -2,9 +2,9 @@
 
 import time
 
-from workers.bus.events import GalleryNotice
-from workers.bus.messages import camera_of
-from workers.bus.requests import (
+from gaitid.workers.bus.events import GalleryNotice
+from gaitid.workers.bus.messages import camera_of
+from gaitid.workers.bus.requests import (
     AddLessons,
     Changed,
     Enroll,
@@ -18,14 +18,13 @@ from workers.bus.requests import (
     StoreChange,
     Undo,
 )
-from workers.common.errors import InputError, Outdated, WouldRemovePerson
-from workers.store.erasure import Eraser
-from workers.store.ledger import Ledger
-from workers.store.names import checked_name
-from workers.store.outcome import Outcome
-from workers.store.tables import Tables
-from workers.store.teaching import add_lessons, undo
-from workers.store.walks import MAX_WALKS_PER_PERSON, Provenance
+from gaitid.workers.common.errors import InputError, Outdated, WouldRemovePerson
+from gaitid.workers.store.erasure import Eraser
+from gaitid.workers.store.ledger import Ledger
+from gaitid.workers.store.names import checked_name
+from gaitid.workers.store.tables import Outcome, Tables
+from gaitid.workers.store.teaching import add_lessons, undo
+from gaitid.workers.store.walks import MAX_WALKS_PER_PERSON, Provenance
 
 
 def apply(request: StoreChange, tables: Tables, ledger: Ledger) -> Outcome:
@@ -81,17 +80,16 @@ def _enrol(enrolment: Enrolment, request: Enroll, tables: Tables) -> PersonChang
 
 
 def _rename(request: Rename, tables: Tables) -> Outcome:
-    person, new_name = tables.people.named(request.person), checked_name(request.new_name)
+    person, new_name = tables.people.with_uid(request.person_id), checked_name(request.new_name)
     notice = GalleryNotice(time=time.time(), change="renamed", person_id=person.uid, person=new_name)
     tables.people.rename(person, new_name)
-    tables.journal.rename(person, new_name)
     tables.journal.append([notice])
     tables.audit.note(request.actor, "renamed", person)
     return Outcome(Changed([PersonChange(person.uid, new_name, person.name)]), [notice])
 
 
 def _renew(request: Renew, tables: Tables) -> Outcome:
-    person = tables.people.named(request.person)
+    person = tables.people.with_uid(request.person_id)
     tables.people.set_expiry(person, request.expires_s)
     tables.audit.note(request.actor, "changed the expiry", person)
     return Outcome(Changed([PersonChange(person.uid, person.name)]))
@@ -99,7 +97,7 @@ def _renew(request: Renew, tables: Tables) -> Outcome:
 
 def _remove(request: Remove, tables: Tables, ledger: Ledger) -> Outcome:
     """The ledger is written before the commit, so after a crash the next writer finishes the removal."""
-    person, eraser = tables.people.named(request.person), Eraser(tables, request.actor)
+    person, eraser = tables.people.with_uid(request.person_id), Eraser(tables, request.actor)
     numbers = list(tables.walks.uids_of(person))
     if request.walk is None or numbers == [request.walk]:
         if request.keeps_people:

@@ -6,8 +6,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from workers.store.errors import DamagedStore, StoreError, file_errors
-from workers.store.files import APPLICATION_ID, beside, open_owned
+from gaitid.workers.store.errors import DamagedStore, StoreError, file_errors
+from gaitid.workers.store.files import APPLICATION_ID, beside, open_owned
 
 FORMAT_VERSION = 3
 _SCHEMA = Path(__file__).with_name("schema.sql")

@@ -6,43 +6,58 @@ tracks takes the scores of a stranger's track, drawn at random.
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
 
-from workers.bus.events import TOO_WEAK, IdentityEvent
-from workers.store.journal import Journal
-from workers.store.people import Person
+from gaitid.workers.bus.events import LESSON_TOPIC, TOO_WEAK, IdentityEvent
+from gaitid.workers.store.journal import Journal
+from gaitid.workers.store.tables import Tables
 
-_MAX_STRANGERS_EVENTS = 5000  # the latest, to draw from
+_BATCH_EVENTS = 200
+_MAX_STRANGERS_EVENTS, _SEARCHED_EVENTS = 5000, 100_000  # the latest, to draw from
 _LEAST_SHARE = 0.9
-_TRACK_S = 3600  # a track's earlier events are sought this far before its first mention of the person
+_TRACK_S = 3600  # a track's other events are sought this far from its first mention of the person
 
-Track = list[IdentityEvent]
-
-
-def disguise(journal: Journal, person: Person) -> list[str]:
-    """Returns the tracks that were given their name."""
-    mentions = journal.mentioning(person)
-    own = {event.track: event for event in reversed(mentions) if person.name in event.named}
-    for event in mentions:
-        if event.track not in own:  # they were only a candidate for somebody else's walk
-            event.rename(person.name, None)
-            if event.verdict == "unknown" and event.candidates:
-                event.score = event.candidates[0].score
-            journal.rewrite(event)
-    strangers = _strangers_tracks(journal)
-    later = _by_track(mentions)
-    for track, first in own.items():
-        events = {event.seq: event for event in (*_events_until(journal, first), *later[track])}
-        _disguise_track(sorted(events.values(), key=lambda event: event.seq), person, strangers)
-        for event in events.values():
-            journal.rewrite(event)
-    journal.delete_corrections(person)
-    return list(own)
+TrackEvents = list[IdentityEvent]
 
 
-def _disguise_track(events: Track, person: Person, strangers: dict[int, list[Track]]) -> None:
-    for event in events:
-        event.rename(person.name, None)
+def disguising(tables: Tables) -> Iterator[list[str]]:
+    """Everybody who has been erased, a batch at a time. Yields the tracks in it that had been given their name.
+
+    The caller may commit after each batch, and may stop and begin again.
+    """
+    db, journal = tables.connection, tables.journal
+    for number, uid in db.execute("SELECT person_id, uid FROM erasures").fetchall():
+        strangers = _strangers_tracks(journal)
+        batch = f"SELECT seq FROM mentions WHERE person_id = {number} ORDER BY seq LIMIT {_BATCH_EVENTS}"
+        while seqs := [seq for (seq,) in db.execute(batch)]:
+            mentions = journal.select(f"seq IN ({batch})")
+            own = {event.track: event for event in reversed(mentions) if uid in event.named}
+            changed = [_without_candidate(each, uid) for each in mentions if each.track not in own]
+            for first in own.values():
+                changed += _like_a_strangers(_track_of(journal, first), uid, strangers)
+            for event in changed:
+                journal.rewrite(event)
+            # Corrections would pick out the person's tracks.
+            db.executemany(
+                "DELETE FROM events WHERE topic = ? AND seq = ?", ((LESSON_TOPIC, n) for n in seqs)
+            )
+            done = {*seqs, *(event.seq for event in changed)}
+            db.executemany(
+                "DELETE FROM mentions WHERE person_id = ? AND seq = ?", ((number, n) for n in done)
+            )
+            yield list(own)
+        db.execute("DELETE FROM erasures WHERE person_id = ?", (number,))
+
+
+def _without_candidate(event: IdentityEvent, uid: str) -> IdentityEvent:
+    event = event.keeping(event.people() - {uid})
+    if event.verdict == "unknown" and event.candidates:
+        event.score = event.candidates[0].score
+    return event
+
+
+def _like_a_strangers(events: TrackEvents, uid: str, strangers: dict[int, list[TrackEvents]]) -> TrackEvents:
+    events = [event.keeping(event.people() - {uid}) for event in events]
     unknown = [event for event in events if event.verdict == "unknown"]
     alike = strangers[min(strangers, key=lambda length: abs(length - len(unknown)))] if strangers else None
     model = random.choice(alike) if alike else []
@@ -53,6 +68,7 @@ def _disguise_track(events: Track, person: Person, strangers: dict[int, list[Tra
         for sensor in event.evidence.values():
             if "score" in sensor:
                 sensor["score"] = event.score
+    return events
 
 
 def _near(score: float | None) -> float | None:
@@ -60,30 +76,25 @@ def _near(score: float | None) -> float | None:
     return score and float(f"{score * random.uniform(_LEAST_SHARE, 1):.5g}")
 
 
-def _events_until(journal: Journal, event: IdentityEvent) -> Track:
-    """Its track's earlier events. The index by time finds them, widening the search until it holds the first."""
+def _track_of(journal: Journal, event: IdentityEvent) -> TrackEvents:
+    """The index by time finds its events, widening the search until it holds the first and the last."""
     span_s = _TRACK_S / 256
     while True:
-        events = journal.select(
-            "time BETWEEN ? AND ? AND track = ?", event.time - span_s, event.time, event.track
-        )
-        if span_s >= _TRACK_S or any(each.phase == "new" for each in events):
+        period_s = event.time - span_s, event.time + span_s
+        events = journal.select("time BETWEEN ? AND ? AND +track = ?", *period_s, event.track)
+        if span_s >= _TRACK_S or {"new", "end"} <= {each.phase for each in events}:
             return events
         span_s *= 4
 
 
-def _strangers_tracks(journal: Journal) -> dict[int, list[Track]]:
+def _strangers_tracks(journal: Journal) -> dict[int, list[TrackEvents]]:
     """The `unknown` events of tracks that were never named, by how many a track has."""
-    latest = "seq IN (SELECT seq FROM events WHERE verdict = 'unknown' AND score ORDER BY seq DESC LIMIT ?)"
-    by_length = defaultdict(list)
-    for events in _by_track(journal.select(latest, _MAX_STRANGERS_EVENTS)).values():
+    latest = """seq IN (SELECT seq FROM events WHERE seq > (SELECT max(seq) FROM events) - ?
+                        AND verdict = 'unknown' AND score ORDER BY seq DESC LIMIT ?)"""
+    tracks, by_length = defaultdict(list), defaultdict(list)
+    for event in journal.select(latest, _SEARCHED_EVENTS, _MAX_STRANGERS_EVENTS):
+        tracks[event.track].append(event)
+    for events in tracks.values():
         if events[-1].phase == "end" and not events[-1].named:
             by_length[len(events)].append(events)
     return by_length
-
-
-def _by_track(events: Iterable[IdentityEvent]) -> dict[str, Track]:
-    tracks = defaultdict(list)
-    for event in events:
-        tracks[event.track].append(event)
-    return tracks

@@ -3,15 +3,13 @@
 import time
 from collections.abc import Iterable
 
-from workers.bus.events import Correction, GalleryNotice
-from workers.bus.requests import LessonChange, PersonChange
-from workers.store.audit import SERVICE
-from workers.store.disguise import disguise
-from workers.store.ledger import Expiry, Ledger
-from workers.store.lessons import StoredLesson
-from workers.store.outcome import Outcome
-from workers.store.people import Person
-from workers.store.tables import NEEDS_WIPE, TO_UNSHELVE, Tables
+from gaitid.workers.bus.events import Correction, GalleryNotice
+from gaitid.workers.bus.requests import LessonChange, PersonChange
+from gaitid.workers.store.audit import SERVICE
+from gaitid.workers.store.ledger import Expiry, Ledger
+from gaitid.workers.store.lessons import StoredLesson
+from gaitid.workers.store.people import Person
+from gaitid.workers.store.tables import NEEDS_WIPE, TO_DISCARD, Outcome, Tables
 
 
 class Eraser:
@@ -23,20 +21,19 @@ class Eraser:
         self._lesson_uids: list[str] = []
 
     def erase_person(self, person: Person, action: str) -> None:
-        """With every walk that is known to be theirs: in review, and as somebody else's counter-example, too."""
+        """With their walks among other people's counter-examples. `Wiper` sees to their events, and to review."""
         tables = self._tables
         taught = {each.track for each in tables.lessons.about(person) if each.kind != "not"}
-        named = set(disguise(tables.journal, person))
+        named = {each.track for each in tables.lessons.denials_of_walks_named(person)}
         misnamed = {each.track for each in tables.lessons.on_tracks(named) if _denies(each, person)}
         self._erase_counter_examples(taught | (named - misnamed))
-        tables.meta.set(TO_UNSHELVE, " ".join([tables.meta.get(TO_UNSHELVE) or "", *taught, *named]))
+        tables.meta.set(TO_DISCARD, " ".join([tables.meta.get(TO_DISCARD) or "", *taught]))
         tables.people.delete(person)
         tables.audit.note(self._actor, action, person)
         tables.meta.set(NEEDS_WIPE, 1)
 
         notice = GalleryNotice(time=time.time(), change="removed", person_id=person.uid, person=person.name)
-        tables.journal.append([notice])
-        self.outcome.notices.append(notice)
+        self.outcome.notices += tables.journal.append([notice])
         self.outcome.changed.people.append(PersonChange(person.uid, None, person.name))
         self.outcome.changed.erased_ids.append(person.uid)
 
@@ -49,7 +46,7 @@ class Eraser:
     def take_back(self, lesson: StoredLesson) -> None:
         """Its walks may be a stranger's, so they are erased as a removal would."""
         tables = self._tables
-        person = tables.people.named(lesson.person)
+        person = tables.people.with_uid(lesson.person_id)
         self._erase_walks(tables.walks.uids_from(lesson.id), person)
         tables.lessons.delete(lesson)
         tables.audit.note(self._actor, "took a lesson back", person)
@@ -57,8 +54,7 @@ class Eraser:
         self.outcome.changed.lessons.append(LessonChange(lesson.track, person.name, "undone", lesson.walks))
         if lesson.kind != "waiting":
             correction = Correction.now("undone", lesson.track, lesson.zone, person.uid, person.name)
-            tables.journal.append([correction])
-            self.outcome.notices.append(correction)
+            self.outcome.notices += tables.journal.append([correction])
 
     def catch_up_with(self, ledger: Ledger) -> None:
         """Does again what was done since a restored backup was made."""
@@ -108,7 +104,7 @@ def caught_up(tables: Tables, ledger: Ledger) -> Outcome:
 
 def _denies(lesson: StoredLesson, person: Person) -> bool:
     """Whether it says that its walker is not this person."""
-    return lesson.kind == ("not" if lesson.person == person.name else "is")
+    return lesson.kind == ("not" if lesson.person_id == person.uid else "is")
 
 
 def _later_expiries(tables: Tables, ledger: Ledger) -> list[tuple[Person, Expiry]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from workers.common.errors import InputError
+from gaitid.workers.common.errors import InputError
 
 _PRIMARY_CODE = 0xFF
 

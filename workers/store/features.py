@@ -6,9 +6,9 @@ import zlib
 
 import numpy as np
 
-from workers.bus.messages import Cycle, Stride
-from workers.bus.requests import Walk
-from workers.store.database import value_of
+from gaitid.workers.bus.messages import Cycle, Stride
+from gaitid.workers.bus.requests import Walk
+from gaitid.workers.store.database import value_of
 
 
 def digest_of(walk: Walk) -> bytes:

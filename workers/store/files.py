@@ -9,12 +9,53 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from workers.common.errors import InputError
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.store.errors import StoreError
 
 APPLICATION_ID = 0x47414954  # "GAIT"
 SQLITE_SUFFIXES = ("-wal", "-shm", "-journal")
 _APPLICATION_ID_BYTES = slice(68, 72)  # in SQLite's file header
 _LOCK_NOTE_BYTES = 256
+_JOURNAL_MODE_BYTE, _WAL_MODE = 18, b"\x02"  # in SQLite's file header
+
+
+class FileWatch:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        # Kept open for as long as the connection is: closing any descriptor of a file drops SQLite's locks on it.
+        self.descriptor = os.open(path, os.O_RDWR)
+        self._own_write = self._last_write()
+        self._was_written = False
+
+    def check(self) -> None:
+        """Raises unless the store's path still leads to the file that is open. Call it before each write."""
+        if not self._path.exists():
+            raise StoreError(
+                f"{self._path}: the store has been deleted or moved; stop the service and restore it"
+            )
+        is_same = os.path.samestat(self._path.stat(), os.fstat(self.descriptor))
+        # A backup that is copied over the store keeps its place on the disk, but is not in WAL mode.
+        if not is_same or os.pread(self.descriptor, 1, _JOURNAL_MODE_BYTE) != _WAL_MODE:
+            raise StoreError(
+                f"{self._path}: the store has been replaced; stop the service and use `gaitid restore`"
+            )
+        self._was_written |= self._last_write() != self._own_write
+        self.note_own_write()
+
+    def note_own_write(self) -> None:
+        self._own_write = self._last_write()
+
+    def was_written_by_others(self) -> bool:
+        """Since this was last asked."""
+        was_written, self._was_written = self._was_written, False
+        return was_written
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+    def _last_write(self) -> tuple[int, int]:
+        status = os.fstat(self.descriptor)
+        return status.st_mtime_ns, status.st_size
 
 
 def beside(store_path: Path, suffix: str) -> Path:
@@ -53,9 +94,8 @@ def try_lock(store_path: Path, note: str = "", name: str = "lock") -> IO[str] | 
     except BlockingIOError:
         file.close()
         return None
-    os.write(
-        file.fileno(), note.encode().ljust(_LOCK_NOTE_BYTES)
-    )  # in place, so that it works on a full disk
+    # In place, so that it works on a full disk.
+    os.write(file.fileno(), note.encode().ljust(_LOCK_NOTE_BYTES))
     return file
 
 

@@ -8,7 +8,7 @@ its age only once every reading of a whole grace period has said that it is due.
 import sqlite3
 from typing import NamedTuple
 
-from workers.store.database import value_of
+from gaitid.workers.store.database import value_of
 
 
 class Mark(NamedTuple):

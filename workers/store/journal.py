@@ -1,21 +1,27 @@
 """Every published message, in order. Nothing is published until it is here."""
 
 import json
+import re
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from workers.bus.events import LESSON_TOPIC, Correction, IdentityEvent, Published, topic_of
-from workers.store.database import Meta, value_of
-from workers.store.people import People, Person
-from workers.store.tracks import the_one_track
+from gaitid.workers.bus.events import Correction, IdentityEvent, Notice, Published, topic_of
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.store.database import Meta, value_of
+from gaitid.workers.store.people import People, Person
 
 PAGE = 1000
+TRACK_PATTERN = "[0-9a-fA-F]{6,16}"  # as people type one: whole, or just its start
 _PURGE_BATCH = 5000  # so that events are not held up
+_EVENT_COLUMNS = "zone, track, phase, verdict, person_uid, score, body"
+
+decode_event = msgspec.json.Decoder(IdentityEvent).decode
 
 
 class Position(NamedTuple):
@@ -43,40 +49,37 @@ class Journal:
         self._meta.set("epoch_seq", max(after_seq, self.position().seq))
         self._meta.set("epoch", uuid.uuid4().hex[:16])
 
-    def append(self, messages: Iterable[Published]) -> None:
-        """Also gives each its epoch, seq and prev."""
+    def append(self, messages: Iterable[Published]) -> list[Published]:
+        """Returns them as they are to be published: numbered, and with names."""
         epoch, _, seq, last_seqs = self.position()
+        published: list[Published] = []
         for message in messages:
             topic, seq = topic_of(message), seq + 1
             message.epoch, message.seq, message.prev = epoch, seq, last_seqs.get(topic, 0)
             last_seqs[topic] = seq
             self._db.execute("INSERT OR REPLACE INTO topics VALUES (?, ?)", (topic, seq))
-            query = "INSERT INTO events (seq, recorded_s, topic, time, body) VALUES (?, ?, ?, ?, '')"
-            self._db.execute(query, (seq, time.time(), topic, message.time))
             if isinstance(message, IdentityEvent):
-                self._append_event(message)
+                published.append(self._append_event(message))
             else:
-                nameless = msgspec.structs.replace(message, person=None)
-                self._db.execute("UPDATE events SET body = ? WHERE seq = ?", (_text(nameless), seq))
-            if isinstance(message, Correction):
-                query = "INSERT INTO mentions SELECT id, ? FROM people WHERE uid = ?"
-                self._db.execute(query, (seq, message.person_id))
+                published.append(self._append_notice(message))
+        return published
 
     def since(self, seq: int, count: int = PAGE) -> dict[str, Any]:
         """The reply to a subscriber who is catching up."""
-        rows = self._db.execute(
-            "SELECT topic, body FROM events WHERE seq > ? ORDER BY seq LIMIT ?", (seq, count)
-        )
-        events, position = [(topic, msgspec.json.decode(body)) for topic, body in rows], self.position()
-        for notice in (event for _, event in events if "change" in event):
-            query = "SELECT name FROM people WHERE uid = ?"
-            notice["person"] = value_of(self._db, query, notice["person_id"])
-        return {
-            "epoch": position.epoch,
-            "epoch_seq": position.epoch_seq,
-            "latest": position.seq,
-            "events": events,
-        }
+        query = "SELECT topic, zone, body FROM events WHERE seq > ? ORDER BY seq LIMIT ?"
+        events = []
+        for topic, zone, body in self._db.execute(query, (seq, count)).fetchall():
+            if zone is None:
+                message = msgspec.json.decode(body)
+                message["person"] = self._people.names_of([message["person_id"]]).get(message["person_id"])
+            else:
+                message = msgspec.to_builtins(self.shown(decode_event(body)))
+            events.append((topic, message))
+        epoch, epoch_seq, latest, _ = self.position()
+        return {"epoch": epoch, "epoch_seq": epoch_seq, "latest": latest, "events": events}
+
+    def shown(self, event: IdentityEvent) -> IdentityEvent:
+        return event.shown(self._people.names_of(event.people()) if event.people() else {})
 
     def unfinished(self) -> list[IdentityEvent]:
         """The last event of each track that has no end."""
@@ -89,18 +92,11 @@ class Journal:
         )
         bodies = dict(self._db.execute(query, (prefix.lower(),)))
         track = the_one_track(prefix, bodies)
-        return msgspec.json.decode(bodies[track], type=IdentityEvent) if track else None
+        return decode_event(bodies[track]) if track else None
 
     def ended_among(self, tracks: Iterable[str]) -> set[str]:
         query = "SELECT track FROM events WHERE phase = 'end' AND track IN (SELECT value FROM json_each(?))"
         return {track for (track,) in self._db.execute(query, (json.dumps(list(tracks)),))}
-
-    def delete_corrections(self, person: Person) -> None:
-        """They would pick out the person's tracks."""
-        mentions = "SELECT seq FROM mentions WHERE person_id = ?"
-        self._db.execute(
-            f"DELETE FROM events WHERE topic = ? AND seq IN ({mentions})", (LESSON_TOPIC, person.id)
-        )
 
     def mentioning(self, person: Person) -> list[IdentityEvent]:
         return self.select("seq IN (SELECT seq FROM mentions WHERE person_id = ?)", person.id)
@@ -109,19 +105,11 @@ class Journal:
         rows = self._db.execute(
             f"SELECT body FROM events WHERE zone IS NOT NULL AND {condition} ORDER BY seq", values
         )
-        return [msgspec.json.decode(body, type=IdentityEvent) for (body,) in rows]
-
-    def rename(self, person: Person, new_name: str) -> None:
-        for event in self.mentioning(person):
-            event.rename(person.name, new_name)
-            self.rewrite(event)
+        return [decode_event(body) for (body,) in rows]
 
     def rewrite(self, event: IdentityEvent) -> None:
-        """The one place where an event's columns are written, so that they never disagree with its body."""
-        query = """UPDATE events SET (zone, track, phase, verdict, person, score, body) = (?, ?, ?, ?, ?, ?, ?)
-                   WHERE seq = ?"""
-        columns = (event.zone, event.track, event.phase, event.verdict, event.person, event.score)
-        self._db.execute(query, (*columns, _text(event), event.seq))
+        query = f"UPDATE events SET ({_EVENT_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?) WHERE seq = ?"
+        self._db.execute(query, (*_values_of(event), event.seq))
 
     def count_before(self, time_s: float) -> int:
         """By bisection, as events are recorded in order."""
@@ -143,20 +131,42 @@ class Journal:
                 f"DELETE FROM events WHERE seq IN ({oldest}) AND recorded_s < ?", (_PURGE_BATCH, before_s)
             )
 
-    def _append_event(self, event: IdentityEvent) -> None:
-        for name in event.names():
-            person = self._people.find(name)
-            if person is None or person.has_expired:  # since the event was made
-                event.rename(name, None)
-                continue
-            self._db.execute("INSERT OR IGNORE INTO mentions VALUES (?, ?)", (person.id, event.seq))
-            if name == event.person:
-                event.person_id = person.uid
-        self.rewrite(event)
+    def _append_notice(self, notice: Notice) -> Notice:
+        row = notice.seq, time.time(), topic_of(notice), notice.time, _text(replace(notice, person=None))
+        self._db.execute(
+            "INSERT INTO events (seq, recorded_s, topic, time, body) VALUES (?, ?, ?, ?, ?)", row
+        )
+        if isinstance(notice, Correction):
+            query = "INSERT INTO mentions SELECT id, ? FROM people WHERE uid = ?"
+            self._db.execute(query, (notice.seq, notice.person_id))
+        return notice
+
+    def _append_event(self, event: IdentityEvent) -> IdentityEvent:
+        """Whoever was removed or has expired since it was made is left out."""
+        people = [each for each in self._people.with_uids(event.people()) if not each.has_expired]
+        event = event.keeping(each.uid for each in people)
+        columns = f"seq, recorded_s, topic, time, {_EVENT_COLUMNS}"
+        row = event.seq, time.time(), topic_of(event), event.time, *_values_of(event)
+        self._db.execute(f"INSERT INTO events ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        self._db.executemany("INSERT INTO mentions VALUES (?, ?)", ((each.id, event.seq) for each in people))
         if event.phase == "end":
             self._db.execute("DELETE FROM open_tracks WHERE track = ?", (event.track,))
         else:
             self._db.execute("INSERT OR REPLACE INTO open_tracks VALUES (?, ?)", (event.track, event.seq))
+        return event.shown({each.uid: each.name for each in people})
+
+
+def the_one_track(prefix: str, matching: Collection[str]) -> str | None:
+    if not re.fullmatch(TRACK_PATTERN, prefix):
+        advice = "give its id from an event, or the first six characters"
+        raise InputError(f"{prefix[:40]!r} is not a track; {advice}")
+    if len(matching) > 1:
+        raise InputError(f"more than one track starts with {prefix}: {', '.join(sorted(matching)[:3])}")
+    return next(iter(matching), None)
+
+
+def _values_of(event: IdentityEvent) -> tuple[object, ...]:
+    return event.zone, event.track, event.phase, event.verdict, event.person, event.score, _text(event)
 
 
 def _text(message: Published) -> str:

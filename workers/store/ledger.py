@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from workers.store.errors import file_errors
-from workers.store.files import beside, open_owned
+from gaitid.workers.store.errors import file_errors
+from gaitid.workers.store.files import beside, open_owned
 
 _EXPIRY_LINE = re.compile(r"^(\w+) (\d+) ([\d.]+|never);$", re.MULTILINE)
 

@@ -7,9 +7,9 @@ import uuid
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from workers.bus.requests import AddLessons, Lesson, LessonKind
-from workers.store.database import value_of
-from workers.store.people import Person
+from gaitid.workers.bus.requests import AddLessons, Lesson, LessonKind
+from gaitid.workers.store.database import value_of
+from gaitid.workers.store.people import Person
 
 
 class StoredLesson(NamedTuple):
@@ -23,6 +23,7 @@ class StoredLesson(NamedTuple):
     doubt: str | None
     uid: str
     walks: int  # that are kept from it
+    person_id: str
 
 
 class Lessons:
@@ -42,6 +43,12 @@ class Lessons:
 
     def with_uids(self, uids: list[str]) -> list[StoredLesson]:
         return self._where("lessons.uid IN (SELECT value FROM json_each(?))", json.dumps(uids))
+
+    def denials_of_walks_named(self, person: Person) -> list[StoredLesson]:
+        """Those of the kind `not`, on tracks that were given this person's name."""
+        named = """SELECT 1 FROM events, json_each(body, '$.named')
+                   WHERE events.track = lessons.track AND phase = 'end' AND value = ?"""
+        return self._where(f"kind = 'not' AND EXISTS ({named})", person.uid)
 
     def everything(self) -> list[StoredLesson]:
         return self._where("1")
@@ -72,6 +79,6 @@ class Lessons:
 
     def _where(self, condition: str, *values: object) -> list[StoredLesson]:
         query = f"""SELECT lessons.id, track, name, kind, zone, actor, time_s, doubt, lessons.uid,
-                           (SELECT count(*) FROM walks WHERE lesson_id = lessons.id)
+                           (SELECT count(*) FROM walks WHERE lesson_id = lessons.id), people.uid
                     FROM lessons JOIN people ON people.id = person_id WHERE {condition}"""
         return sorted(map(StoredLesson._make, self._db.execute(query, values)))

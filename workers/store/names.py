@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from workers.common.errors import InputError
+from gaitid.workers.common.errors import InputError
 
 MAX_NAME_LENGTH = 100
 _JOINERS = "\u200c\u200d"  # part of ordinary spelling in Persian and Indic scripts

@@ -1,15 +1,16 @@
-"""The enrolled people. This loads no numpy, which would take longer than listing them."""
+"""The enrolled people."""
 
 import json
 import sqlite3
 import time
 import uuid
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from workers.common.errors import InputError
-from workers.store.database import Record, records, value_of
-from workers.store.ledger import Expiry
-from workers.store.names import SPACES, folded
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.store.database import Record, records, value_of
+from gaitid.workers.store.ledger import Expiry
+from gaitid.workers.store.names import SPACES, folded
 
 TOP_UP_ADVICE = (
     "enrolled from video by an older gaitid, whose outlines match today's less well; "
@@ -46,13 +47,26 @@ class People:
         """Everybody's, by uid."""
         return dict(self._db.execute("SELECT uid, name FROM people"))
 
+    def names_of(self, uids: Iterable[str]) -> dict[str, str]:
+        return {each.uid: each.name for each in self.with_uids(uids)}
+
+    def current_uids(self) -> set[str]:
+        """Of everybody who has not expired."""
+        query = "SELECT uid FROM people WHERE expires_s IS NULL OR expires_s > ?"
+        return {uid for (uid,) in self._db.execute(query, (time.time(),))}
+
+    def with_uid(self, uid: str) -> Person:
+        if found := self.with_uids([uid]):
+            return found[0]
+        raise InputError("that person is no longer enrolled")
+
     def named(self, name: str) -> Person:
         if person := self.find(name):
             return person
         raise InputError(f"nobody called {name} is enrolled")
 
-    def with_uids(self, uids: list[str]) -> list[Person]:
-        return self._where("uid IN (SELECT value FROM json_each(?))", json.dumps(uids))
+    def with_uids(self, uids: Iterable[str]) -> list[Person]:
+        return self._where("uid IN (SELECT value FROM json_each(?))", json.dumps(list(uids)))
 
     def expired_by(self, time_s: float) -> list[Person]:
         return self._where("expires_s <= ?", time_s)
@@ -98,6 +112,8 @@ class People:
         self._db.execute(query, (expires_s, revision, person.id))
 
     def delete(self, person: Person) -> None:
+        """Their events stay until they are disguised."""
+        self._db.execute("INSERT INTO erasures VALUES (?, ?)", (person.id, person.uid))
         self._db.execute("DELETE FROM people WHERE id = ?", (person.id,))
 
     def _where(self, condition: str, value: object) -> list[Person]:

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable
 
-from workers.bus.pools import StoredPool
+from gaitid.workers.bus.requests import StoredPool
 
 
 class Pools:
@@ -12,10 +12,8 @@ class Pools:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
 
-    def of_model(self, digest: str) -> list[StoredPool]:
-        return [
-            StoredPool(*row) for row in self._db.execute("SELECT * FROM pools WHERE model = ?", (digest,))
-        ]
+    def of_matcher(self, key: str) -> list[StoredPool]:
+        return list(map(StoredPool._make, self._db.execute("SELECT * FROM pools WHERE matcher = ?", (key,))))
 
     def scenes(self) -> list[str]:
         return [scene for (scene,) in self._db.execute("SELECT DISTINCT scene FROM pools")]

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from workers.store import database
-from workers.store.erasure import caught_up, lags_behind
-from workers.store.errors import store_errors
-from workers.store.ledger import Ledger
-from workers.store.tables import Tables
+from gaitid.workers.store import database
+from gaitid.workers.store.disguise import disguising
+from gaitid.workers.store.erasure import caught_up, lags_behind
+from gaitid.workers.store.errors import store_errors
+from gaitid.workers.store.ledger import Ledger
+from gaitid.workers.store.tables import Tables
 
 
 @contextmanager
@@ -30,6 +31,7 @@ def read_store(path: Path) -> Iterator[Tables]:
             database.migrate(copy)
             current = Tables(copy, path)
             caught_up(current, ledger)
+            list(disguising(current))
             yield current
 
 

@@ -70,7 +70,7 @@ CREATE TABLE templates (
     data BLOB NOT NULL
 );
 
--- The journal. `body` is the message as JSON; the other columns repeat parts of it for queries.
+-- The journal. `body` is the message as JSON, with ids for names; the other columns repeat parts of it for queries.
 CREATE TABLE events (
     seq INTEGER PRIMARY KEY,
     recorded_s REAL NOT NULL,
@@ -80,7 +80,7 @@ CREATE TABLE events (
     track TEXT,
     phase TEXT,
     verdict TEXT,
-    person TEXT,
+    person_uid TEXT,
     score REAL,
     body TEXT NOT NULL
 );
@@ -89,9 +89,12 @@ CREATE INDEX ends_by_track ON events (track) WHERE phase = 'end';
 CREATE TABLE topics (topic TEXT PRIMARY KEY, last_seq INTEGER NOT NULL);
 CREATE TABLE open_tracks (track TEXT PRIMARY KEY, seq INTEGER NOT NULL REFERENCES events ON DELETE CASCADE);
 
--- Which events hold a person's name, so that it can be erased.
+-- Erased people whose events are still to be made like a stranger's.
+CREATE TABLE erasures (person_id INTEGER PRIMARY KEY, uid TEXT NOT NULL);
+
+-- Which events hold a person's id.
 CREATE TABLE mentions (
-    person_id INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    person_id INTEGER NOT NULL, -- in people, or in erasures
     seq INTEGER NOT NULL REFERENCES events ON DELETE CASCADE,
     PRIMARY KEY (person_id, seq)
 ) WITHOUT ROWID;
@@ -107,16 +110,16 @@ CREATE TABLE audit (
 -- What the wall clock read, by how long the service had run in all.
 CREATE TABLE clock_marks (running_s REAL PRIMARY KEY, wall_s REAL NOT NULL);
 
--- What passers-by have taught one model. Each row mixes many walkers, and holds nothing of any one.
+-- What passers-by have taught one matcher. Each row mixes many walkers, and holds nothing of any one.
 CREATE TABLE pools (
-    model TEXT NOT NULL,
+    matcher TEXT NOT NULL,
     scene TEXT NOT NULL,
     view_deg INTEGER NOT NULL,
     walkers REAL NOT NULL,
     different INTEGER NOT NULL,
     mean BLOB NOT NULL, -- little-endian float16
     spread BLOB NOT NULL, -- rows like the mean
-    PRIMARY KEY (scene, view_deg)
+    PRIMARY KEY (matcher, scene, view_deg)
 );
 
 -- When each camera could see. What lies between two rows, it missed.

@@ -1,24 +1,35 @@
 """One connection's view of everything in the store."""
 
 import sqlite3
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from workers.store import database
-from workers.store.audit import Audit
-from workers.store.database import Meta
-from workers.store.grace import ClockMarks
-from workers.store.journal import Journal
-from workers.store.ledger import Ledger
-from workers.store.lessons import Lessons
-from workers.store.people import People
-from workers.store.pools import Pools
-from workers.store.walks import Walks
-from workers.store.watches import Watches
+from gaitid.workers.bus.events import Published
+from gaitid.workers.bus.requests import Changed
+from gaitid.workers.store import database
+from gaitid.workers.store.audit import Audit
+from gaitid.workers.store.database import Meta
+from gaitid.workers.store.grace import ClockMarks
+from gaitid.workers.store.journal import Journal
+from gaitid.workers.store.ledger import Ledger
+from gaitid.workers.store.lessons import Lessons
+from gaitid.workers.store.people import People
+from gaitid.workers.store.pools import Pools
+from gaitid.workers.store.walks import Walks
+from gaitid.workers.store.watches import Watches
 
 IS_COPY = "copy"  # in meta: whoever next writes to this file starts another epoch
 WAS_RESTORED = "restored"  # in meta: the logs and review may hold people and walks that the store lacks
 NEEDS_WIPE = "scrub"  # in meta: something was erased, and its bytes may still be in the file
-TO_UNSHELVE = "unshelve"  # in meta: an erased person's tracks, which review may still hold
+TO_DISCARD = "unshelve"  # in meta: an erased person's tracks, which review may still hold
+
+
+@dataclass
+class Outcome:
+    """What a change to the store did."""
+
+    changed: Changed = field(default_factory=lambda: Changed([]))
+    notices: list[Published] = field(default_factory=list)  # journalled, and to be published
 
 
 class Tables:

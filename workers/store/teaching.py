@@ -1,17 +1,16 @@
 """What lessons do to the store, inside the writer's transaction."""
 
-from workers.bus.events import Correction
-from workers.bus.requests import AddLessons, Lesson, LessonChange, PersonChange, Undo
-from workers.common.errors import InputError, Outdated, WouldRemovePerson
-from workers.store.erasure import Eraser
-from workers.store.ledger import Ledger
-from workers.store.lessons import StoredLesson
-from workers.store.names import checked_name
-from workers.store.outcome import Outcome
-from workers.store.people import Person
-from workers.store.tables import Tables
-from workers.store.tracks import the_one_track
-from workers.store.walks import Provenance
+from gaitid.workers.bus.events import Correction
+from gaitid.workers.bus.requests import AddLessons, Lesson, LessonChange, PersonChange, Undo
+from gaitid.workers.common.errors import InputError, Outdated, WouldRemovePerson
+from gaitid.workers.store.erasure import Eraser
+from gaitid.workers.store.journal import the_one_track
+from gaitid.workers.store.ledger import Ledger
+from gaitid.workers.store.lessons import StoredLesson
+from gaitid.workers.store.names import checked_name
+from gaitid.workers.store.people import Person
+from gaitid.workers.store.tables import Outcome, Tables
+from gaitid.workers.store.walks import Provenance
 
 _ACTIONS = {"is": "taught a walk", "not": "marked a name as wrong", "waiting": "offered a walk, which waits"}
 
@@ -22,12 +21,12 @@ def add_lessons(request: AddLessons, tables: Tables, ledger: Ledger) -> Outcome:
     outcome = eraser.outcome
     for lesson in request.lessons:
         earlier = tables.lessons.on_tracks([lesson.track])
-        if any(each.person == person.name and each.kind == request.kind for each in earlier):
+        if any(each.person_id == person.uid and each.kind == request.kind for each in earlier):
             repeat = LessonChange(lesson.track, person.name, request.kind, 0, request.doubt, repeated=True)
             outcome.changed.lessons.append(repeat)
             continue
         for each in earlier:
-            if each.person == person.name or (request.kind == "is" and each.kind != "not"):
+            if each.person_id == person.uid or (request.kind == "is" and each.kind != "not"):
                 eraser.take_back(each)
         _add(lesson, person, request, tables, outcome)
     for number in request.redundant:
@@ -63,11 +62,11 @@ def _lessons_to_undo(prefix: str, lesson_id: str | None, tables: Tables) -> list
 
 
 def _pupil(request: AddLessons, tables: Tables) -> Person:
-    if not request.is_new:
-        return tables.people.named(request.person)
-    if namesake := tables.people.find(request.person):
+    if request.person_id:
+        return tables.people.with_uid(request.person_id)
+    if namesake := tables.people.find(request.new_name):
         raise InputError(f"{namesake.name} is already enrolled, so is not new")
-    return tables.people.add(checked_name(request.person))
+    return tables.people.add(checked_name(request.new_name))
 
 
 def _add(lesson: Lesson, person: Person, request: AddLessons, tables: Tables, outcome: Outcome) -> None:
@@ -82,8 +81,7 @@ def _add(lesson: Lesson, person: Person, request: AddLessons, tables: Tables, ou
     outcome.changed.lessons.append(change)
     if request.kind != "waiting":
         correction = Correction.now(request.kind, lesson.track, lesson.zone, person.uid, person.name)
-        tables.journal.append([correction])
-        outcome.notices.append(correction)
+        outcome.notices += tables.journal.append([correction])
 
 
 def _remove_people_without_walks(eraser: Eraser, tables: Tables, keeps_people: bool) -> None:

@@ -6,15 +6,14 @@ import time
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from workers.store.database import value_of
-from workers.store.tables import Tables
+from gaitid.workers.store.database import value_of
+from gaitid.workers.store.tables import Tables
 
 _RECENT_EVENTS = 20_000  # so far back, a zone's last walker is sought
-_NAMED = """phase = 'end' AND person = name AND NOT EXISTS (
+_NAMED = """phase = 'end' AND person_uid = people.uid AND NOT EXISTS (
     SELECT 1 FROM lessons WHERE lessons.track = events.track
     AND (kind = 'is' OR kind = 'not' AND lessons.person_id = people.id))"""
 _TAUGHT = "lessons JOIN events ON events.track = lessons.track AND phase = 'end' AND kind = 'is'"
-_IS_CURRENT = "(expires_s IS NULL OR expires_s > :now)"
 
 
 class LastSeen(NamedTuple):
@@ -31,22 +30,16 @@ class Visits(NamedTuple):
     number: int
 
 
-def current_uids(tables: Tables) -> set[str]:
-    """Of everybody who has not expired."""
-    rows = tables.connection.execute(f"SELECT uid FROM people WHERE {_IS_CURRENT}", {"now": time.time()})
-    return {uid for (uid,) in rows}
-
-
 def last_seen(
     tables: Tables, before_s: float = math.inf, uids: Collection[str] | None = None
 ) -> list[LastSeen]:
     """Of everybody who has not expired, or of these."""
     query = f"""
-        SELECT uid, name, zone, max(time) FROM people LEFT JOIN events ON seq IN (
+        SELECT people.uid, name, zone, max(time) FROM people LEFT JOIN events ON seq IN (
             (SELECT seq FROM mentions JOIN events USING (seq)
              WHERE person_id = people.id AND time < :before AND {_NAMED} ORDER BY mentions.seq DESC LIMIT 1),
             (SELECT max(seq) FROM {_TAUGHT} WHERE person_id = people.id AND time < :before))
-        WHERE {_IS_CURRENT}
+        WHERE (expires_s IS NULL OR expires_s > :now)
         {"" if uids is None else "AND uid IN (SELECT value FROM json_each(:uids))"}
         GROUP BY folded_name"""
     values = {"now": time.time(), "before": before_s, "uids": json.dumps(list(uids or ()))}
@@ -73,8 +66,7 @@ def last_walker(tables: Tables, zone: str) -> tuple[str | None, float | None]:
     if not ends:
         return None, None
     lessons = tables.lessons.on_tracks([ends[0].track])
-    is_wrong = any(each.kind == "not" and each.person == ends[0].person for each in lessons)
-    taught = next((each.person for each in lessons if each.kind == "is"), None)
-    name = taught or (None if is_wrong else ends[0].person)
-    person = tables.people.find(name) if name else None
-    return (name if person and not person.has_expired else None), ends[0].time
+    is_wrong = any(each.kind == "not" and each.person_id == ends[0].person for each in lessons)
+    taught = next((each.person_id for each in lessons if each.kind == "is"), None)
+    people = tables.people.with_uids(filter(None, [taught or (None if is_wrong else ends[0].person)]))
+    return next((each.name for each in people if not each.has_expired), None), ends[0].time

@@ -5,16 +5,13 @@ import sqlite3
 import time
 import uuid
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from workers.common.errors import InputError
-from workers.store.database import Record, records, value_of
-from workers.store.names import folded
-from workers.store.people import Person
-
-if TYPE_CHECKING:
-    from workers.bus.requests import Walk
-
+from gaitid.workers.bus.requests import Walk
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.store.database import Record, records, value_of
+from gaitid.workers.store.features import digest_of, read_walk, write_features
+from gaitid.workers.store.people import Person
 
 MAX_WALKS_PER_PERSON = 200
 
@@ -78,13 +75,11 @@ class Walks:
         query = "SELECT id, uid FROM walks WHERE uid IN (SELECT value FROM json_each(?))"
         return dict(self._db.execute(query, (json.dumps(uids),)))
 
-    def load(self, number: int) -> "Walk":
-        from workers.store.features import read_walk  # it needs numpy, and most commands do not
-
+    def load(self, number: int) -> Walk:
         return read_walk(self._db, number)
 
     def templates(
-        self, key: str, name: str | None = None, of_others: bool = False, known_to: int = 0
+        self, key: str, person_id: str | None = None, of_others: bool = False, known_to: int = 0
     ) -> Iterator[CachedTemplate]:
         """Of everybody who has not expired, or of one of them. `of_others` gives their counter-examples instead.
 
@@ -95,7 +90,7 @@ class Walks:
             LEFT JOIN templates ON walk_id = iif(walks.id > ?, walks.id, NULL) AND key = ?
             WHERE (expires_s IS NULL OR expires_s > ?) AND {} {} ORDER BY walks.id"""
         whose = "lesson_id IS NOT NULL AND is_other" if of_others else "NOT is_other"
-        only, values = ("AND folded_name = ?", [folded(name)]) if name else ("", [])
+        only, values = ("AND people.uid = ?", [person_id]) if person_id else ("", [])
         rows = self._db.execute(query.format(whose, only), (known_to, key, time.time(), *values))
         return map(CachedTemplate._make, rows)
 
@@ -103,10 +98,8 @@ class Walks:
         query = "INSERT OR REPLACE INTO templates SELECT id, ?, ? FROM walks WHERE id = ?"
         self._db.executemany(query, ((key, data, number) for number, data in templates.items()))
 
-    def add(self, person: Person, walk: "Walk", provenance: Provenance) -> int | None:
+    def add(self, person: Person, walk: Walk, provenance: Provenance) -> int | None:
         """Its number, or None if the person has this walk already."""
-        from workers.store.features import digest_of, write_features
-
         # One walk can be somebody's own, and a counter-example for several others.
         digest = digest_of(walk) + (person.uid.encode() if provenance.is_other else b"")
         owner = value_of(

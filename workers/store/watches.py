@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from workers.store.database import value_of
+from gaitid.workers.store.database import value_of
 
 EXTENDED_EVERY_S = 30.0
 NOT_RUNNING = "the service was not running"

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from workers.bus.messages import CameraMessage, Cycle, Fault, Frame, Input, SourceEnd, Stride, scene_of
-from workers.capture.settings import CameraSettings
-from workers.vision.faults import FaultMonitor
-from workers.vision.movement import MovementMonitor, without_measurements
-from workers.vision.passages import Passages
-from workers.vision.segmentation.picture import picture_of
-from workers.vision.segmentation.segmenter import Segmenter
-from workers.vision.stage import MAX_FRAME_GAP_S, Condition, Watcher
-from workers.vision.tracking.analyser import Analyser, TrackedFrame
-from workers.vision.tracking.tracker import Tracker
+from gaitid.workers.bus.messages import CameraMessage, Cycle, Fault, Frame, Input, SourceEnd, Stride, scene_of
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.vision.faults import FaultMonitor
+from gaitid.workers.vision.movement import MovementMonitor, without_measurements
+from gaitid.workers.vision.passages import Passages
+from gaitid.workers.vision.segmentation.picture import picture_of
+from gaitid.workers.vision.segmentation.segmenter import Segmenter
+from gaitid.workers.vision.stage import MAX_FRAME_GAP_S, Condition, Watcher
+from gaitid.workers.vision.tracking.analyser import CameraAnalyser, TrackedFrame
+from gaitid.workers.vision.tracking.tracker import Tracker
 
 
 class Steps(NamedTuple):
@@ -22,7 +22,7 @@ class Steps(NamedTuple):
     faults: FaultMonitor
     movement: MovementMonitor
     new_segmenter: Callable[[Frame], Segmenter]
-    analyser: Analyser
+    analyser: CameraAnalyser
 
 
 class CameraChain:

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from workers.bus.messages import Frame
-from workers.capture.settings import Kind
-from workers.common.kernels import kernel
-from workers.vision.stage import MAX_FRAME_GAP_S
+from gaitid.workers.bus.messages import Frame
+from gaitid.workers.capture.settings import Kind
+from gaitid.workers.common.kernels import kernel
+from gaitid.workers.vision.stage import MAX_FRAME_GAP_S
 
 _MIN_RANGE_COUNTS = 4
 _DARK_COUNTS = 8
@@ -62,11 +62,9 @@ class FaultMonitor:
 @kernel()
 def _are_equal(now: np.ndarray, before: np.ndarray) -> bool:
     for start in range(0, len(now), _COMPARED_AT_ONCE):
-        a, b, differences = (
-            now[start : start + _COMPARED_AT_ONCE],
-            before[start : start + _COMPARED_AT_ONCE],
-            0,
-        )
+        a = now[start : start + _COMPARED_AT_ONCE]
+        b = before[start : start + _COMPARED_AT_ONCE]
+        differences = 0
         for i in range(len(a)):
             differences |= a[i] ^ b[i]
         if differences:

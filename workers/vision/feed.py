@@ -8,12 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
-from workers.bus import loop
-from workers.bus.messages import CameraHealth, CameraMessage, CameraState, Frame, Input, SourceEnd, TimeMark
-from workers.capture.settings import CameraSettings, is_stream
-from workers.common.files import atomic_write
-from workers.vision.stage import MAX_FRAME_GAP_S, Condition
-from workers.vision.stages import stage_for
+from gaitid.workers.bus import loop
+from gaitid.workers.bus.messages import (
+    CameraHealth,
+    CameraMessage,
+    CameraState,
+    Frame,
+    Input,
+    SourceEnd,
+    TimeMark,
+)
+from gaitid.workers.capture.settings import CameraSettings, is_stream
+from gaitid.workers.common.files import atomic_write
+from gaitid.workers.vision.stage import MAX_FRAME_GAP_S, Condition
+from gaitid.workers.vision.stages import stage_for
 
 _FROZEN_S, _FROZEN_STREAM_S = 4.0, 15.0  # a codec repeats a still picture exactly until its next key frame
 _STARTING_S = 14.0  # a stream's first key frame may be ten seconds away

@@ -8,14 +8,14 @@ import msgspec
 import numpy as np
 import zmq
 
-from workers.bus.endpoints import open_socket
-from workers.bus.messages import CameraMessage, Cycle, Stride, view_topic
-from workers.bus.security import Link
-from workers.common.display import displayable
-from workers.vision.feed import CameraFeed
-from workers.vision.segmentation.picture import scale_of
-from workers.vision.silhouette.spectrum import spectrum_of
-from workers.vision.tracking.analyser import TrackedFrame
+from gaitid.workers.bus.endpoints import open_socket
+from gaitid.workers.bus.messages import CameraMessage, Cycle, Stride, view_topic
+from gaitid.workers.bus.security import Link
+from gaitid.workers.common.display import displayable
+from gaitid.workers.vision.feed import CameraFeed
+from gaitid.workers.vision.segmentation.picture import scale_of
+from gaitid.workers.vision.silhouette.spectrum import spectrum_of
+from gaitid.workers.vision.tracking.analyser import TrackedFrame
 
 _INTERVAL_S = 0.16
 _HEAD_SAMPLES = 150

@@ -5,9 +5,9 @@ import math
 import cv2
 import numpy as np
 
-from workers.bus.messages import CameraMessage, Stride, TimeMark, TrackEnd
-from workers.common.timing import just_over
-from workers.vision.tracking.analyser import TrackedFrame
+from gaitid.workers.bus.messages import CameraMessage, Stride, TimeMark, TrackEnd
+from gaitid.workers.common.durations import just_over
+from gaitid.workers.vision.tracking.analyser import TrackedFrame
 
 # How far it may move, as a share of the picture's width. A rig's is a fifth of a degree, or 13 mm of height at 4 m.
 CAMERA_TOLERANCE, RIG_TOLERANCE = 0.03, 0.003

@@ -7,14 +7,20 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from workers.bus.messages import CameraMessage, Interruption, Position, TimeMark, TrackEnd, TrackStart
-from workers.common.timing import just_over
-from workers.vision.segmentation.picture import scale_of
-from workers.vision.segmentation.segmenter import Polygon
-from workers.vision.silhouette.analyser import CUT
-from workers.vision.silhouette.cycles import MAX_GAP_S
-from workers.vision.tracking.analyser import Analyser, Analyst, Features, Finding, TrackedFrame
-from workers.vision.tracking.track import Track
+from gaitid.workers.bus.messages import CameraMessage, Interruption, Position, TimeMark, TrackEnd, TrackStart
+from gaitid.workers.common.durations import just_over
+from gaitid.workers.vision.segmentation.picture import scale_of
+from gaitid.workers.vision.segmentation.segmenter import Polygon
+from gaitid.workers.vision.silhouette.analyser import CUT
+from gaitid.workers.vision.silhouette.cycles import MAX_GAP_S
+from gaitid.workers.vision.tracking.analyser import (
+    CameraAnalyser,
+    Features,
+    Finding,
+    TrackAnalyser,
+    TrackedFrame,
+)
+from gaitid.workers.vision.tracking.track import Track
 
 MARK_INTERVAL_S = just_over(0.1)
 _LEAVING_S = just_over(0.8)  # at the border for longer, what shows may be somebody who was behind the walker
@@ -24,7 +30,7 @@ _LEAVING_S = just_over(0.8)  # at the border for longer, what shows may be someb
 class _Passage:
     """One track's way through the picture."""
 
-    analyst: Analyst
+    analyser: TrackAnalyser
     is_remainder: bool = False  # of a walker who left; only features announce it
     is_announced: bool = False
     has_features: bool = False
@@ -52,12 +58,12 @@ class _Passage:
 
     def why_no_features(self) -> str:
         commonest = self.frames.most_common(1)[0][0] if self.frames else ""
-        is_inconclusive = self.analyst.objection in ("too short", "no head found")
-        return commonest if commonest and is_inconclusive else self.analyst.objection
+        is_inconclusive = self.analyser.objection in ("too short", "no head found")
+        return commonest if commonest and is_inconclusive else self.analyser.objection
 
 
 class Passages:
-    def __init__(self, camera: str, analyser: Analyser, area: Polygon | None) -> None:
+    def __init__(self, camera: str, analyser: CameraAnalyser, area: Polygon | None) -> None:
         """Only walkers whose feet are in the area count."""
         self.passed_over = 0  # things that moved but never counted as a walker
         self._camera, self._analyser = camera, analyser
@@ -79,7 +85,7 @@ class Passages:
                 track.number,
                 track.box,
                 bool(track.outline and not track.outline.is_refused),
-                passage.analyst.floor_position_m(track),
+                passage.analyser.floor_position_m(track),
             )
             for track in seen.tracks
             if (passage := self._open.get(track.number)) and passage.is_announced
@@ -104,7 +110,7 @@ class Passages:
             feet = np.multiply((track.centre[0], track.box[3] - 1), scale_of(seen.frame))
             if cv2.pointPolygonTest(self._area, tuple(feet), False) < 0:
                 return []
-        finding = passage.analyst.look(seen, track)
+        finding = passage.analyser.look(seen, track)
         if passage.has_left(finding, time_s):
             ending = self._end(track, time_s)
             self._passage_of(track).is_remainder = True
@@ -127,13 +133,13 @@ class Passages:
 
     def _passage_of(self, track: Track) -> _Passage:
         if track.number not in self._open:
-            self._open[track.number] = _Passage(self._analyser.new_analyst(track))
+            self._open[track.number] = _Passage(self._analyser.new_track_analyser(track))
         return self._open[track.number]
 
     def _end(self, track: Track, time_s: float, unsent: Features = ()) -> list[CameraMessage]:
         passage, number = self._passage_of(track), track.number
         del self._open[number]
-        features = [*unsent, *passage.analyst.flush()]
+        features = [*unsent, *passage.analyser.flush()]
         if not (passage.is_announced or features):
             self.passed_over += 1
             return []

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from workers.vision.feed import CameraFeed
+from gaitid.workers.vision.feed import CameraFeed
 
 _OVERLOADED_SHARE = 0.02  # of frames, dropped
 _ROOM_SHARE = 0.75  # of the time, busy
@@ -20,10 +20,8 @@ class Shedder:
     def balance(self, busy_share: float) -> None:
         """Once before each report."""
         running = [feed for feed in self._feeds if not feed.is_shed and feed.recent_frames]
-        dropped, seen = (
-            sum(feed.recent_drops for feed in running),
-            sum(feed.recent_frames for feed in running),
-        )
+        dropped = sum(feed.recent_drops for feed in running)
+        seen = sum(feed.recent_frames for feed in running)
         has_room = busy_share < _ROOM_SHARE
         self._strained = self._strained + 1 if dropped > _OVERLOADED_SHARE * seen and not has_room else 0
         self._rested = self._rested + 1 if has_room and not dropped else 0

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from workers.bus.messages import CameraMessage, Cycle, Frame, TimeMark
-from workers.common.display import displayable
-from workers.vision.segmentation.picture import shrink_of
+from gaitid.workers.bus.messages import CameraMessage, Cycle, Frame, TimeMark
+from gaitid.workers.common.display import displayable
+from gaitid.workers.vision.segmentation.picture import shrink_of
 
 _MARGIN = 0.1  # of the walker's height
 _MAX_HEIGHT_PX = 240

@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from workers.bus.messages import CameraMessage, Input
-from workers.vision.tracking.analyser import TrackedFrame
+from gaitid.workers.bus.messages import CameraMessage, Input
+from gaitid.workers.vision.tracking.analyser import TrackedFrame
 
 MAX_FRAME_GAP_S = 2.0  # after a longer silence the scene may be another
 

@@ -4,29 +4,29 @@ from pathlib import Path
 
 import numpy as np
 
-from workers.bus.messages import Frame
-from workers.capture.settings import CameraSettings
-from workers.common import strict_yaml
-from workers.vision.chain import CameraChain, Steps
-from workers.vision.faults import FaultMonitor
-from workers.vision.head.analyser import RigAnalyser
-from workers.vision.head.rig import load_rig
-from workers.vision.movement import CAMERA_TOLERANCE, RIG_TOLERANCE, MovementMonitor
-from workers.vision.segmentation.learned import (
+from gaitid.workers.bus.messages import Frame
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.common import strict_yaml
+from gaitid.workers.vision.chain import CameraChain, Steps
+from gaitid.workers.vision.faults import FaultMonitor
+from gaitid.workers.vision.head.analyser import RigAnalyser
+from gaitid.workers.vision.head.rig import load_rig
+from gaitid.workers.vision.movement import CAMERA_TOLERANCE, RIG_TOLERANCE, MovementMonitor
+from gaitid.workers.vision.segmentation.learned import (
     DEFAULT_NETWORK,
     OUTLINE_INTERVAL_S,
     RIG_OUTLINE_INTERVAL_S,
     LearnedSegmenter,
     load_network,
 )
-from workers.vision.segmentation.ready_made import ReadyMadeSegmenter
-from workers.vision.segmentation.segmenter import Segmenter, WatchedArea
-from workers.vision.segmentation.subtraction import SubtractionSegmenter
-from workers.vision.silhouette.analyser import SilhouetteAnalyser
-from workers.vision.silhouette.floor import FloorMap
-from workers.vision.stage import Stage
-from workers.vision.tracking.analyser import Analyser
-from workers.vision.trajectory_stage import TrajectoryStage
+from gaitid.workers.vision.segmentation.ready_made import ReadyMadeSegmenter
+from gaitid.workers.vision.segmentation.segmenter import Segmenter, WatchedArea
+from gaitid.workers.vision.segmentation.subtraction import SubtractionSegmenter
+from gaitid.workers.vision.silhouette.analyser import SilhouetteAnalyser
+from gaitid.workers.vision.silhouette.floor import FloorMap
+from gaitid.workers.vision.stage import Stage
+from gaitid.workers.vision.tracking.analyser import CameraAnalyser
+from gaitid.workers.vision.trajectory_stage import TrajectoryStage
 
 
 def stage_for(name: str, settings: CameraSettings, landmarks: np.ndarray | None = None) -> Stage:
@@ -46,7 +46,7 @@ def stage_for(name: str, settings: CameraSettings, landmarks: np.ndarray | None 
             )
         return ReadyMadeSegmenter(area) if settings.kind == "silhouettes" else SubtractionSegmenter(area)
 
-    analyser: Analyser
+    analyser: CameraAnalyser
     if settings.kind == "stereo":
         analyser, tolerance = RigAnalyser(name, load_rig(Path(settings.rig or ""))), RIG_TOLERANCE
     else:

@@ -1,6 +1,6 @@
 """The stage for a head that something else has tracked: one walker, a point at a time."""
 
-from workers.bus.messages import (
+from gaitid.workers.bus.messages import (
     CameraMessage,
     HeadPoint,
     Input,
@@ -10,9 +10,9 @@ from workers.bus.messages import (
     TrackEnd,
     TrackStart,
 )
-from workers.vision.head.strides import StrideCutter
-from workers.vision.passages import MARK_INTERVAL_S
-from workers.vision.stage import MAX_FRAME_GAP_S, Condition, Watcher
+from gaitid.workers.vision.head.strides import StrideCutter
+from gaitid.workers.vision.passages import MARK_INTERVAL_S
+from gaitid.workers.vision.stage import MAX_FRAME_GAP_S, Condition, Watcher
 
 
 class TrajectoryStage:

@@ -4,24 +4,24 @@ from collections.abc import Collection
 
 import numpy as np
 
-from workers.bus.messages import Frame
-from workers.capture.settings import Kind
-from workers.vision.faults import FaultMonitor
-from workers.vision.head.follower import HeadFollower
-from workers.vision.head.geometry import Eye
-from workers.vision.head.lucas_kanade import lucas_kanade
-from workers.vision.head.rig import Lens, Pose
-from workers.vision.head.steps import warm_up_steps
-from workers.vision.head.vertex import Head, Pair
-from workers.vision.segmentation.background import Background
-from workers.vision.segmentation.ghosts import outline_is_ghost
-from workers.vision.segmentation.learned import LearnedSegmenter, load_network
-from workers.vision.segmentation.outlines import find_outlines
-from workers.vision.segmentation.picture import picture_of
-from workers.vision.segmentation.segmenter import Expected, Occupied, WatchedArea
-from workers.vision.silhouette import period
-from workers.vision.silhouette.spectrum import SlidingDft
-from workers.vision.silhouette.volume import align
+from gaitid.workers.bus.messages import Frame
+from gaitid.workers.capture.settings import Kind
+from gaitid.workers.vision.faults import FaultMonitor
+from gaitid.workers.vision.head.follower import HeadFollower
+from gaitid.workers.vision.head.geometry import Eye
+from gaitid.workers.vision.head.lucas_kanade import lucas_kanade
+from gaitid.workers.vision.head.rig import Lens, Pose
+from gaitid.workers.vision.head.steps import warm_up_steps
+from gaitid.workers.vision.head.vertex import Head, Pair
+from gaitid.workers.vision.segmentation.background import Background
+from gaitid.workers.vision.segmentation.ghosts import outline_is_ghost
+from gaitid.workers.vision.segmentation.learned import LearnedSegmenter, load_network
+from gaitid.workers.vision.segmentation.outlines import find_outlines
+from gaitid.workers.vision.segmentation.picture import picture_of
+from gaitid.workers.vision.segmentation.segmenter import Expected, Occupied, WatchedArea
+from gaitid.workers.vision.silhouette import period
+from gaitid.workers.vision.silhouette.spectrum import SlidingDft
+from gaitid.workers.vision.silhouette.volume import align
 
 
 def warm_up(kinds: Collection[Kind]) -> None:

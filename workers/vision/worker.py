@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import cv2
 
-from workers.bus import loop
-from workers.bus.frames import FrameInbox
-from workers.bus.messages import Frame, SourceEnd
-from workers.bus.security import Link
-from workers.bus.sockets import QUEUE_FEATURES, Outbox
-from workers.capture.settings import CameraSettings
-from workers.vision.feed import CameraFeed
-from workers.vision.live_views import ViewPublisher
-from workers.vision.shedding import Shedder
-from workers.vision.snapshots import add_snapshots
+from gaitid.workers.bus import loop
+from gaitid.workers.bus.frames import FrameInbox
+from gaitid.workers.bus.messages import Frame, SourceEnd
+from gaitid.workers.bus.security import Link
+from gaitid.workers.bus.sockets import QUEUE_FEATURES, Outbox
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.vision.feed import CameraFeed
+from gaitid.workers.vision.live_views import ViewPublisher
+from gaitid.workers.vision.shedding import Shedder
+from gaitid.workers.vision.snapshots import add_snapshots
 
 _REPORT_S = 1.0
 
@@ -33,10 +33,8 @@ class VisionWorker(loop.Worker):
         self._state_dir, self._takes_snapshots = state_dir, False
         self._feeds: dict[str, CameraFeed] = {}
         self._views, self._shedder = ViewPublisher(links.views), Shedder([])
-        self._inbox, self._outbox = (
-            FrameInbox(links.frames),
-            Outbox(links.features, QUEUE_FEATURES),
-        )
+        self._inbox = FrameInbox(links.frames)
+        self._outbox = Outbox(links.features, QUEUE_FEATURES)
         self._paces: dict[
             str, tuple[bytes, float]
         ] = {}  # by camera: who sends it, and what they were last asked

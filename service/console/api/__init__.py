@@ -1,1 +1,5 @@
 """The routes of the HTTP API, by subject. Each calls the same operation as its command does."""
+
+from gaitid.service.console.api import enrolment, history, live, people, teaching
+
+ROUTES = [*live.routes, *history.routes, *people.routes, *enrolment.routes, *teaching.routes]

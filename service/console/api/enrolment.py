@@ -6,12 +6,12 @@ from typing import Annotated, Any
 from flask import abort
 from msgspec import Meta
 
-from service.console.enrolments import MAX_OPEN, LiveEnrolment, Progress
-from service.console.routes import Call, Routes, Strict
-from service.operations.moments import expiry_of
-from service.runtime.client import reader
-from workers.common.errors import InputError, Outdated
-from workers.store.names import checked_name
+from gaitid.service.console.enrolments import MAX_OPEN, LiveEnrolment, Progress
+from gaitid.service.console.routes import Call, Routes, Strict
+from gaitid.service.operations.moments import expiry_of
+from gaitid.service.runtime.client import reader
+from gaitid.workers.common.errors import InputError, Outdated
+from gaitid.workers.store.names import checked_name
 
 routes = Routes()
 
@@ -60,7 +60,7 @@ def enrolment_progress(call: Call, enrolment_id: str) -> Progress:
 @routes.add("POST", "/enrolments/{enrolment_id}/save")
 def save_enrolment(call: Call, enrolment_id: str, body: Saving) -> dict[str, Any]:
     """Store its walks, and report on them."""
-    from service.operations.enrolment import Enroller, Terms
+    from gaitid.service.operations.enrolment import Enroller, Terms
 
     enrolment = _enrolment(call, enrolment_id)
     if not (taken := enrolment.taken):

@@ -7,13 +7,13 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from service.console.routes import Call, Moment, Number, Routes, Strict
-from service.operations import presence as presences
-from service.operations.moments import moment_of
-from service.runtime.client import reader
-from workers.bus.events import IdentityEvent, Phase, Verdict
-from workers.bus.requests import LessonKind
-from workers.store.queries import Query
+from gaitid.service.console.routes import Call, Moment, Number, Routes, Strict
+from gaitid.service.operations import presence as presences
+from gaitid.service.operations.moments import moment_of
+from gaitid.service.runtime.client import reader
+from gaitid.workers.bus.events import IdentityEvent, Phase, Verdict
+from gaitid.workers.bus.requests import LessonKind
+from gaitid.workers.store.queries import Query
 
 routes = Routes()
 
@@ -77,11 +77,9 @@ def events(call: Call, query: EventQuery) -> EventPage:
     said = defaultdict(list)
     with reader(call.config.store_path) as tables:
         found = wanted.page(tables, query.limit + 1)
-        for each in tables.lessons.on_tracks(event["track"] for event in found):
-            said[each.track].append(asdict(Said(each.kind, each.person, each.actor, each.uid, each.walks)))
-    page = msgspec.convert(
-        [each | {"lessons": said[each["track"]]} for each in found[: query.limit]], list[PastEvent]
-    )
+        for each in tables.lessons.on_tracks(event.track for event in found):
+            said[each.track].append(Said(each.kind, each.person, each.actor, each.uid, each.walks))
+    page = [PastEvent(**asdict(each), lessons=said[each.track]) for each in found[: query.limit]]
     return EventPage(page, page[-1].seq if len(found) > query.limit else None)
 
 

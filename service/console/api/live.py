@@ -8,11 +8,11 @@ import msgspec
 from flask import Response, abort, request
 from msgspec import Struct
 
-from service.console.routes import Call, Number, Routes, Strict
-from service.console.site import MAX_STREAMS
-from service.runtime.layout import private_event_links
-from workers.bus.subscriber import Subscriber
-from workers.capture.settings import Kind, Outline
+from gaitid.service.console.routes import Call, Number, Routes, Strict
+from gaitid.service.console.site import MAX_STREAMS
+from gaitid.service.runtime.layout import private_event_links
+from gaitid.workers.bus.subscriber import Subscriber
+from gaitid.workers.capture.settings import Kind, Outline
 
 routes = Routes()
 _SILENCE_S = 2.0

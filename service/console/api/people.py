@@ -6,14 +6,15 @@ import msgspec
 from flask import abort
 from msgspec import Meta, Struct
 
-from service.console.film import Film, film_of
-from service.console.routes import Call, KeepPeople, Number, Routes, Strict
-from service.operations import people as changes
-from service.operations.moments import expiry_of
-from service.runtime.client import reader
-from workers.store.export import export_person
-from workers.store.names import folded
-from workers.store.people import Person
+from gaitid.service.console.film import Film, film_of
+from gaitid.service.console.routes import Call, KeepPeople, Number, Routes, Strict
+from gaitid.service.operations import people as changes
+from gaitid.service.operations.moments import expiry_of
+from gaitid.service.runtime.client import ask_store, reader
+from gaitid.workers.bus.requests import Remove, Rename, Renew
+from gaitid.workers.store.names import folded
+from gaitid.workers.store.people import Person
+from gaitid.workers.store.queries import export_person
 
 routes = Routes()
 
@@ -84,7 +85,7 @@ def people(call: Call, query: PeopleQuery) -> PeoplePage:
 @routes.add("GET", "/people/{person_id}")
 def details(call: Call, person_id: str) -> Details:
     """A person's walks, and the directions and outfits that they cover."""
-    from service.operations.coverage import coverage
+    from gaitid.service.operations.coverage import coverage
 
     person = _person(call, person_id)
     with reader(call.config.store_path) as tables:
@@ -99,9 +100,9 @@ def edit(call: Call, person_id: str, body: Edit) -> None:
     """Rename a person, or change when their enrolment expires."""
     name, expires_s = _person(call, person_id).name, expiry_of(body.expires) if body.expires else None
     if body.name not in (None, name):
-        changes.rename(call.config, call.actor, name, body.name or "")
+        ask_store(call.config, Rename(call.actor, person_id, body.name or ""))
     if body.expires:
-        changes.renew(call.config, call.actor, body.name or name, expires_s)
+        ask_store(call.config, Renew(call.actor, person_id, expires_s))
 
 
 @routes.add("DELETE", "/people/{person_id}")
@@ -114,7 +115,7 @@ def remove(call: Call, person_id: str) -> Removal:
 def export(call: Call, person_id: str) -> dict[str, Any]:
     """All that is held on a person."""
     with reader(call.config.store_path) as tables:
-        return export_person(tables, _person(call, person_id).name)
+        return export_person(tables, _person(call, person_id))
 
 
 @routes.add("GET", "/people/{person_id}/walks/{walk}")
@@ -133,7 +134,9 @@ def remove_walk(call: Call, person_id: str, walk: Number, query: RemovalQuery) -
 
 
 def _removed(call: Call, person_id: str, walk: int | None, keeps_people: bool) -> Removal:
-    removal = changes.remove(call.config, call.actor, _person(call, person_id).name, walk, keeps_people)
+    removal = changes.remove(
+        call.config, Remove(call.actor, _person(call, person_id).uid, walk, keeps_people)
+    )
     return Removal(removal.removed_person, removal.is_wiped, list(map(str, removal.copies)))
 
 

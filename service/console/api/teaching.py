@@ -6,15 +6,25 @@ from typing import Annotated, Literal
 from flask import abort
 from msgspec import Meta, Struct
 
-from service.console.film import Film, film_of
-from service.console.routes import Call, KeepPeople, Moment, Number, Routes, Strict, Track
-from service.operations import teaching
-from service.operations.moments import moment_of
-from service.runtime.client import reader
-from workers.bus.requests import Claim, Group, LessonChange, LessonKind, Teach, Unclaimed, Undo
-from workers.common.errors import InputError, NoAnswer
+from gaitid.service.console.film import Film, film_of
+from gaitid.service.console.routes import Call, KeepPeople, Moment, Number, Routes, Strict, Track
+from gaitid.service.operations.moments import moment_of
+from gaitid.service.runtime.client import ask_store, reader
+from gaitid.workers.bus import requests
+from gaitid.workers.bus.requests import (
+    Discard,
+    Group,
+    LessonChange,
+    LessonKind,
+    ListGroups,
+    ShowWalker,
+    Teach,
+    Undo,
+)
+from gaitid.workers.common.errors import InputError, NoAnswer
 
 routes = Routes()
+_LOOK_TIMEOUT_S = 10.0
 Tracks = Annotated[list[Track], Meta(min_length=1, max_length=50)]
 
 
@@ -39,6 +49,7 @@ class PastLesson(Struct):
     doubt: str | None
     lesson_id: str  # to undo just this one
     walks: int  # that are kept from it
+    person_id: str
 
 
 class Review(Struct):
@@ -89,15 +100,16 @@ class SightingResult(Struct):
 @routes.add("GET", "/review")
 def review(call: Call, query: ReviewQuery) -> Review:
     """The lessons that wait for a person, and unnamed walks grouped by walker, the largest group first."""
-    found = teaching.groups(call.config, query.offset, query.limit)
-    return Review([PastLesson(*each) for each in teaching.waiting(call.config)], found.groups, found.total)
+    found = ask_store(call.config, ListGroups(query.offset, query.limit), _LOOK_TIMEOUT_S)
+    with reader(call.config.store_path) as tables:
+        return Review([PastLesson(*each) for each in tables.lessons.waiting()], found.groups, found.total)
 
 
 @routes.add("GET", "/walks/{track}")
 def kept_walk(call: Call, track: Track) -> KeptWalk:
     """A track's walk, to look at, for as long as it is kept."""
     try:
-        walker = teaching.kept_walker(call.config, track)
+        walker = ask_store(call.config, ShowWalker(track), _LOOK_TIMEOUT_S)
     except NoAnswer:
         raise
     except InputError as error:
@@ -110,7 +122,7 @@ def kept_walk(call: Call, track: Track) -> KeptWalk:
 @routes.add("POST", "/review/discard")
 def discard(call: Call, body: Discarding) -> None:
     """Erase walks from review now."""
-    teaching.discard(call.config, call.actor, body.tracks)
+    ask_store(call.config, Discard(call.actor, body.tracks))
 
 
 @routes.add("GET", "/lessons")
@@ -125,18 +137,11 @@ def teach(call: Call, body: NewLesson) -> list[LessonChange]:
     """Say, as a person who has looked, that these tracks were somebody, or were not."""
     if body.new and body.kind == "not":
         raise InputError("new goes only with the kind is")
-    return teaching.teach(
-        call.config,
-        Teach(
-            call.actor,
-            body.tracks,
-            body.person,
-            body.kind == "not",
-            body.new,
-            body.same_person,
-            body.keep_people,
-        ),
+    is_not = body.kind == "not"
+    request = Teach(
+        call.actor, body.tracks, body.person, is_not, body.new, body.same_person, body.keep_people
     )
+    return ask_store(call.config, request).lessons
 
 
 @routes.add("DELETE", "/lessons/{track}")
@@ -145,7 +150,7 @@ def undo(call: Call, track: Track, query: UndoQuery) -> list[LessonChange]:
 
     With `lesson_id`, only that lesson is taken back, and the status is 412 if it is no longer there.
     """
-    return teaching.undo(call.config, Undo(call.actor, [track], query.lesson_id, query.keep_people))
+    return ask_store(call.config, Undo(call.actor, [track], query.lesson_id, query.keep_people)).lessons
 
 
 @routes.add("POST", "/sightings")
@@ -156,10 +161,11 @@ def sighting(call: Call, body: Sighting) -> SightingResult:
     evidence bears it out. The answer comes once that walker has left.
     """
     time_s = moment_of(body.time) if isinstance(body.time, str) else body.time
-    claim = Claim(
-        call.actor, body.person, body.zone, time.time() if time_s is None else time_s, body.within_s
+    time_s = time.time() if time_s is None else time_s
+    reply = ask_store(
+        call.config, requests.Sighting(call.actor, body.person, body.zone, time_s, body.within_s)
     )
-    result = teaching.claim(call.config, claim)
-    if isinstance(result, Unclaimed):
-        return SightingResult(result.outcome, None, result.detail)
-    return SightingResult("waiting" if result.kind == "waiting" else "added", result.track, result.doubt)
+    if isinstance(reply, requests.Unmatched):
+        return SightingResult(reply.outcome, None, reply.detail)
+    lesson = reply.lessons[-1]
+    return SightingResult("waiting" if lesson.kind == "waiting" else "added", lesson.track, lesson.doubt)

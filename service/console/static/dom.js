@@ -91,6 +91,31 @@ export function pager(onPrevious, onNext, caption, labels = ["Previous", "Next"]
   );
 }
 
+// The place in a list that is paged by offset. `onTurn` draws it again.
+export class Pages {
+  offset = 0;
+
+  constructor(limit, onTurn) {
+    Object.assign(this, { limit, onTurn });
+  }
+  turnTo(offset) {
+    this.offset = offset;
+    this.onTurn();
+  }
+  get query() {
+    return { offset: this.offset, limit: this.limit };
+  }
+  slice(items) {
+    return items.slice(this.offset, this.offset + this.limit);
+  }
+  pager(total) {
+    const { offset, limit } = this;
+    const previous = offset > 0 ? () => this.turnTo(offset - limit) : null;
+    const next = offset + limit < total ? () => this.turnTo(offset + limit) : null;
+    return pager(previous, next, `${offset + 1} to ${Math.min(offset + limit, total)} of ${total}`);
+  }
+}
+
 const TOAST_MS = 6000;
 let toastTimer;
 

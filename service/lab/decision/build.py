@@ -9,17 +9,40 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from service.lab.decision.fit import Margins, fit_calibration
-from service.lab.decision.prior import fit_prior
-from service.lab.decision.sites import SeenWalk, simulate_site
-from service.lab.training.examples import Examples
-from service.lab.training.simulated import simulate_people
-from workers.common.files import atomic_write
-from workers.matching.calibration import Calibration
-from workers.matching.model import Encoder, Model
+from gaitid.service.lab.decision.fit import Margins, fit_calibration
+from gaitid.service.lab.decision.sites import SeenWalk, simulate_site
+from gaitid.service.lab.training.examples import Examples
+from gaitid.service.lab.training.simulated import simulate_people
+from gaitid.workers.common.files import atomic_write
+from gaitid.workers.matching.calibration import Calibration
+from gaitid.workers.matching.likeness import Prior, view_weights
+from gaitid.workers.matching.model import Encoder, Model
 
 SITES = 16
 _PRIOR_PEOPLE = range(1_000_000, 1_000_400)  # seeds apart from those of training and of the sites
+MAX_CYCLES = 6000
+_RIDGE = 0.4  # of the mean eigenvalue
+_FAINT_WEIGHT = 1e-3  # so that a view that no example has takes the mean of all
+
+
+def fit_prior(encoder: Encoder, examples: Examples) -> Prior:
+    """The whitener is (W + ridge)^(-1/2), where W is the covariance of walks about their own person's mean."""
+    chosen = np.arange(0, len(examples.counts), max(1, len(examples.counts) // MAX_CYCLES))
+    if len(np.unique(examples.people[chosen])) > len(chosen) // 4:  # each must keep several cycles
+        chosen = np.arange(min(len(examples.counts), MAX_CYCLES))
+    embeddings = np.array([each.embedding for each in encoder.describe(map(examples.cycle, chosen.tolist()))])
+    weights = view_weights(examples.views_deg[chosen])
+    view_means = (weights + _FAINT_WEIGHT).T @ embeddings / (weights + _FAINT_WEIGHT).sum(axis=0)[:, None]
+    centred, people = embeddings - weights @ view_means, examples.people[chosen]
+    strays = np.concatenate(
+        [centred[people == each] - centred[people == each].mean(axis=0) for each in np.unique(people)]
+    )
+    variances, directions = np.linalg.eigh(strays.T @ strays)
+    whitener = directions / np.sqrt(np.maximum(variances, 0) + _RIDGE * variances.mean()) @ directions.T
+    return Prior(
+        view_means,
+        (whitener / np.sqrt(np.mean(np.sum((centred @ whitener) ** 2, axis=1)))).astype(np.float32),
+    )
 
 
 def save_calibrated(

@@ -3,22 +3,24 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 from scipy.special import log_ndtr, ndtri
 
-from service.lab.decision.sites import PLAIN_WALKS, SeenWalk
-from workers.matching import encoder_matcher, vtm_matcher
-from workers.matching.calibration import Calibration, Impostors
-from workers.matching.head_matcher import HeadMatcher
-from workers.matching.learning import pooled
-from workers.matching.likeness import likeness
-from workers.matching.matcher import Probe, without_the_best
-from workers.matching.model import Description, Model, summary_of
-from workers.matching.site import SiteStatistics, view_bin
-from workers.vision.silhouette.view import folded
+from gaitid.service.lab.decision.sites import PLAIN_WALKS, SeenWalk
+from gaitid.workers.matching.calibration import Calibration, Impostors, without_the_best
+from gaitid.workers.matching.encoder_matcher import EncoderMatcher
+from gaitid.workers.matching.head_matcher import HeadMatcher
+from gaitid.workers.matching.learning import pooled
+from gaitid.workers.matching.likeness import likeness
+from gaitid.workers.matching.model import Description, Model, summary_of
+from gaitid.workers.matching.site import SiteStatistics, view_bin
+from gaitid.workers.matching.templater import Matcher
+from gaitid.workers.matching.templates import Probe
+from gaitid.workers.matching.vtm_matcher import VtmMatcher
+from gaitid.workers.vision.silhouette.view import folded
 
 _TAIL_QUANTILES = np.array([0.9, 0.998])  # the normal curve goes through these two
 _MAX_WEIGHT_PEOPLE = 16
@@ -83,8 +85,7 @@ def _learnt_site(model: Model, site: Site) -> SiteStatistics:
 
 
 def _encoder_scorer(model: Model, site: Site, statistics: SiteStatistics) -> Scorer:
-    templates = [(walk.person, encoder_matcher.template_of(walk.cycles)) for walk in _groups(site)[1]]
-    matcher = encoder_matcher.EncoderMatcher(model, templates, statistics)
+    matcher = EncoderMatcher(model, _enrolled(EncoderMatcher, model, site), statistics)
 
     def scorer(cycles: Sequence[Description]) -> np.ndarray:
         walk = summary_of(cycles)
@@ -94,8 +95,11 @@ def _encoder_scorer(model: Model, site: Site, statistics: SiteStatistics) -> Sco
 
 
 def _vtm_scorer(model: Model, site: Site) -> Scorer:
-    templates = [(walk.person, vtm_matcher.template_of(model, walk.cycles)) for walk in _groups(site)[1]]
-    return vtm_matcher.VtmMatcher(model, templates).scores
+    return VtmMatcher(model, _enrolled(VtmMatcher, model, site)).scores
+
+
+def _enrolled(matcher: type[Matcher], model: Model, site: Site) -> list[tuple[int, Any]]:
+    return [(walk.person, matcher.template_of(model, Probe(walk.cycles))) for walk in _groups(site)[1]]
 
 
 def _impostor_scores(site: Site, scorer: Scorer) -> np.ndarray:
@@ -108,7 +112,7 @@ def _head_scores(site: Site) -> np.ndarray:
     owned = [(walk.person, walk.head) for walk in enrolled if walk.head]
     if not owned:
         return np.empty(0)
-    matcher = HeadMatcher(owned)
+    matcher = HeadMatcher(None, owned)
     return np.concatenate(
         [np.asarray(matcher.evidence(Probe(head=walk.head))) for walk in strangers if walk.head]
     )

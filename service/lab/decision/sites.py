@@ -5,14 +5,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from service.lab.simulation.body import cranium_radius_m
-from service.lab.simulation.gait import Path, walk
-from service.lab.simulation.people import Person, random_outfit, with_bag, with_coat
-from service.lab.training.simulated import Look, cycle_of, usual_person
-from workers.matching import head_matcher
-from workers.matching.model import Description, Encoder
-from workers.matching.templates import HeadTemplate
-from workers.vision.head.features import features_of
+from gaitid.service.lab.simulation.body import cranium_radius_m
+from gaitid.service.lab.simulation.gait import Path, walk
+from gaitid.service.lab.simulation.people import Person, random_outfit, with_bag, with_coat
+from gaitid.service.lab.training.simulated import Look, cycle_of, usual_person
+from gaitid.workers.matching import head_matcher
+from gaitid.workers.matching.model import Description, Encoder
+from gaitid.workers.matching.templates import HeadTemplate
+from gaitid.workers.vision.head.features import features_of
 
 PEOPLE = 36
 PLAIN_WALKS = 4  # then one with a bag and one in a coat
@@ -43,7 +43,7 @@ def simulate_site(encoder: Encoder, number: int) -> list[SeenWalk]:
         for count, outfit in enumerate(outfits):
             walker = person.wearing(outfit).on_another_walk(rng)
             cycles = [cycle_of(walker, view_deg + rng.normal(0, 3), look, rng) for _ in range(_CYCLES)]
-            described = [encoder.describe(cycle)._replace(scene="site") for cycle in cycles]
+            described = [each._replace(scene="site") for each in encoder.describe(cycles)]
             shod = walker if count < PLAIN_WALKS else walker.wearing(random_outfit(rng))
             walks.append(SeenWalk(index, count, described, _head_of(shod, rng)))
     return walks

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from service.lab.evaluation.dataset import Sample
-from service.lab.evaluation.statistics import Tally
-from service.lab.evaluation.trials import Enroller, watched
-from service.lab.progress import Progress
-from workers.bus.requests import Walk
-from workers.common.errors import InputError
-from workers.matching.gallery import Gallery
+from gaitid.service.lab.evaluation.dataset import Sample
+from gaitid.service.lab.evaluation.statistics import Tally
+from gaitid.service.lab.evaluation.trials import Enroller, watched
+from gaitid.service.lab.progress import Progress
+from gaitid.workers.bus.requests import Walk
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.matching.gallery import Gallery
 
 ENROLMENTS = {"normal": ("nm-01", "nm-02", "nm-03", "nm-04"), "mixed": ("nm-01", "nm-02", "bg-01", "cl-01")}
 CONDITIONS = {"nm": "normal", "bg": "bag", "cl": "coat"}
@@ -36,10 +36,8 @@ def evaluate(
     progress: Progress,
 ) -> dict[str, Any]:
     """Each view is a site of its own."""
-    people, views_deg = (
-        sorted({sample.person for sample in samples}),
-        sorted({sample.view_deg for sample in samples}),
-    )
+    people = sorted({sample.person for sample in samples})
+    views_deg = sorted({sample.view_deg for sample in samples})
     if max(sizes) >= len(people) or not any(sample.walk in ENROLMENTS["normal"] for sample in samples):
         raise InputError(f"the protocol needs more than {max(sizes)} people, with walks named as in CASIA-B")
     cells = [

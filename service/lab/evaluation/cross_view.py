@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from service.lab.evaluation.dataset import Sample
-from service.lab.evaluation.statistics import curves
-from service.lab.evaluation.trials import Enroller, Trials
-from service.lab.progress import Progress
-from workers.common.errors import InputError
-from workers.vision.silhouette.view import folded
+from gaitid.service.lab.evaluation.dataset import Sample
+from gaitid.service.lab.evaluation.statistics import curves
+from gaitid.service.lab.evaluation.trials import Enroller, Trials
+from gaitid.service.lab.progress import Progress
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.vision.silhouette.view import folded
 
 GALLERY_WALKS = ("nm-01", "nm-02", "nm-03", "nm-04")
 
@@ -64,6 +64,6 @@ def evaluate(
             result.setdefault(name, {})[condition] = value
     model = enroller.templater.model
     misses_deg = [
-        folded(model.describe(cycle).view_deg - probe.view_deg) for probe in probes for cycle in probe.cycles
+        folded(each.view_deg - probe.view_deg) for probe in probes for each in model.describe(probe.cycles)
     ]
     return result | {"view_error_deg": round(float(np.median(misses_deg)), 1) if misses_deg else None}

@@ -12,13 +12,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from service.analysis.offline import Analysis
-from service.lab.progress import Progress
-from workers.bus.messages import Cycle
-from workers.bus.requests import Walk
-from workers.capture.folders import find_recordings, people_in
-from workers.capture.recordings import open_recording
-from workers.common.errors import AmbiguousWalker, InputError
+from gaitid.service.analysis.offline import Analysis
+from gaitid.service.lab.progress import Progress
+from gaitid.workers.bus.messages import Cycle
+from gaitid.workers.bus.requests import Walk
+from gaitid.workers.capture.folders import find_recordings, people_in
+from gaitid.workers.capture.recordings import open_recording
+from gaitid.workers.common.errors import AmbiguousWalker, InputError
 
 DATA_SET_FPS = 25.0  # where the files have none: the rate of the public gait data sets
 _FILES_PER_PROCESS = 200

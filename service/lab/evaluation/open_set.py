@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from service.lab.evaluation.dataset import Sample
-from service.lab.evaluation.statistics import Tally, curves
-from service.lab.evaluation.trials import Enroller, Trials, watched
-from service.lab.progress import Progress
-from workers.bus.requests import Walk
-from workers.common.errors import InputError
+from gaitid.service.lab.evaluation.dataset import Sample
+from gaitid.service.lab.evaluation.statistics import Tally, curves
+from gaitid.service.lab.evaluation.trials import Enroller, Trials, watched
+from gaitid.service.lab.progress import Progress
+from gaitid.workers.bus.requests import Walk
+from gaitid.workers.common.errors import InputError
 
 MIN_FRAMES = 40
 # The gallery walks of CASIA-C, CASIA-A, KTH and CASIA-B, and the walks in them that are not normal ones.

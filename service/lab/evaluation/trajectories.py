@@ -9,10 +9,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
-from workers.common.errors import InputError
-from workers.matching.head_matcher import HeadMatcher, template_from
-from workers.matching.matcher import Probe
-from workers.vision.head.features import HeadFeatures
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.matching.head_matcher import HeadMatcher, template_from
+from gaitid.workers.matching.templates import Probe
+from gaitid.workers.vision.head.features import HeadFeatures
 
 _HEIGHT, _SWING = ["height_m", "bob_m"], ["sway_mean_m", "sway_m", "swing_deg"]
 _SPEED, _CADENCE = ["stride_m", "speed_m_s"], ["stride_m", "cadence_hz"]
@@ -73,7 +73,7 @@ def evaluate(
 
 
 def _by_gallery(table: np.ndarray, owners: np.ndarray, probes: np.ndarray) -> np.ndarray:
-    matcher = HeadMatcher(list(zip(owners, table, strict=True)))
+    matcher = HeadMatcher(None, list(zip(owners, table, strict=True)))
     return matcher.people[[np.asarray(matcher.evidence(Probe(head=head))).argmax() for head in probes]]
 
 

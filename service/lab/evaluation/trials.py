@@ -5,22 +5,22 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from service.lab.evaluation.dataset import Sample
-from service.lab.evaluation.statistics import Tally
-from workers.bus.events import IdentityEvent
-from workers.bus.messages import Cycle, Stride, TrackEnd, TrackStart
-from workers.bus.requests import Walk
-from workers.capture.settings import CameraSettings
-from workers.identification.identifier import Identifier
-from workers.matching.clarity import clear_summary
-from workers.matching.gallery import Gallery
-from workers.matching.learning import Learner
-from workers.matching.matcher import Probe
-from workers.matching.model import Description, Model
-from workers.matching.settings import MatchSettings
-from workers.matching.site import SiteStatistics
-from workers.matching.templater import Templater
-from workers.matching.templates import Template
+from gaitid.service.lab.evaluation.dataset import Sample
+from gaitid.service.lab.evaluation.statistics import Tally
+from gaitid.workers.bus.events import IdentityEvent
+from gaitid.workers.bus.messages import Cycle, Stride, TrackEnd, TrackStart
+from gaitid.workers.bus.requests import Walk
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.identification.decision.embedding import embedded
+from gaitid.workers.identification.decision.identifier import Identifier
+from gaitid.workers.matching.clarity import clear_summary
+from gaitid.workers.matching.gallery import Gallery
+from gaitid.workers.matching.learning import Learner
+from gaitid.workers.matching.model import Description, Model
+from gaitid.workers.matching.settings import MatchSettings
+from gaitid.workers.matching.site import SiteStatistics
+from gaitid.workers.matching.templater import Templater
+from gaitid.workers.matching.templates import Probe, Templates
 
 
 class _RememberingModel(Model):
@@ -30,19 +30,19 @@ class _RememberingModel(Model):
         super().__init__(settings.model_path)
         self._seen: dict[int, tuple[Cycle, Description]] = {}
 
-    def describe(self, cycle: Cycle) -> Description:
+    def _description_of(self, cycle: Cycle) -> Description:
         if id(cycle) not in self._seen:
-            self._seen[id(cycle)] = cycle, super().describe(cycle)
+            self._seen[id(cycle)] = cycle, super()._description_of(cycle)
         return self._seen[id(cycle)][1]
 
 
 class Enroller:
     def __init__(self, settings: MatchSettings) -> None:
         self.templater = Templater(settings, _RememberingModel(settings))
-        self._templates: dict[int, tuple[Walk, Template | None]] = {}
+        self._templates: dict[int, tuple[Walk, Templates]] = {}
 
     def gallery_of(self, samples: Iterable[Sample], site: SiteStatistics | None = None) -> Gallery:
-        named = ((sample.person, self._template_of(walk)) for sample in samples for walk in sample.passes)
+        named = ((sample.person, self._templates_of(walk)) for sample in samples for walk in sample.passes)
         return Gallery(self.templater, named, site)
 
     def site_of(self, passers_by: Iterable[Sample]) -> SiteStatistics:
@@ -50,14 +50,14 @@ class Enroller:
         learner = Learner(self.templater.model, SiteStatistics())
         for sample in passers_by:
             for walk in sample.passes:
-                if summary := clear_summary(self.templater.describe(walk)):
+                if summary := clear_summary(self.templater.model.describe(walk.cycles)):
                     learner.add(summary, 0.0)
         learner.flush()
         return learner.statistics
 
-    def _template_of(self, walk: Walk) -> Template | None:
+    def _templates_of(self, walk: Walk) -> Templates:
         if id(walk) not in self._templates:
-            self._templates[id(walk)] = walk, self.templater.template_of(walk)
+            self._templates[id(walk)] = walk, self.templater.templates_of(walk)
         return self._templates[id(walk)][1]
 
 
@@ -66,11 +66,8 @@ def watched(gallery: Gallery, walk: Walk) -> IdentityEvent:
     identifier = Identifier(gallery, {walk.camera: CameraSettings(source=walk.camera)})
     features: list[Cycle | Stride] = [*walk.cycles, *walk.strides]
     number, named = features[0].track if features else 0, []
-    for message in (
-        TrackStart(walk.camera, 0, number),
-        *features,
-        TrackEnd(walk.camera, 0, number, "failed"),
-    ):
+    messages = TrackStart(walk.camera, 0, number), *features, TrackEnd(walk.camera, 0, number, "failed")
+    for message in embedded(gallery.model, messages):
         for event in identifier.process(message):
             named += event.named
     event.named = list(dict.fromkeys(named))
@@ -87,9 +84,9 @@ class Trials:
     def add(self, gallery: Gallery, sample: Sample, cycles: list[Cycle]) -> bool:
         """Whether the person is ranked first."""
         rank, genuine = np.inf, -np.inf
-        if cycles and sample.person in gallery.names:
-            evidence = gallery.evidence([Probe([gallery.model.describe(cycle) for cycle in cycles])])[0]
-            own = gallery.names.index(sample.person)
+        if cycles and sample.person in gallery.people:
+            evidence = gallery.evidence([Probe(gallery.model.describe(cycles))])[0]
+            own = gallery.people.index(sample.person)
             rank, genuine = float((evidence >= evidence[own]).sum()), evidence[own]
             self.impostor += np.delete(evidence, own).tolist()
         self.firsts.add(sample.person, sample.path, rank == 1)

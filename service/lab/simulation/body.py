@@ -4,8 +4,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from service.lab.simulation.gait import UP, Joints
-from service.lab.simulation.people import Person
+from gaitid.service.lab.simulation.gait import UP, Joints
+from gaitid.service.lab.simulation.people import Person
+from gaitid.workers.common.matrices import unit
 
 # A part is a row: two ends, their radii, an axis along which it is stretched, by how much, its material.
 PART_FIELDS = 13
@@ -28,10 +29,10 @@ def cranium_radius_m(person: Person) -> float:
 def dress(person: Person, joints: Joints) -> np.ndarray:
     """(T, parts, 13) float32. The joints may come from `gait.walk` or from motion capture."""
     traits, outfit, stature_m = person.traits, person.outfit, person.traits.stature_m
-    left = _unit(
+    left = unit(
         (joints["left_hip"] - joints["right_hip"]) + (joints["left_shoulder"] - joints["right_shoulder"])
     )
-    ahead = _unit(np.cross(left, UP))
+    ahead = unit(np.cross(left, UP))
     parts: list[np.ndarray] = []
 
     def add(
@@ -104,13 +105,13 @@ def dress(person: Person, joints: Joints) -> np.ndarray:
         )
         add(Material.TOP, shifted(shoulder, up=-0.012), elbow, (0.028 * arm + sleeve, 0.023 * arm + sleeve))
         add(Material.TOP, elbow, wrist, (0.023 * arm + sleeve, 0.015 * arm + sleeve))
-        add(Material.SKIN, wrist, wrist + _unit(wrist - elbow) * 0.06 * stature_m, (0.018, 0.015))
+        add(Material.SKIN, wrist, wrist + unit(wrist - elbow) * 0.06 * stature_m, (0.018, 0.015))
         thigh, calf, cloth = girth * traits.thigh_size, girth**0.7 * traits.calf_size, outfit.trousers
         add(Material.TROUSERS, hip, knee, (0.05 * thigh + cloth, 0.031 * np.sqrt(thigh * calf) + cloth))
         muscle = shifted(0.68 * knee + 0.32 * ankle, -0.005)
         add(Material.TROUSERS, knee, muscle, (0.03 * calf + cloth, 0.031 * calf + cloth))
         add(Material.TROUSERS, muscle, ankle, (0.031 * calf + cloth, 0.019 + outfit.trouser_flare))
-        along = _unit(toe - ankle)
+        along = unit(toe - ankle)
         heel = ankle - (0.012 * along + 0.014 * np.cross(along, left)) * stature_m
         add(
             Material.SHOES,
@@ -132,7 +133,3 @@ def dress(person: Person, joints: Joints) -> np.ndarray:
             bag = shifted(joints["left_wrist" if side_sign > 0 else "right_wrist"], up=-0.05 - size)
         add(Material.LUGGAGE, shifted(bag, -0.3 * size), shifted(bag, 0.3 * size), (0.85 * size,) * 2, 0.45)
     return np.stack(parts, axis=1)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

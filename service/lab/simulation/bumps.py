@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from service.lab.simulation.body import PART_FIELDS, Material
-from service.lab.simulation.gait import UP, Joints
+from gaitid.service.lab.simulation.body import PART_FIELDS, Material
+from gaitid.service.lab.simulation.gait import UP, Joints
 
 # Where a bump may be: between two joints, how far along, and how far the usual surface is from there in statures.
 _PLACES = [

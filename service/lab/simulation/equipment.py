@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from service.lab.simulation.body import PART_FIELDS, Material
-from service.lab.simulation.gait import UP, Joints
+from gaitid.service.lab.simulation.body import PART_FIELDS, Material
+from gaitid.service.lab.simulation.gait import UP, Joints
 
 Place = tuple[float, float, float]  # metres ahead of the pelvis, to its left, and above the floor
 _TUBE_M = 0.018

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from service.lab.simulation.body import PART_FIELDS, dress
-from service.lab.simulation.gait import Joints, Path, walk
-from service.lab.simulation.people import Person
-from service.lab.simulation.sensors import StereoSensor, ThermalSensor
+from gaitid.service.lab.simulation.body import PART_FIELDS, dress
+from gaitid.service.lab.simulation.gait import Joints, Path, walk
+from gaitid.service.lab.simulation.people import Person
+from gaitid.service.lab.simulation.sensors import StereoSensor, ThermalSensor
 
 MOTION_FPS = 120.0
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from service.lab.simulation.people import Person
+from gaitid.service.lab.simulation.people import Person
 
 Joints = dict[str, np.ndarray]  # name to (T, 3)
 UP = np.array([0.0, 0.0, 1.0])
@@ -41,10 +41,8 @@ class Path:
     def at(self, distance_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Places (T, 3) and headings in radians."""
         turned = np.radians(self.turn_deg_per_m) * distance_m
-        chord_m, middle = (
-            distance_m * np.sinc(turned / (2 * np.pi)),
-            np.radians(self.heading_deg) + turned / 2,
-        )
+        chord_m = distance_m * np.sinc(turned / (2 * np.pi))
+        middle = np.radians(self.heading_deg) + turned / 2
         return [*self.start_m, 0.0] + chord_m[:, None] * _level(middle), middle + turned / 2
 
 
@@ -68,10 +66,8 @@ def walk(person: Person, path: Path, times_s: np.ndarray, rng: np.random.Generat
 
     def swung(forward_deg: np.ndarray, leftward_deg: np.ndarray | float = 0.0) -> np.ndarray:
         """A unit vector that hangs straight down, then swings forward and to the left."""
-        forward, leftward = (
-            np.radians(forward_deg)[:, None],
-            np.radians(leftward_deg * np.ones(len(phase)))[:, None],
-        )
+        forward = np.radians(forward_deg)[:, None]
+        leftward = np.radians(leftward_deg * np.ones(len(phase)))[:, None]
         return (np.sin(forward) * ahead - np.cos(forward) * UP) * np.cos(leftward) + np.sin(leftward) * left
 
     joints: Joints = {"pelvis": np.zeros_like(place)}

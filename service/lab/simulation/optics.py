@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from workers.common.kernels import kernel
+from gaitid.workers.common.kernels import kernel
 
 
 @dataclass(frozen=True)
@@ -187,11 +187,9 @@ def _draw(
     rows: slice,
 ) -> None:
     width = image.shape[1]
-    hits, nearest_m, paint = (
-        np.empty((2, width), np.float32),
-        np.empty(width, np.float32),
-        np.empty(width, np.float32),
-    )
+    hits = np.empty((2, width), np.float32)
+    nearest_m = np.empty(width, np.float32)
+    paint = np.empty(width, np.float32)
     for y in range(rows.start, rows.stop):
         nearest_m[:], paint[:] = _FAR, _ZERO
         for p in range(len(parts)):
@@ -201,22 +199,18 @@ def _draw(
             _meet(parts[p], rays, y, left, right, focal_px, hits)
             covers, ranges_m, textures = hits[0], hits[1], np.empty(right - left, np.float32)
             ray_x, ray_y, ray_z = rays[0, y, left:right], rays[1, y, left:right], rays[2, y, left:right]
-            ax, ay, az, ux, uy, k = (
-                parts[p, 0],
-                parts[p, 1],
-                parts[p, 2],
-                parts[p, 8],
-                parts[p, 9],
-                _WEAVES_PER_M,
-            )
+            ax = parts[p, 0]
+            ay = parts[p, 1]
+            az = parts[p, 2]
+            ux = parts[p, 8]
+            uy = parts[p, 9]
+            k = _WEAVES_PER_M
             level, strength = shades[p, 0], shades[p, 1]
             for i in range(len(textures)):
                 # The texture is fixed to the part, so that two cameras see the same surface.
-                px, py, w = (
-                    ranges_m[i] * ray_x[i] - ax,
-                    ranges_m[i] * ray_y[i] - ay,
-                    ranges_m[i] * ray_z[i] - az,
-                )
+                px = ranges_m[i] * ray_x[i] - ax
+                py = ranges_m[i] * ray_y[i] - ay
+                w = ranges_m[i] * ray_z[i] - az
                 u, v = px * ux + py * uy, py * ux - px * uy
                 weave = _wave(k[0, 0] * u + k[0, 2] * w) * _wave(k[1, 1] * v + k[1, 2] * w)
                 textures[i] = level + strength * (weave + _wave(k[2, 0] * u + k[2, 1] * v + k[2, 2] * w))

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from service.lab.simulation.body import Material
-from service.lab.simulation.optics import Camera, draw, silhouettes
-from workers.vision.head.rig import Lens, Pose, Rig
+from gaitid.service.lab.simulation.body import Material
+from gaitid.service.lab.simulation.optics import Camera, draw, silhouettes
+from gaitid.workers.vision.head.rig import Lens, Pose, Rig
 
 _COUNTS_PER_KELVIN = 60.0
 _ROOM_COUNTS = 8000.0

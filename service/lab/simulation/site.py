@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from service.analysis.video import VideoFile
-from service.calibration.floor import floor_map
-from service.lab.simulation.footage import Pass, film
-from service.lab.simulation.gait import Path
-from service.lab.simulation.optics import Camera
-from service.lab.simulation.people import Person, random_person
-from service.lab.simulation.sensors import StereoSensor, ThermalSensor
-from workers.capture.folders import SITE_FILE
-from workers.common import strict_yaml
-from workers.vision.silhouette.floor import FloorMap
+from gaitid.service.analysis.video import VideoFile
+from gaitid.service.calibration.floor import floor_map
+from gaitid.service.lab.simulation.footage import Pass, film
+from gaitid.service.lab.simulation.gait import Path
+from gaitid.service.lab.simulation.optics import Camera
+from gaitid.service.lab.simulation.people import Person, random_person
+from gaitid.service.lab.simulation.sensors import StereoSensor, ThermalSensor
+from gaitid.workers.capture.folders import SITE_FILE
+from gaitid.workers.common import strict_yaml
+from gaitid.workers.vision.silhouette.floor import FloorMap
 
 # The walkway runs toward the rig along its y axis, and the thermal camera sees it from the side.
 THERMAL_CAMERA = Camera(
@@ -63,10 +63,8 @@ class Site:
             for n in range(self.walks)
         }
         traffic = takes["lobby"] = _traffic(enrolled, strangers, rng)
-        thermal, rig = (
-            ThermalSensor(THERMAL_CAMERA, self.seed, self.bits),
-            StereoSensor(RIG_CAMERA, seed=self.seed),
-        )
+        thermal = ThermalSensor(THERMAL_CAMERA, self.seed, self.bits)
+        rig = StereoSensor(RIG_CAMERA, seed=self.seed)
         suffix = ".mkv" if self.bits == 16 else ".mp4"
         cameras = _CAMERAS + _RIG if self.with_rig else _CAMERAS
         for take in progress(list(takes)):

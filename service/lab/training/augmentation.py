@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.lab.training.examples import Examples
-from workers.common.kernels import kernel
-from workers.vision.silhouette.channels import CHANNELS, channels_of
-from workers.vision.silhouette.spectrum import SlidingDft
-from workers.vision.silhouette.volume import HEIGHT, WIDTH
+from gaitid.service.lab.training.examples import Examples
+from gaitid.workers.common.kernels import kernel
+from gaitid.workers.vision.silhouette.channels import CHANNELS, channels_of
+from gaitid.workers.vision.silhouette.spectrum import SlidingDft
+from gaitid.workers.vision.silhouette.volume import HEIGHT, WIDTH
 
 INPUT_SCALE = 56.0  # batches travel as int8, a quarter of the bytes
 _LOW_RATE_FRAMES = (8, 11)  # in a stride

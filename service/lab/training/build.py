@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from service.lab.decision.build import SITES, save_calibrated
-from service.lab.evaluation.dataset import Sample
-from service.lab.progress import Progress
-from service.lab.training.augmentation import Chances
-from service.lab.training.examples import Examples
-from service.lab.training.loop import Run, Schedule
-from service.lab.training.network import Describer, Encoder, load_trunk
-from service.lab.training.simulated import simulate_people, traits_of
-from service.lab.training.trainer import Recipe, train
-from service.lab.training.view_network import fit_view_network
-from workers.common.errors import InputError
-from workers.matching.model import MODEL_FORMAT, facing_left
-from workers.matching.vtm import Vtm
-from workers.vision.silhouette.spectrum import PAPER_LENGTH, spectrum_of
-from workers.vision.silhouette.view import folded
+from gaitid.service.lab.decision.build import SITES, save_calibrated
+from gaitid.service.lab.evaluation.dataset import Sample
+from gaitid.service.lab.progress import Progress
+from gaitid.service.lab.training.augmentation import Chances
+from gaitid.service.lab.training.examples import Examples
+from gaitid.service.lab.training.loop import Run, Schedule
+from gaitid.service.lab.training.network import Describer, Encoder, load_trunk
+from gaitid.service.lab.training.simulated import simulate_people, traits_of
+from gaitid.service.lab.training.trainer import Recipe, train
+from gaitid.service.lab.training.view_network import fit_view_network
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.matching.model import MODEL_FORMAT, facing_left
+from gaitid.workers.matching.vtm import Vtm
+from gaitid.workers.vision.silhouette.spectrum import PAPER_LENGTH, spectrum_of
+from gaitid.workers.vision.silhouette.view import folded
 
 # Simulated outlines must be spoilt to resemble real ones. Real people are few, so more are made from them.
 FROM_SIMULATION = Recipe(
@@ -96,10 +96,8 @@ def fit_vtm(examples: Examples) -> Vtm:
         angles_deg = 15 * np.round(angles_deg / 15)
     views_deg, views = np.unique(angles_deg, return_inverse=True)
     walks, columns = np.unique(np.c_[examples.people, examples.walks], axis=0, return_inverse=True)
-    sums, counts = (
-        np.zeros((len(walks), len(views_deg), PAPER_LENGTH), np.float32),
-        np.zeros((len(walks), len(views_deg), 1), np.float32),
-    )
+    sums = np.zeros((len(walks), len(views_deg), PAPER_LENGTH), np.float32)
+    counts = np.zeros((len(walks), len(views_deg), 1), np.float32)
     for index, place in enumerate(zip(columns.ravel(), views, strict=True)):
         sums[place] += facing_left(spectrum_of(examples.cycle(index)), examples.views_deg[index])
         counts[place] += 1

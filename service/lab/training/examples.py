@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workers.bus.messages import Cycle
+from gaitid.workers.bus.messages import Cycle
 
 
 @dataclass

@@ -12,9 +12,9 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader
 
-from service.lab.training.optimiser import Optimiser
-from workers.common.errors import InputError
-from workers.common.files import atomic_write
+from gaitid.service.lab.training.optimiser import Optimiser
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.common.files import atomic_write
 
 CHECKPOINT_S = 60.0
 _WARM_UP_SHARE, _FIRST_RATE_SHARE = 0.03, 0.01

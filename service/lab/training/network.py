@@ -5,11 +5,11 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from service.lab.training.export import onnx_graph
-from workers.matching.likeness import STRIPS
-from workers.vision.silhouette.channels import CHANNELS
-from workers.vision.silhouette.view import VIEW_BINS
-from workers.vision.silhouette.volume import HEIGHT, WIDTH
+from gaitid.service.lab.training.export import onnx_graph
+from gaitid.workers.matching.likeness import STRIPS
+from gaitid.workers.vision.silhouette.channels import CHANNELS
+from gaitid.workers.vision.silhouette.view import VIEW_BINS
+from gaitid.workers.vision.silhouette.volume import HEIGHT, WIDTH
 
 POOL = None
 # Each convolution's channels, and its strides down and across.

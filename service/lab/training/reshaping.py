@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from workers.vision.silhouette.volume import HEIGHT, WIDTH
+from gaitid.workers.vision.silhouette.volume import HEIGHT, WIDTH
 
 _LANDMARK_ROWS = np.array([0, 10, 22, 34, 48, HEIGHT - 1])  # crown, neck, chest, hips, knees, soles
 _SHIFTS_PX = np.array([0, 1.1, 1.8, 1.8, 1.8, 0])

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from service.lab.simulation.body import Material, dress
-from service.lab.simulation.bumps import BUMPS, bumps_on
-from service.lab.simulation.gait import Path, walk
-from service.lab.simulation.optics import Camera, silhouettes
-from service.lab.simulation.people import Person, random_outfit, random_person, with_bag, with_coat
-from service.lab.training.examples import Examples
-from workers.bus.messages import Cycle
-from workers.vision.silhouette.volume import align
+from gaitid.service.lab.simulation.body import Material, dress
+from gaitid.service.lab.simulation.bumps import BUMPS, bumps_on
+from gaitid.service.lab.simulation.gait import Path, walk
+from gaitid.service.lab.simulation.optics import Camera, silhouettes
+from gaitid.service.lab.simulation.people import Person, random_outfit, random_person, with_bag, with_coat
+from gaitid.service.lab.training.examples import Examples
+from gaitid.workers.bus.messages import Cycle
+from gaitid.workers.vision.silhouette.volume import align
 
 WALKS_PER_PERSON = 12
 PLAIN_WALKS = 7  # the others have a bag, a coat or other clothes

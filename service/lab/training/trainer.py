@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import nn
 
-from service.lab.training.augmentation import INPUT_SCALE, Chances, augmented
-from service.lab.training.examples import Examples
-from service.lab.training.loop import Run, Schedule, batches_from, descend
-from service.lab.training.losses import TraitLoss, identity_loss
-from service.lab.training.network import Encoder
-from service.lab.training.reshaping import reshape_people
+from gaitid.service.lab.training.augmentation import INPUT_SCALE, Chances, augmented
+from gaitid.service.lab.training.examples import Examples
+from gaitid.service.lab.training.loop import Run, Schedule, batches_from, descend
+from gaitid.service.lab.training.losses import TraitLoss, identity_loss
+from gaitid.service.lab.training.network import Encoder
+from gaitid.service.lab.training.reshaping import reshape_people
 
 
 @dataclass(frozen=True)

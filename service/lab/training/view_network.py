@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from service.lab.training.augmentation import INPUT_SCALE, augmented
-from service.lab.training.examples import Examples
-from service.lab.training.network import ViewNetwork
-from service.lab.training.trainer import Recipe
-from workers.vision.silhouette.view import VIEW_BINS
+from gaitid.service.lab.training.augmentation import INPUT_SCALE, augmented
+from gaitid.service.lab.training.examples import Examples
+from gaitid.service.lab.training.network import ViewNetwork
+from gaitid.service.lab.training.trainer import Recipe
+from gaitid.workers.vision.silhouette.view import VIEW_BINS
 
 _BATCH, _EPOCHS = 256, 24
 _MAX_CYCLES = 12_000  # cycles; more add little to so small a network

@@ -2,3 +2,42 @@
 ALTER TABLE lessons ADD COLUMN uid TEXT NOT NULL DEFAULT '';
 UPDATE lessons SET uid = printf('%016x%016x', CAST(time_s * 1e6 AS INTEGER), id);
 CREATE UNIQUE INDEX lessons_by_uid ON lessons (uid);
+
+-- Events hold ids in place of names.
+CREATE INDEX people_by_name ON people (name);
+ALTER TABLE events RENAME COLUMN person TO person_uid;
+UPDATE events
+SET person_uid = (SELECT uid FROM people WHERE name = person_uid),
+    body = json_replace(body,
+        '$.person', (SELECT uid FROM people WHERE name = person_uid),
+        '$.named', json((SELECT json_group_array(uid) FROM json_each(body, '$.named') CROSS JOIN people ON name = value)),
+        '$.candidates', json((
+            SELECT json_group_array(json_replace(value, '$.person', uid))
+            FROM json_each(body, '$.candidates') CROSS JOIN people ON name = json_extract(value, '$.person'))))
+WHERE zone IS NOT NULL AND seq IN (SELECT seq FROM mentions);
+DROP INDEX people_by_name;
+
+CREATE TABLE erasures (person_id INTEGER PRIMARY KEY, uid TEXT NOT NULL);
+ALTER TABLE mentions RENAME TO old_mentions;
+CREATE TABLE mentions (
+    person_id INTEGER NOT NULL,
+    seq INTEGER NOT NULL REFERENCES events ON DELETE CASCADE,
+    PRIMARY KEY (person_id, seq)
+) WITHOUT ROWID;
+INSERT INTO mentions SELECT * FROM old_mentions;
+DROP TABLE old_mentions;
+CREATE INDEX mentions_by_event ON mentions (seq);
+
+ALTER TABLE pools RENAME TO old_pools;
+CREATE TABLE pools (
+    matcher TEXT NOT NULL,
+    scene TEXT NOT NULL,
+    view_deg INTEGER NOT NULL,
+    walkers REAL NOT NULL,
+    different INTEGER NOT NULL,
+    mean BLOB NOT NULL,
+    spread BLOB NOT NULL,
+    PRIMARY KEY (matcher, scene, view_deg)
+);
+INSERT INTO pools SELECT * FROM old_pools;
+DROP TABLE old_pools;

@@ -5,18 +5,18 @@ import weakref
 
 import numpy as np
 
-from workers.bus.messages import Stride
-from workers.common.errors import InputError
-from workers.vision.head.backdrop import Backdrop
-from workers.vision.head.follower import HeadFollower
-from workers.vision.head.geometry import Eye
-from workers.vision.head.rig import Rig
-from workers.vision.head.strides import StrideCutter
-from workers.vision.head.vertex import Head, acquire, top_of
-from workers.vision.segmentation.picture import shrink_of
-from workers.vision.silhouette.analyser import SilhouetteAnalyst
-from workers.vision.tracking.analyser import Features, Finding, TrackedFrame
-from workers.vision.tracking.track import Track
+from gaitid.workers.bus.messages import Stride
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.vision.head.backdrop import Backdrop
+from gaitid.workers.vision.head.follower import HeadFollower
+from gaitid.workers.vision.head.geometry import Eye
+from gaitid.workers.vision.head.rig import Rig
+from gaitid.workers.vision.head.strides import StrideCutter
+from gaitid.workers.vision.head.vertex import Head, acquire, top_of
+from gaitid.workers.vision.segmentation.picture import shrink_of
+from gaitid.workers.vision.silhouette.analyser import SilhouetteTrackAnalyser
+from gaitid.workers.vision.tracking.analyser import Features, Finding, TrackedFrame
+from gaitid.workers.vision.tracking.track import Track
 
 _SEARCH_INTERVAL_S = 0.09
 _SAME_HEAD_M = 0.2
@@ -39,7 +39,7 @@ class RigAnalyser:
         )
         self.backdrop = Backdrop()
         self._camera = camera
-        self._analysts: weakref.WeakSet[RigAnalyst] = weakref.WeakSet()
+        self._track_analysers: weakref.WeakSet[RigTrackAnalyser] = weakref.WeakSet()
         self._swap_votes = 0
 
     @property
@@ -50,9 +50,9 @@ class RigAnalyser:
     def survey(self, seen: TrackedFrame) -> None:
         self.backdrop.refresh(seen)
 
-    def new_analyst(self, track: Track) -> "RigAnalyst":
-        self._analysts.add(analyst := RigAnalyst(self._camera, track, self))
-        return analyst
+    def new_track_analyser(self, track: Track) -> "RigTrackAnalyser":
+        self._track_analysers.add(analyser := RigTrackAnalyser(self._camera, track, self))
+        return analyser
 
     def new_head_at(self, seen: TrackedFrame, top_px: tuple[float, float]) -> Head | None:
         """One that no other track follows."""
@@ -64,7 +64,9 @@ class RigAnalyser:
             return None
         self._swap_votes = max(min(self._swap_votes, _SWAP_VOTES) - 2, -_SWAP_VOTES)
         followers = [
-            each.follower for each in self._analysts if each.follower and not each.follower.is_lost(time_s)
+            each.follower
+            for each in self._track_analysers
+            if each.follower and not each.follower.is_lost(time_s)
         ]
         return (
             None
@@ -73,10 +75,10 @@ class RigAnalyser:
         )
 
 
-class RigAnalyst:
+class RigTrackAnalyser:
     def __init__(self, camera: str, track: Track, rig: RigAnalyser) -> None:
         self.follower: HeadFollower | None = None
-        self._rig, self._body = rig, SilhouetteAnalyst(camera, track, None)
+        self._rig, self._body = rig, SilhouetteTrackAnalyser(camera, track, None)
         self._strides = StrideCutter(camera, track.number)
         self._of_body = Finding()  # in the last frame that was segmented
         self._first_m: np.ndarray | None = None

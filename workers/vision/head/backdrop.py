@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from workers.bus.messages import Frame
-from workers.common.timing import just_over
-from workers.vision.head.vertex import Pair
-from workers.vision.segmentation.picture import shrink_of
-from workers.vision.tracking.analyser import TrackedFrame
+from gaitid.workers.bus.messages import Frame
+from gaitid.workers.common.durations import just_over
+from gaitid.workers.vision.head.vertex import Pair
+from gaitid.workers.vision.segmentation.picture import shrink_of
+from gaitid.workers.vision.tracking.analyser import TrackedFrame
 
 _REFRESH_S = just_over(0.5)
 _NEW_SHARE = 0.4

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workers.vision.head.steps import evened, find_troughs
+from gaitid.workers.vision.head.steps import evened, find_troughs
 
 MAX_SWING_ANGLE_DEG = 13.0
 SWAY_TOLERANCE_M = 0.004

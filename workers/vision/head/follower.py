@@ -7,9 +7,9 @@ turns, so its offset to the vertex is corrected against the head's outline. Eith
 import cv2
 import numpy as np
 
-from workers.vision.head.geometry import Eye, point_in, triangulate
-from workers.vision.head.lucas_kanade import Point, Template, lucas_kanade
-from workers.vision.head.patches import (
+from gaitid.workers.vision.head.geometry import Eye, point_in, triangulate
+from gaitid.workers.vision.head.lucas_kanade import Point, Template, lucas_kanade
+from gaitid.workers.vision.head.patches import (
     HEAD_RADIUS_M,
     PATCH_CENTRE,
     PATCH_STEP_M,
@@ -17,7 +17,7 @@ from workers.vision.head.patches import (
     patch_offset_m,
     sample,
 )
-from workers.vision.head.vertex import Head, Pair, measure
+from gaitid.workers.vision.head.vertex import Head, Pair, measure
 
 MIN_SUPPORT = 0.6
 MIN_LIKENESS = 0.75

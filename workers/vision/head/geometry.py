@@ -3,18 +3,16 @@
 import cv2
 import numpy as np
 
-from workers.common.kernels import kernel
-from workers.vision.head.rig import Lens, Pose
+from gaitid.workers.common.kernels import kernel
+from gaitid.workers.vision.head.rig import Lens, Pose
 
 
 class Eye:
     """One calibrated camera. `packed` is all of it as the one array that kernels take."""
 
     def __init__(self, lens: Lens, floor_to_camera: Pose) -> None:
-        self._matrix, self._distortion = (
-            np.array(lens.matrix, float),
-            np.r_[lens.distortion, np.zeros(12)][:12],
-        )
+        self._matrix = np.array(lens.matrix, float)
+        self._distortion = np.r_[lens.distortion, np.zeros(12)][:12]
         self._rotation, self.origin_m = np.array(floor_to_camera.rotation, float), floor_to_camera.origin_m
         pinhole = self._matrix[[0, 1, 0, 1], [0, 1, 2, 2]]
         self.packed = np.r_[self.origin_m, self._rotation.ravel(), pinhole, self._distortion]
@@ -55,10 +53,8 @@ def triangulate(
 def _project(eye: np.ndarray, point: np.ndarray) -> tuple[float, float]:
     px, py, pz = point[0] - eye[0], point[1] - eye[1], point[2] - eye[2]
     depth = max(eye[9] * px + eye[10] * py + eye[11] * pz, 1e-3)
-    x, y = (
-        (eye[3] * px + eye[4] * py + eye[5] * pz) / depth,
-        (eye[6] * px + eye[7] * py + eye[8] * pz) / depth,
-    )
+    x = (eye[3] * px + eye[4] * py + eye[5] * pz) / depth
+    y = (eye[6] * px + eye[7] * py + eye[8] * pz) / depth
     k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4 = eye[16:]
     r2 = x * x + y * y
     radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
@@ -76,11 +72,9 @@ def _window(eye: np.ndarray, centre: np.ndarray) -> np.ndarray:
     window[0, 0], window[0, 1] = _project(eye, centre)
     window[0, 2:] = centre
     window[1, 2], window[1, 3] = y / level, -x / level
-    window[2, 2], window[2, 3], window[2, 4] = (
-        -x * z / (level * distance),
-        -y * z / (level * distance),
-        level / distance,
-    )
+    window[2, 2] = -x * z / (level * distance)
+    window[2, 3] = -y * z / (level * distance)
+    window[2, 4] = level / distance
     for axis in (1, 2):
         moved_x, moved_y = _project(eye, centre + 0.01 * window[axis, 2:])
         window[axis, 0], window[axis, 1] = (moved_x - window[0, 0]) / 0.01, (moved_y - window[0, 1]) / 0.01
@@ -94,8 +88,6 @@ def _triangulate(
     a, b, apart = through_a - origin_a, through_b - origin_b, origin_b - origin_a
     aa, ab, bb, ad, bd = (a * a).sum(), (a * b).sum(), (b * b).sum(), (a * apart).sum(), (b * apart).sum()
     determinant = aa * bb - ab * ab + 1e-12
-    on_a, on_b = (
-        origin_a + a * (ad * bb - bd * ab) / determinant,
-        origin_b + b * (ad * ab - bd * aa) / determinant,
-    )
+    on_a = origin_a + a * (ad * bb - bd * ab) / determinant
+    on_b = origin_b + b * (ad * ab - bd * aa) / determinant
     return (on_a + on_b) / 2, np.sqrt(((on_a - on_b) ** 2).sum())

@@ -6,7 +6,7 @@ Lucas and Kanade (1981): repeat d += inverse(sum grad(I) grad(I)ᵀ) * sum grad(
 import cv2
 import numpy as np
 
-from workers.common.kernels import kernel
+from gaitid.workers.common.kernels import kernel
 
 Point = tuple[float, float]
 
@@ -62,10 +62,8 @@ def _cut(image: np.ndarray, x: float, y: float, out: np.ndarray) -> None:
         upper, lower = image[min(max(top + j, 0), last_y)], image[min(max(top + j + 1, 0), last_y)]
         for i in range(size):
             a, b = np.uint32(min(max(left + i, 0), last_x)), np.uint32(min(max(left + i + 1, 0), last_x))
-            above, below = (
-                upper[a] + across * (upper[b] - upper[a]),
-                lower[a] + across * (lower[b] - lower[a]),
-            )
+            above = upper[a] + across * (upper[b] - upper[a])
+            below = lower[a] + across * (lower[b] - lower[a])
             out[j, i] = above + down * (below - above)
 
 
@@ -75,10 +73,8 @@ def _refine(
 ) -> tuple[float, float, float]:
     if not (0 <= x0 <= before.shape[1] - 1 and 0 <= y0 <= before.shape[0] - 1):
         return x, y, -2.0
-    padded, (slope_x, slope_y, seen) = (
-        np.empty((size + 2, size + 2), np.float32),
-        np.empty((3, size, size), np.float32),
-    )
+    padded = np.empty((size + 2, size + 2), np.float32)
+    (slope_x, slope_y, seen) = np.empty((3, size, size), np.float32)
     _cut(before, x0, y0, padded)
     xx = xy = yy = 0.0
     for j in range(size):

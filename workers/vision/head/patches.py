@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from workers.common.kernels import kernel
-from workers.vision.head.equations import solve
+from gaitid.workers.common.kernels import kernel
+from gaitid.workers.vision.head.equations import solve
 
 HEAD_RADIUS_M = 0.087
 PATCH_PX = 33

@@ -6,9 +6,9 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
-from workers.common import strict_yaml
-from workers.common.errors import InputError
-from workers.common.matrices import Format, Matrix, Number, Triple
+from gaitid.workers.common import strict_yaml
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.common.matrices import Format, Matrix, Number, Triple
 
 
 class Lens(Struct):

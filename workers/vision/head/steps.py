@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from workers.common.kernels import kernel
-from workers.vision.head.equations import solve
+from gaitid.workers.common.kernels import kernel
+from gaitid.workers.vision.head.equations import solve
 
 RATE_HZ = 60.0
 MIN_STEP_HZ, MAX_STEP_HZ = 0.6, 2.9

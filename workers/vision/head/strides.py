@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workers.bus.messages import Stride
-from workers.vision.head.steps import evened, find_troughs
+from gaitid.workers.bus.messages import Stride
+from gaitid.workers.vision.head.steps import evened, find_troughs
 
 MAX_GAP_S = 0.45
 _FIRST_TRY_S = 1.55

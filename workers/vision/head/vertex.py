@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workers.vision.head.geometry import Eye, point_in, triangulate
-from workers.vision.head.patches import HEAD_RADIUS_M, fit_outline, sample
-from workers.vision.segmentation.outlines import Outline
+from gaitid.workers.vision.head.geometry import Eye, point_in, triangulate
+from gaitid.workers.vision.head.patches import HEAD_RADIUS_M, fit_outline, sample
+from gaitid.workers.vision.segmentation.outlines import Outline
 
 MIN_HEIGHT_M, MAX_HEIGHT_M = 0.95, 2.25
 MIN_RANGE_M, MAX_RANGE_M = 1.2, 12.0

@@ -10,15 +10,15 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
-from workers.common import boxes
-from workers.common.boxes import Box
-from workers.common.timing import just_over
-from workers.vision.segmentation.foreground import Grid, mark_cells, segment
-from workers.vision.segmentation.ghosts import attached_ghosts
-from workers.vision.segmentation.learning import FROZEN, Levels, fit_levels, hold, learn, median_of
-from workers.vision.segmentation.outlines import Outline, outlines_from
-from workers.vision.segmentation.pieces import MIN_ACTIVE_CELLS
-from workers.vision.segmentation.segmenter import Occupied, WatchedArea
+from gaitid.workers.common import boxes
+from gaitid.workers.common.boxes import Box
+from gaitid.workers.common.durations import just_over
+from gaitid.workers.vision.segmentation.foreground import Grid, mark_cells, segment
+from gaitid.workers.vision.segmentation.ghosts import attached_ghosts
+from gaitid.workers.vision.segmentation.learning import FROZEN, Levels, fit_levels, hold, learn, median_of
+from gaitid.workers.vision.segmentation.outlines import Outline, outlines_from
+from gaitid.workers.vision.segmentation.pieces import MIN_ACTIVE_CELLS
+from gaitid.workers.vision.segmentation.segmenter import Occupied, WatchedArea
 
 MIN_THRESHOLD_COUNTS = 6.0  # compressed video shows no noise at all until the next key frame
 LEVEL_TIME_S = 0.8
@@ -56,9 +56,8 @@ class Background:
         self._deviation = np.clip(_MEAN_OVER_MEDIAN * cv2.blur(spread, (3, 3)), typical, 3 * typical + 1)
         darkest, brightest = np.percentile(self.level[::4, ::4], [2, 98])
         self._floor = max(MIN_THRESHOLD_COUNTS, _RANGE_SHARE * float(brightest - darkest))
-        self.levels = Levels(
-            self.level, self._deviation, 1.0, 0.0, self._floor
-        )  # as fitted to the last frame
+        # As fitted to the last frame.
+        self.levels = Levels(self.level, self._deviation, 1.0, 0.0, self._floor)
 
     def outlines(self, pixels: np.ndarray, earlier: np.ndarray | None) -> list[Outline] | None:
         """The figures in a frame, or None if most of it has changed. With an earlier frame, ghosts are forgotten."""

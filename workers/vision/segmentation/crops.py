@@ -5,10 +5,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from workers.common.boxes import Box, Extent
-from workers.common.kernels import kernel
-from workers.vision.segmentation.learning import Levels
-from workers.vision.segmentation.network_inputs import (
+from gaitid.workers.common.boxes import Box, Extent
+from gaitid.workers.common.kernels import kernel
+from gaitid.workers.vision.segmentation.learning import Levels
+from gaitid.workers.vision.segmentation.network_inputs import (
     CROP_HEIGHT,
     CROP_WIDTH,
     FIGURE_HEIGHT,
@@ -17,8 +17,8 @@ from workers.vision.segmentation.network_inputs import (
     VISIBLE,
     WHOLE,
 )
-from workers.vision.segmentation.outlines import Body, Outline
-from workers.vision.segmentation.pieces import AREA, BOTTOM, LEFT, RIGHT, TOP, pieces_of
+from gaitid.workers.vision.segmentation.outlines import Body, Outline
+from gaitid.workers.vision.segmentation.pieces import AREA, BOTTOM, LEFT, RIGHT, TOP, pieces_of
 
 _FILTER_REACH = 0.8  # in the crop's pixels, when it shrinks the picture
 _SURE_LOGIT = 7.0  # beyond this, a probability is as good as 0 or 1
@@ -142,11 +142,9 @@ def _cut_crops(
     columns, across = _taps(left, step_px, CROP_WIDTH, picture.shape[1])
     rows, down = _taps(top, step_px, CROP_HEIGHT, picture.shape[0])
     first, end = columns[0], columns[-1] + across.shape[1]
-    crops, seen, empty = (
-        np.empty((2, CROP_HEIGHT, CROP_WIDTH), np.float32),
-        np.empty(end - first, np.float32),
-        np.empty(end - first, np.float32),
-    )
+    crops = np.empty((2, CROP_HEIGHT, CROP_WIDTH), np.float32)
+    seen = np.empty(end - first, np.float32)
+    empty = np.empty(end - first, np.float32)
     gain32, offset32 = np.float32(gain), np.float32(offset)
     for y in range(CROP_HEIGHT):
         seen[:], empty[:] = 0, 0
@@ -208,12 +206,10 @@ def _read_maps(logits: np.ndarray) -> tuple[np.ndarray, Box, float, float]:
     largest = table[:, AREA].argmax()
     if table[largest, AREA] < _MIN_AREA:
         return whole, (0, 0, 0, 0), 0.0, 1.0
-    left, top, right, bottom = (
-        table[largest, LEFT],
-        table[largest, TOP],
-        table[largest, RIGHT],
-        table[largest, BOTTOM],
-    )
+    left = table[largest, LEFT]
+    top = table[largest, TOP]
+    right = table[largest, RIGHT]
+    bottom = table[largest, BOTTOM]
     reach = _PIECE_REACH * (bottom - top)
     near = left - reach, top - reach, right + reach, bottom + reach
     for y, start, end, piece in runs:

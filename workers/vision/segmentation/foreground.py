@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workers.common.boxes import Box
-from workers.common.kernels import kernel
-from workers.vision.segmentation.ghosts import forget_ghosts
-from workers.vision.segmentation.learning import Levels
-from workers.vision.segmentation.outlines import MAX_OUTLINES
-from workers.vision.segmentation.pieces import active_regions, bodies_of, cleaned, pieces_of
+from gaitid.workers.common.boxes import Box
+from gaitid.workers.common.kernels import kernel
+from gaitid.workers.vision.segmentation.ghosts import forget_ghosts
+from gaitid.workers.vision.segmentation.learning import Levels
+from gaitid.workers.vision.segmentation.outlines import MAX_OUTLINES
+from gaitid.workers.vision.segmentation.pieces import active_regions, bodies_of, cleaned, pieces_of
 
 THRESHOLD_DEVIATIONS = 3.5  # in mean absolute deviations
 UPPER_CONTRAST_SHARE, LOWER_CONTRAST_SHARE = 0.2, 0.42  # of the body's contrast

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from workers.common.kernels import kernel
-from workers.vision.segmentation.learning import Levels
-from workers.vision.segmentation.outlines import Outline
-from workers.vision.segmentation.pieces import AREA, BOTTOM, GHOSTLY, TOP
+from gaitid.workers.common.kernels import kernel
+from gaitid.workers.vision.segmentation.learning import Levels
+from gaitid.workers.vision.segmentation.outlines import Outline
+from gaitid.workers.vision.segmentation.pieces import AREA, BOTTOM, GHOSTLY, TOP
 
 # How weak an edge must be in the frame, against the background, to be a ghost's.
 _POINT_RATIO, _PART_RATIO, _PIECE_RATIO = 0.6, 0.8, 1.2
@@ -66,11 +66,9 @@ def outline_is_ghost(
     edges = _edges_at(pixels, earlier, level, gain, contour, 1 + len(contour) // 64)
     in_frame = in_background = change = 0.0
     for i in range(len(edges)):
-        in_frame, in_background, change = (
-            in_frame + edges[i, 0],
-            in_background + edges[i, 1],
-            change + edges[i, 2],
-        )
+        in_frame = in_frame + edges[i, 0]
+        in_background = in_background + edges[i, 1]
+        change = change + edges[i, 2]
     return _is_ghost(in_frame, in_background, change, _PART_RATIO)
 
 

@@ -13,18 +13,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from workers.bus.messages import Frame
-from workers.common import boxes
-from workers.common.boxes import Extent
-from workers.common.errors import InputError
-from workers.common.networks import Network
-from workers.vision.segmentation.crops import Window, add_hint, cut_crops, read_outline
-from workers.vision.segmentation.network_inputs import HINT_SHAPE, network_inputs
-from workers.vision.segmentation.newcomers import places_to_search, unexplained
-from workers.vision.segmentation.outlines import Outline
-from workers.vision.segmentation.segmenter import Expected, Occupied, WatchedArea
-from workers.vision.segmentation.spot_checks import SpotChecks, lone_figures
-from workers.vision.segmentation.subtraction import SubtractionSegmenter
+from gaitid.workers.bus.messages import Frame
+from gaitid.workers.common import boxes
+from gaitid.workers.common.boxes import Extent
+from gaitid.workers.common.errors import InputError
+from gaitid.workers.common.networks import Network
+from gaitid.workers.vision.segmentation.crops import Window, add_hint, cut_crops, read_outline
+from gaitid.workers.vision.segmentation.network_inputs import HINT_SHAPE, network_inputs
+from gaitid.workers.vision.segmentation.newcomers import places_to_search, unexplained
+from gaitid.workers.vision.segmentation.outlines import Outline
+from gaitid.workers.vision.segmentation.segmenter import Expected, Occupied, WatchedArea
+from gaitid.workers.vision.segmentation.spot_checks import SpotChecks, lone_figures
+from gaitid.workers.vision.segmentation.subtraction import SubtractionSegmenter
 
 DEFAULT_NETWORK = Path(__file__).with_name("outline_network.onnx")
 # Fewer than 12 outlines a second cost accuracy, so a camera at 20 fps has every frame outlined, and a faster one half.

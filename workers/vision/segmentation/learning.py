@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workers.common.kernels import kernel
+from gaitid.workers.common.kernels import kernel
 
 _SLOWED, FROZEN = 100, 255  # how far a pixel's learning is held back
 _GRID = 16  # points across and down, to fit the gain and offset on

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from workers.common.kernels import kernel
+from gaitid.workers.common.kernels import kernel
 
 CROP_WIDTH, CROP_HEIGHT = 64, 96
 FIGURE_HEIGHT = 76  # of the person meant, in the crop's pixels

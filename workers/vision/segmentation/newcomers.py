@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from workers.common import boxes
-from workers.common.boxes import Extent
-from workers.vision.segmentation.outlines import Outline, find_outlines
+from gaitid.workers.common import boxes
+from gaitid.workers.common.boxes import Extent
+from gaitid.workers.vision.segmentation.outlines import Outline, find_outlines
 
 MIN_HEIGHT_PX = 16
 _MARGIN_SHARE = 0.04  # of a person's height: foreground so near their outline is their blurred edge

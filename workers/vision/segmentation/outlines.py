@@ -7,9 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from workers.common import boxes
-from workers.common.boxes import Box, Extent
-from workers.vision.segmentation.pieces import bodies_of, pieces_of
+from gaitid.workers.common import boxes
+from gaitid.workers.common.boxes import Box, Extent
+from gaitid.workers.vision.segmentation.pieces import bodies_of, pieces_of
 
 MAX_OUTLINES = 64  # the largest are kept, which bounds the work on a frame of noise
 _MAX_SLENDERNESS = 9  # height over width; anything thinner is a sliver along an edge

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from workers.bus.messages import Frame
-from workers.common.kernels import kernel
+from gaitid.workers.bus.messages import Frame
+from gaitid.workers.common.kernels import kernel
 
 _RIG_PICTURE_HEIGHT_PX = 160
 

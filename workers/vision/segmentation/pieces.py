@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from workers.common.bits import lowest_bit
-from workers.common.boxes import Box
-from workers.common.kernels import kernel
+from gaitid.workers.common.bits import lowest_bit
+from gaitid.workers.common.boxes import Box
+from gaitid.workers.common.kernels import kernel
 
 LEFT, TOP, RIGHT, BOTTOM, AREA, GHOSTLY = range(6)  # columns of a table of pieces
 MIN_ACTIVE_CELLS = 3
@@ -27,12 +27,10 @@ def cleaned(mask: np.ndarray) -> np.ndarray:
             row[x] = source[x]
         image[start - 1], image[start + width] = source[0], source[width - 1]
     for step, source, target in ((1, image, other), (stride, other, image)):
-        before, here, after, sums = (
-            source[: -2 * step],
-            source[step:-step],
-            source[2 * step :],
-            target[step:-step],
-        )
+        before = source[: -2 * step]
+        here = source[step:-step]
+        after = source[2 * step :]
+        sums = target[step:-step]
         for i in range(len(sums)):
             sums[i] = before[i] + here[i] + after[i]
     for i in range(len(image)):
@@ -40,12 +38,10 @@ def cleaned(mask: np.ndarray) -> np.ndarray:
     for grow in (True, False):
         for step, reach in ((1, across), (stride, down)):
             for _ in range(reach):
-                before, here, after, out = (
-                    image[: -2 * step],
-                    image[step:-step],
-                    image[2 * step :],
-                    other[step:-step],
-                )
+                before = image[: -2 * step]
+                here = image[step:-step]
+                after = image[2 * step :]
+                out = other[step:-step]
                 other[:step], other[-step:] = 0, 0
                 for i in range(len(out)):
                     out[i] = before[i] | here[i] | after[i] if grow else before[i] & here[i] & after[i]
@@ -180,12 +176,10 @@ def bodies_of(
         ):
             body += 1
         if body == count:
-            largest[body], bodies[body, LEFT], bodies[body, TOP], count = (
-                table[piece, AREA],
-                1 << 30,
-                1 << 30,
-                count + 1,
-            )
+            largest[body] = table[piece, AREA]
+            bodies[body, LEFT] = 1 << 30
+            bodies[body, TOP] = 1 << 30
+            count = count + 1
         for edge in (LEFT, TOP):
             bodies[body, edge] = min(bodies[body, edge], table[piece, edge])
             bodies[body, edge + 2] = max(bodies[body, edge + 2], table[piece, edge + 2])

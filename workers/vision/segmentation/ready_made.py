@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from workers.bus.messages import Frame
-from workers.vision.segmentation.outlines import Outline, find_outlines
-from workers.vision.segmentation.segmenter import Expected, Occupied, WatchedArea
+from gaitid.workers.bus.messages import Frame
+from gaitid.workers.vision.segmentation.outlines import Outline, find_outlines
+from gaitid.workers.vision.segmentation.segmenter import Expected, Occupied, WatchedArea
 
 _INVERTED_SHARE = 0.7  # of the two sides: nobody covers so much, so it is the background that is bright
 _CROPPED_SHARE = 0.9  # a silhouette that fills so much of its frame's height was cropped to it

@@ -6,10 +6,10 @@ from typing import NamedTuple, Protocol
 import cv2
 import numpy as np
 
-from workers.bus.messages import Frame
-from workers.common.boxes import Box, Extent
-from workers.vision.segmentation.outlines import Outline
-from workers.vision.segmentation.picture import picture_of, scale_of
+from gaitid.workers.bus.messages import Frame
+from gaitid.workers.common.boxes import Box, Extent
+from gaitid.workers.vision.segmentation.outlines import Outline
+from gaitid.workers.vision.segmentation.picture import picture_of, scale_of
 
 Polygon = Sequence[tuple[float, float]]
 _PIXELS_PER_SPECK = 3000  # a figure smaller than this share of the picture is noise

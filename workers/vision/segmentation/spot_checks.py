@@ -10,9 +10,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from workers.common import boxes
-from workers.vision.segmentation.outlines import Body, Outline
-from workers.vision.segmentation.segmenter import Expected
+from gaitid.workers.common import boxes
+from gaitid.workers.vision.segmentation.outlines import Body, Outline
+from gaitid.workers.vision.segmentation.segmenter import Expected
 
 CHECK_INTERVAL_S = 1.0
 _MAX_STRAY_SHARE = 0.02
@@ -20,10 +20,8 @@ _FAINT, _MAX_FAINT_SHARE = 0.4, 0.01  # of a body's usual contrast; and of the b
 _EDGE_SHARE = 0.015  # of a person's height: so far, two good outlines may differ
 _TRUSTED_SHARE, _CHECK_WEIGHT = 0.6, 0.15  # of the camera's recent checks, that agreed
 _MAX_HIDDEN_SHARE = 0.03
-_MAX_HEIGHT_CHANGE, _MAX_AREA_CHANGE = (
-    0.06,
-    0.25,
-)  # more since the last check may be a shadow, a post or company
+# More since the last check may be a shadow, a post or company.
+_MAX_HEIGHT_CHANGE, _MAX_AREA_CHANGE = 0.06, 0.25
 _ZOOM = 2
 _MIDDLE_LEVEL, _LEVEL_RANGE = 160.0, (110.0, 215.0)  # of 255: where the blurred foreground is cut
 _LEVEL_GAIN = 200.0  # for each share of area too much

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from workers.bus.messages import Frame
-from workers.common.timing import just_over
-from workers.vision.segmentation.background import UPDATE_INTERVAL_S, Background
-from workers.vision.segmentation.learning import Levels
-from workers.vision.segmentation.outlines import Outline
-from workers.vision.segmentation.picture import picture_of
-from workers.vision.segmentation.segmenter import Expected, Occupied, WatchedArea
+from gaitid.workers.bus.messages import Frame
+from gaitid.workers.common.durations import just_over
+from gaitid.workers.vision.segmentation.background import UPDATE_INTERVAL_S, Background
+from gaitid.workers.vision.segmentation.learning import Levels
+from gaitid.workers.vision.segmentation.outlines import Outline
+from gaitid.workers.vision.segmentation.picture import picture_of
+from gaitid.workers.vision.segmentation.segmenter import Expected, Occupied, WatchedArea
 
 PRIMING_S = just_over(1.6)  # long enough for a walker to clear the place where they were
 MAX_PRIMING_FRAMES = 130

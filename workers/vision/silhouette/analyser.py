@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from workers.bus.messages import Cycle
-from workers.common.timing import just_over
-from workers.vision.segmentation.outlines import Outline
-from workers.vision.segmentation.picture import scale_of
-from workers.vision.silhouette.cycles import MAX_GAP_S, CycleCutter, Silhouette
-from workers.vision.silhouette.floor import FloorMap
-from workers.vision.silhouette.volume import align
-from workers.vision.tracking.analyser import Finding, TrackedFrame
-from workers.vision.tracking.jumps import JumpDetector
-from workers.vision.tracking.track import Track
+from gaitid.workers.bus.messages import Cycle
+from gaitid.workers.common.durations import just_over
+from gaitid.workers.vision.segmentation.outlines import Outline
+from gaitid.workers.vision.segmentation.picture import scale_of
+from gaitid.workers.vision.silhouette.cycles import MAX_GAP_S, CycleCutter, Silhouette
+from gaitid.workers.vision.silhouette.floor import FloorMap
+from gaitid.workers.vision.silhouette.volume import align
+from gaitid.workers.vision.tracking.analyser import Finding, TrackedFrame
+from gaitid.workers.vision.tracking.jumps import JumpDetector
+from gaitid.workers.vision.tracking.track import Track
 
 MIN_HEIGHT_PX = 32
 CUT, OCCLUDED, TOO_SMALL = "cut by the border", "occluded", "too small"
@@ -40,11 +40,11 @@ class SilhouetteAnalyser:
     def survey(self, seen: TrackedFrame) -> None:
         pass
 
-    def new_analyst(self, track: Track) -> "SilhouetteAnalyst":
-        return SilhouetteAnalyst(self._camera, track, self._floor)
+    def new_track_analyser(self, track: Track) -> "SilhouetteTrackAnalyser":
+        return SilhouetteTrackAnalyser(self._camera, track, self._floor)
 
 
-class SilhouetteAnalyst:
+class SilhouetteTrackAnalyser:
     def __init__(self, camera: str, track: Track, floor: FloorMap | None) -> None:
         self._cutter, self._floor = CycleCutter(camera, track.number), floor
         self._first_centre, self._first_height_px = track.centre, track.height_px

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from workers.common.kernels import kernel
-from workers.vision.silhouette.spectrum import HARMONICS
-from workers.vision.silhouette.volume import HEIGHT, WIDTH
+from gaitid.workers.common.kernels import kernel
+from gaitid.workers.vision.silhouette.spectrum import HARMONICS
+from gaitid.workers.vision.silhouette.volume import HEIGHT, WIDTH
 
 CHANNELS = 11
 _SHINS_ROW = 44

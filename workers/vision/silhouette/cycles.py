@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workers.bus.messages import Cycle
-from workers.common.boxes import Extent
-from workers.common.timing import just_over
-from workers.vision.silhouette.period import BRISK_STRIDE_S, MAX_STRIDE_S, MIN_STRIDE_S, find_period
-from workers.vision.silhouette.plausibility import objection_to
-from workers.vision.silhouette.spectrum import MAX_SLIDES, SlidingDft, mean_frame_s
-from workers.vision.silhouette.volume import WIDTH
+from gaitid.workers.bus.messages import Cycle
+from gaitid.workers.common.boxes import Extent
+from gaitid.workers.common.durations import just_over
+from gaitid.workers.vision.silhouette.period import BRISK_STRIDE_S, MAX_STRIDE_S, MIN_STRIDE_S, find_period
+from gaitid.workers.vision.silhouette.spectrum import MAX_SLIDES, SlidingDft, mean_frame_s
+from gaitid.workers.vision.silhouette.volume import WIDTH
 
 MAX_GAP_S = 0.27  # two frames of a 9 Hz camera; any more restarts the window
 MIN_FRAME_S = 1 / 70  # faster cameras are thinned, which bounds the buffers
@@ -24,6 +23,24 @@ _LAST_CYCLE_SHARE = 0.15  # of a stride: a last cycle may lack so much, and must
 _PERIOD_TOLERANCE = 0.02  # the sliding DFT starts afresh if the period changes by more
 _GROWTH_AS_TRAVEL = 3  # body heights, for each unit of log growth: as if the camera were so many heights away
 _CAPACITY = 1024
+MIN_FRAMES_PER_STRIDE = 6
+MIN_TRAVEL = 0.08  # body heights per stride
+
+
+def objection_to(spectrum: np.ndarray, frame_count: int, travel: float | None) -> str | None:
+    """The reason to refuse a cycle, or None. `travel` is None for cropped silhouettes, which stay put."""
+    if frame_count < MIN_FRAMES_PER_STRIDE:
+        return "frame rate too low"
+    if travel is not None and travel < MIN_TRAVEL:
+        return "not walking"
+    widths = spectrum[0].real.sum(axis=1)  # of the mean shape, in 64ths of its height
+    head, trunk = widths[1:7].mean(), widths[10:40].max()
+    if not (5 < trunk < 36 and head < 0.9 * trunk):
+        return "not a person"
+    motion = np.abs(spectrum[1:3]).sum(axis=(0, 2))
+    if motion[40:].mean() < max(0.25, 0.5 * motion[:20].mean()):
+        return "not walking"
+    return None
 
 
 class Silhouette(NamedTuple):

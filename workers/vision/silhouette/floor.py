@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from workers.common.matrices import Format, Matrix
+from gaitid.workers.common.matrices import Format, Matrix
 
 
 class FloorMap(Struct):

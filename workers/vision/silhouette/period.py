@@ -6,8 +6,8 @@ C(N) = sum g(n) g(n + N) / sqrt(sum g(n)² * sum g(n + N)²), over the pixels an
 
 import numpy as np
 
-from workers.common.bits import bit_count
-from workers.common.kernels import kernel
+from gaitid.workers.common.bits import bit_count
+from gaitid.workers.common.kernels import kernel
 
 MIN_STRIDE_S, MAX_STRIDE_S = 0.7, 3.2
 BRISK_STRIDE_S = 1.8  # nearly everybody's is shorter

@@ -7,10 +7,10 @@ k = 0, 1 and 2 are the feature of Makihara et al. (2007).
 import cv2
 import numpy as np
 
-from workers.bus.messages import Cycle
-from workers.common.bits import lowest_bit
-from workers.common.kernels import kernel
-from workers.vision.silhouette.volume import HEIGHT, WIDTH
+from gaitid.workers.bus.messages import Cycle
+from gaitid.workers.common.bits import lowest_bit
+from gaitid.workers.common.kernels import kernel
+from gaitid.workers.vision.silhouette.volume import HEIGHT, WIDTH
 
 HARMONICS = 5
 PAPER_SIZE = (20, 30)  # width, height

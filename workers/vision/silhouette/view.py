@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 VIEW_BINS = 24
+SAME_VIEW_DEG = 20.0  # walks that are seen from within this angle can be compared directly
 # Left and right are one direction here, as the matcher mirrors.
 DIRECTIONS_DEG = {"toward": 0, "slanting toward": 45, "across": 90, "slanting away": 135, "away": 180}
 _BINS_DEG = np.arange(VIEW_BINS) * 360 / VIEW_BINS

@@ -7,10 +7,10 @@ from typing import NamedTuple, Protocol
 import cv2
 import numpy as np
 
-from workers.bus.messages import Cycle, Frame, Stride
-from workers.vision.segmentation.outlines import Outline
-from workers.vision.tracking.jumps import Jump
-from workers.vision.tracking.track import Track
+from gaitid.workers.bus.messages import Cycle, Frame, Stride
+from gaitid.workers.vision.segmentation.outlines import Outline
+from gaitid.workers.vision.tracking.jumps import Jump
+from gaitid.workers.vision.tracking.track import Track
 
 Features = Sequence[Cycle | Stride]
 
@@ -25,12 +25,10 @@ class TrackedFrame:
     outlines: list[Outline]
     tracks: list[Track]
     is_fresh: bool = True  # or else this frame was not segmented, and the outlines are an earlier one's
-    walkers: dict[int, str] = field(
-        default_factory=dict
-    )  # by track: why this frame of it was not used, or ""
-    heads_px: list[tuple[float, float]] = field(
-        default_factory=list
-    )  # those that a rig follows, in its left frame
+    # By track: why this frame of it was not used, or "".
+    walkers: dict[int, str] = field(default_factory=dict)
+    # Those that a rig follows, in its left frame.
+    heads_px: list[tuple[float, float]] = field(default_factory=list)
 
     def foreground(self) -> np.ndarray:
         """In a frame that was not segmented, each outline is moved on with its track."""
@@ -56,7 +54,7 @@ class Finding(NamedTuple):
     jump: Jump | None = None  # after which it may be somebody else; the features are from before it
 
 
-class Analyst(Protocol):
+class TrackAnalyser(Protocol):
     """Makes one track's features."""
 
     @property
@@ -70,7 +68,7 @@ class Analyst(Protocol):
     def flush(self) -> Features: ...
 
 
-class Analyser(Protocol):
+class CameraAnalyser(Protocol):
     """For one camera."""
 
     calibrated_size_px: tuple[int, int] | None
@@ -81,6 +79,6 @@ class Analyser(Protocol):
         """What the operator must mend."""
 
     def survey(self, seen: TrackedFrame) -> None:
-        """Called before the analysts look at a frame."""
+        """Called before the track analysers look at a frame."""
 
-    def new_analyst(self, track: Track) -> Analyst: ...
+    def new_track_analyser(self, track: Track) -> TrackAnalyser: ...

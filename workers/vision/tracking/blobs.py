@@ -4,10 +4,10 @@ import itertools
 import math
 from collections.abc import Callable
 
-from workers.common import boxes
-from workers.common.boxes import Box
-from workers.vision.segmentation.outlines import Outline
-from workers.vision.tracking.track import Track, centre_of
+from gaitid.workers.common import boxes
+from gaitid.workers.common.boxes import Box
+from gaitid.workers.vision.segmentation.outlines import Outline
+from gaitid.workers.vision.tracking.track import Track, centre_of
 
 MAX_CROSSING_S = 2.05
 MIN_CROSSING_SPEED = 0.5  # body heights a second, between the two; slower merges could end either way round

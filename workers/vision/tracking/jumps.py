@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import cv2
 
-from workers.vision.segmentation.outlines import Outline
+from gaitid.workers.vision.segmentation.outlines import Outline
 
 _SIGHTS_EACH_SIDE = 3
 _MIDDLE = _SIGHTS_EACH_SIDE // 2

@@ -3,15 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from workers.common.boxes import Box, Extent
-from workers.vision.segmentation.outlines import Body, Outline
+from gaitid.workers.common.boxes import Box, Extent
+from gaitid.workers.vision.segmentation.outlines import Body, Outline
 
 _SPEED_TIME_S = 0.35
 _MOMENT_S = 1e-4  # two frames may bear one time
-_STIR_PX, _STIR_SHARE = (
-    3,
-    0.06,
-)  # it has moved once it is both so many pixels, and this much of its height, away
+# It has moved once it is both so many pixels, and this much of its height, away.
+_STIR_PX, _STIR_SHARE = 3, 0.06
 
 
 @dataclass(slots=True, eq=False)
@@ -65,9 +63,8 @@ class Track:
         (x, y), (old_x, old_y), (vx, vy) = centre_of(extent), self.centre, self.velocity_px_s
         elapsed_s, age_s = time_s - self.seen_s + _MOMENT_S, time_s - self.started_s + _MOMENT_S
         share = min(1.0, elapsed_s / min(age_s, _SPEED_TIME_S))
-        if (outline.body is None) != (
-            self.body is None
-        ):  # its extent has changed its meaning, and not its place
+        # An extent covers the whole body where that is known, and else only what shows. A switch is no motion.
+        if (outline.body is None) != (self.body is None):
             self.height_px = extent[3] - extent[1]
         else:
             self.velocity_px_s = (

@@ -3,12 +3,12 @@
 import itertools
 from collections.abc import Iterator
 
-from workers.common import boxes
-from workers.common.timing import just_over
-from workers.vision.segmentation.outlines import Outline
-from workers.vision.segmentation.segmenter import Expected, Occupied
-from workers.vision.tracking.blobs import MAX_CROSSING_S, follow_blobs
-from workers.vision.tracking.track import Track
+from gaitid.workers.common import boxes
+from gaitid.workers.common.durations import just_over
+from gaitid.workers.vision.segmentation.outlines import Outline
+from gaitid.workers.vision.segmentation.segmenter import Expected, Occupied
+from gaitid.workers.vision.tracking.blobs import MAX_CROSSING_S, follow_blobs
+from gaitid.workers.vision.tracking.track import Track
 
 LOST_AFTER_S = 0.45
 # How long something may stay still before it becomes background.
@@ -30,11 +30,9 @@ class Tracker:
         everybody = []
         for track in self.tracks:
             if body := track.body:
-                (x, y), (dx, dy), (left, top, right, bottom) = (
-                    track.centre,
-                    track.shift_px(time_s),
-                    body.extent,
-                )
+                (x, y) = track.centre
+                (dx, dy) = track.shift_px(time_s)
+                (left, top, right, bottom) = body.extent
                 down = (track.height_px if body.is_framed else max(track.height_px, 1.1 * (bottom - top))) / 2
                 across = down * (right - left) / (bottom - top)
                 extent = x + dx - across, y + dy - down, x + dx + across, y + dy + down
@@ -49,10 +47,8 @@ class Tracker:
         for track in self.tracks:
             track.outline = None
         self._follow_people([each for each in outlines if each.body], time_s)
-        blobs, blob_tracks = (
-            [each for each in outlines if not each.body],
-            [t for t in self.tracks if not t.body],
-        )
+        blobs = [each for each in outlines if not each.body]
+        blob_tracks = [t for t in self.tracks if not t.body]
         if blobs or blob_tracks:
             follow_blobs(blob_tracks, blobs, time_s, self._start)
         for track in self.tracks:

@@ -1,5 +1,5 @@
 import { change, load } from "../api.js";
-import { badge, confirmed, el, field, form, openDialog, pager, toast } from "../dom.js";
+import { badge, confirmed, el, field, form, openDialog, Pages, toast } from "../dom.js";
 import { filmOf } from "../film.js";
 import { action, heading, lazyFilm, loaded, readOnlyNotice } from "../parts.js";
 import { counted, dateOf, momentOf, removalNews, sentence } from "../words.js";
@@ -9,12 +9,8 @@ const PAGE_SIZE = 16;
 
 export function personPage(page, signal, id) {
   const path = `people/${encodeURIComponent(id)}`;
-  let offset = 0;
+  const pages = new Pages(PAGE_SIZE, () => refresh());
 
-  function turnTo(first) {
-    offset = first;
-    refresh();
-  }
   function edit({ person }) {
     async function save({ name, expires }) {
       // An untouched name is not sent, as somebody else may have changed it since this page was drawn.
@@ -66,9 +62,7 @@ export function personPage(page, signal, id) {
   }
   function draw(details) {
     const { person, expires, walks, directions, outfits } = details;
-    const shown = walks.toReversed().slice(offset, offset + PAGE_SIZE);
-    const previous = offset > 0 ? () => turnTo(offset - PAGE_SIZE) : null;
-    const next = offset + PAGE_SIZE < walks.length ? () => turnTo(offset + PAGE_SIZE) : null;
+    const shown = pages.slice(walks.toReversed());
     const covered = DIRECTIONS.map((each) =>
       directions.includes(each) ? badge("good", `✓ ${each}`) : badge("", `no ${each}`),
     );
@@ -97,7 +91,7 @@ export function personPage(page, signal, id) {
         {},
         shown.map(walkCard),
       ),
-      pager(previous, next, `${offset + 1} to ${offset + shown.length} of ${walks.length}`),
+      pages.pager(walks.length),
     ];
   }
 

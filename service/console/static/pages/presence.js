@@ -1,5 +1,5 @@
 import { load } from "../api.js";
-import { badge, el, field, form, openDialog, pager, table, valuesOf } from "../dom.js";
+import { badge, el, field, form, openDialog, Pages, table, valuesOf } from "../dom.js";
 import { heading, loaded } from "../parts.js";
 import { counted, midnightOf, momentOf } from "../words.js";
 
@@ -12,21 +12,17 @@ const byZone = (visits) =>
     .join(", ");
 
 export function presencePage(page, signal) {
-  let offset = 0;
+  const pages = new Pages(PAGE_SIZE, () => refresh());
   const filters = form(
     ".card.fields",
-    () => turnTo(0),
+    () => pages.turnTo(0),
     field("From", el("input", { type: "date", name: "from" })),
     field("To", el("input", { type: "date", name: "to" })),
     field("Only those not seen since", el("input", { type: "datetime-local", name: "absent" })),
   );
   const body = el("div.stack", { id: "presence" });
-  filters.onchange = () => turnTo(0);
+  filters.onchange = () => pages.turnTo(0);
 
-  function turnTo(first) {
-    offset = first;
-    refresh();
-  }
   function query() {
     const { from, to, absent } = valuesOf(filters);
     return {
@@ -36,16 +32,14 @@ export function presencePage(page, signal) {
     };
   }
   function draw({ people, blind }) {
-    const shown = people.slice(offset, offset + PAGE_SIZE);
-    const previous = offset > 0 ? () => turnTo(offset - PAGE_SIZE) : null;
-    const next = offset + PAGE_SIZE < people.length ? () => turnTo(offset + PAGE_SIZE) : null;
+    const shown = pages.slice(people);
     return [
       blind.length > 0 && blindness(blind),
       el(
         "section.card.stack",
         { key: "people" },
         table(["Name", "Last seen", "Where", "Visits", "Since then", ""], shown.map(row), "Nobody fits."),
-        pager(previous, next, `${offset + 1} to ${offset + shown.length} of ${people.length}`),
+        pages.pager(people.length),
       ),
     ];
   }

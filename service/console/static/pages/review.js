@@ -1,5 +1,5 @@
 import { change, load, site } from "../api.js";
-import { confirmed, el, openDialog, pager, table } from "../dom.js";
+import { confirmed, el, openDialog, Pages, table } from "../dom.js";
 import { filmsOf } from "../film.js";
 import { action, heading, lazyFilm, loaded, readOnlyNotice, teach, undo, whoForm } from "../parts.js";
 import { counted, lessonText, momentOf, sentence } from "../words.js";
@@ -9,17 +9,11 @@ const SHOWN_WALKS = 12; // of a group. Only walks that the operator has been sho
 const LIKELY_SCORE = 0.8;
 
 export function reviewPage(page, signal) {
-  let offset = 0;
+  const pages = new Pages(PAGE_SIZE, () => refresh());
   const body = el("div.stack");
-  const fetchAll = () => Promise.all([load("review", { offset, limit: PAGE_SIZE }), load("lessons", { limit: 10 })]);
+  const fetchAll = () => Promise.all([load("review", pages.query), load("lessons", { limit: 10 })]);
 
-  function turnTo(first) {
-    offset = first;
-    refresh();
-  }
   function draw([{ waiting, groups, total }, lessons]) {
-    const previous = offset > 0 ? () => turnTo(offset - PAGE_SIZE) : null;
-    const next = offset + PAGE_SIZE < total ? () => turnTo(offset + PAGE_SIZE) : null;
     const given = lessons.filter((each) => each.kind !== "waiting").map((each) => lessonRow(each, refresh));
     return [
       waiting.length > 0 && el("h2", { key: "waiting title" }, "Waiting for you"),
@@ -37,7 +31,7 @@ export function reviewPage(page, signal) {
             groups.map((each) => groupCard(each, refresh)),
           )
         : nothing(),
-      pager(previous, next, `${offset + 1} to ${offset + groups.length} of ${total}`),
+      pages.pager(total),
       el("h2", { key: "lessons title" }, "Latest lessons"),
       el(
         "section.card",

@@ -7,14 +7,14 @@ from functools import partial
 
 import torch
 
-from service.lab.progress import Progress
-from service.lab.training.export import onnx_graph
-from service.lab.training.loop import Run, Schedule, batches_from, descend
-from service.lab.training.outlines.figures import Figures, draw_figures
-from service.lab.training.outlines.network import OutlineNetwork, outline_loss
-from service.lab.training.outlines.pictures import Composer
-from workers.common.files import atomic_write
-from workers.vision.segmentation.network_inputs import CROP_HEIGHT, CROP_WIDTH, INPUTS
+from gaitid.service.lab.progress import Progress
+from gaitid.service.lab.training.export import onnx_graph
+from gaitid.service.lab.training.loop import Run, Schedule, batches_from, descend
+from gaitid.service.lab.training.outlines.figures import Figures, draw_figures
+from gaitid.service.lab.training.outlines.network import OutlineNetwork, outline_loss
+from gaitid.service.lab.training.outlines.pictures import Composer
+from gaitid.workers.common.files import atomic_write
+from gaitid.workers.vision.segmentation.network_inputs import CROP_HEIGHT, CROP_WIDTH, INPUTS
 
 SCHEDULE = Schedule(steps=15_000, learning_rate=8e-3, weight_decay=0.03)
 _BATCH = 128

@@ -6,9 +6,14 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from service.lab.training.outlines.chance import Chance
-from service.lab.training.outlines.figures import BODY, POSES, Figures
-from workers.vision.segmentation.network_inputs import CROP_HEIGHT, CROP_WIDTH, FIGURE_HEIGHT, HINT_SHAPE
+from gaitid.service.lab.training.outlines.chance import Chance
+from gaitid.service.lab.training.outlines.figures import BODY, POSES, Figures
+from gaitid.workers.vision.segmentation.network_inputs import (
+    CROP_HEIGHT,
+    CROP_WIDTH,
+    FIGURE_HEIGHT,
+    HINT_SHAPE,
+)
 
 CROP_PX = (CROP_WIDTH, CROP_HEIGHT)
 _MIDDLE_X, _MIDDLE_Y = (CROP_WIDTH - 1) / 2, (CROP_HEIGHT - 1) / 2
@@ -83,10 +88,8 @@ def random_cast(figures: Figures, pool: np.ndarray, chance: Chance) -> Cast:
     known = [each for each in others if chance.happens(0.7)]
     if decoy == "part":  # somebody who is followed already, or is far too large for this crop
         size = chance.uniform(1, 3.5) if chance.happens(0.6) else 1.0
-        x, y = (
-            chance.gauss(_MIDDLE_X, 6 * size),
-            _MIDDLE_Y + chance.uniform(-0.4, 0.4) * (size - 0.8) * FIGURE_HEIGHT,
-        )
+        x = chance.gauss(_MIDDLE_X, 6 * size)
+        y = _MIDDLE_Y + chance.uniform(-0.4, 0.4) * (size - 0.8) * FIGURE_HEIGHT
         others.append(owner := replace(middle, x=x, y=y, height_px=size * FIGURE_HEIGHT))
         known += [owner] if size < 2 or chance.happens(0.6) else []
     elif decoy == "shadow" and chance.happens(0.6):

@@ -6,7 +6,7 @@ import random
 import cv2
 import numpy as np
 
-from workers.vision.segmentation.network_inputs import CROP_HEIGHT, CROP_WIDTH
+from gaitid.workers.vision.segmentation.network_inputs import CROP_HEIGHT, CROP_WIDTH
 
 _FIELD_PX = 640
 

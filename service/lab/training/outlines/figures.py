@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from service.lab.simulation.body import PART_FIELDS, Material, dress
-from service.lab.simulation.equipment import trolley, walking_frame
-from service.lab.simulation.gait import Path, walk
-from service.lab.simulation.optics import Camera, draw, silhouettes
-from service.lab.simulation.people import Person, random_person, with_bag, with_coat
+from gaitid.service.lab.simulation.body import PART_FIELDS, Material, dress
+from gaitid.service.lab.simulation.equipment import trolley, walking_frame
+from gaitid.service.lab.simulation.gait import Path, walk
+from gaitid.service.lab.simulation.optics import Camera, draw, silhouettes
+from gaitid.service.lab.simulation.people import Person, random_person, with_bag, with_coat
 
 CANVAS_PX = (96, 128)  # width, height
 POSES = 4  # of each person, one after the other, so that one can be the hint for the next

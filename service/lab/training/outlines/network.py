@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from workers.vision.segmentation.network_inputs import INPUTS, OTHERS, VISIBLE, WHOLE
+from gaitid.workers.vision.segmentation.network_inputs import INPUTS, OTHERS, VISIBLE, WHOLE
 
 _WIDTHS = (16, 32, 48, 80)  # channels at a half, a quarter, an eighth and a sixteenth of the crop's size
 _MAPS = 3

@@ -5,12 +5,20 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from service.lab.training.outlines import scenery
-from service.lab.training.outlines.cast import CROP_PX, Actor, Cast, anybody, coarse, placed, random_cast
-from service.lab.training.outlines.chance import Chance
-from service.lab.training.outlines.figures import BODY, CANVAS_PX, COVER, PAINT, POSES, SHOWN, Figures
-from service.lab.training.outlines.scenery import blank, blurred
-from workers.vision.segmentation.network_inputs import (
+from gaitid.service.lab.training.outlines import scenery
+from gaitid.service.lab.training.outlines.cast import (
+    CROP_PX,
+    Actor,
+    Cast,
+    anybody,
+    coarse,
+    placed,
+    random_cast,
+)
+from gaitid.service.lab.training.outlines.chance import Chance
+from gaitid.service.lab.training.outlines.figures import BODY, CANVAS_PX, COVER, PAINT, POSES, SHOWN, Figures
+from gaitid.service.lab.training.outlines.scenery import blank, blurred
+from gaitid.workers.vision.segmentation.network_inputs import (
     CROP_HEIGHT,
     CROP_WIDTH,
     FIGURE_HEIGHT,
@@ -205,8 +213,6 @@ def _photographed(
 
 
 def _beyond_a_border(chance: Chance) -> tuple[slice, slice]:
-    x, y = (
-        int(chance.mostly_small(0.7 * CROP_WIDTH, 1.2)) + 1,
-        int(chance.mostly_small(0.55 * CROP_HEIGHT)) + 1,
-    )
+    x = int(chance.mostly_small(0.7 * CROP_WIDTH, 1.2)) + 1
+    y = int(chance.mostly_small(0.55 * CROP_HEIGHT)) + 1
     return chance.choice((np.s_[:, :x], np.s_[:, -x:], np.s_[:y, :], np.s_[-y:, :]))

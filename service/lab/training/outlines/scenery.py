@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from service.lab.training.outlines.cast import CROP_PX, Actor
-from service.lab.training.outlines.chance import Chance
-from workers.vision.segmentation.network_inputs import CROP_HEIGHT, CROP_WIDTH
+from gaitid.service.lab.training.outlines.cast import CROP_PX, Actor
+from gaitid.service.lab.training.outlines.chance import Chance
+from gaitid.workers.vision.segmentation.network_inputs import CROP_HEIGHT, CROP_WIDTH
 
 # The grain in pixels, across and down, and the greatest strength, of each texture of a wall or a floor.
 _TEXTURES = ((48, 48, 0.16), (16, 16, 0.08), (6, 6, 0.07), (2, 2, 0.06), (1, 1, 0.04), (12, 1, 0.05))

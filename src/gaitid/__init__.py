@@ -1,0 +1,3 @@
+"""Recognises enrolled people by their walk."""
+
+__version__ = "0.3.0"

@@ -1,0 +1,1 @@
+"""From cycles and strides to events: embedding, tracks, walkers, and announcing."""

@@ -1,0 +1,1 @@
+"""The health of the cameras and the store, and its metrics."""

@@ -1,0 +1,1 @@
+"""How the site learns: enrolment, lessons, sightings, review, and its passers-by."""

@@ -1,0 +1,241 @@
+"""Turns what is said of past walks into changes to the store, once it has been weighed against the evidence.
+
+Nothing here is ever prompted by a name that gaitid itself gave: one false name would become permanent.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtri
+
+from gaitid.workers.bus.events import shown_candidates
+from gaitid.workers.bus.requests import (
+    AddLessons,
+    Discard,
+    Done,
+    Group,
+    Groups,
+    KeptWalker,
+    Lesson,
+    LessonKind,
+    ListGroups,
+    Reply,
+    ReviewRequest,
+    Teach,
+)
+from gaitid.workers.common.errors import InputError, OtherWalker
+from gaitid.workers.identification.decision.identifier import Identifier
+from gaitid.workers.identification.stored_gallery import templates_in
+from gaitid.workers.identification.teaching.recent import RecentWalkers
+from gaitid.workers.identification.teaching.review import Review
+from gaitid.workers.matching.redundancy import most_redundant
+from gaitid.workers.matching.templater import Templater
+from gaitid.workers.matching.templates import Probe, decoded, encoded
+from gaitid.workers.store.tables import Tables
+from gaitid.workers.store.walks import MAX_WALKS_PER_PERSON
+from gaitid.workers.store.writer import Writer
+
+MAX_TRACKS = 50  # in one request
+MAX_TAUGHT_WALKS = 60  # of one person, which leaves room to enrol more
+MAX_COUNTER_EXAMPLES = 30
+_SUGGESTIONS = 3
+_PLAUSIBLE_Z = 1.65  # which one stranger in twenty reaches
+_SIGHTING_STRANGER_RATE = 0.01  # a sighting is added at once only if so few strangers would do as well
+_RIVAL_LEAD_Z = 1.5  # one person's walks in other clothes seldom trail the best of the others by so much
+
+Probes = list[Probe]  # one for each walk of a walker
+
+
+class Teacher:
+    def __init__(
+        self,
+        store: Writer,
+        templater: Templater,
+        recent: RecentWalkers,
+        review: Review,
+        identifier: Identifier,
+    ) -> None:
+        self._store, self._templater, self._identifier = store, templater, identifier
+        self._recent, self._review = recent, review
+
+    def current_id(self, name: str) -> str:
+        with self._store.transaction() as tables:
+            person = tables.people.named(name)
+        if person.has_expired:
+            raise InputError(f"{person.name}'s enrolment has expired; renew it first")
+        return person.uid
+
+    def lessons_of(self, request: Teach) -> AddLessons:
+        if not 0 < len(request.tracks) <= MAX_TRACKS:
+            raise InputError(f"a lesson takes 1 to {MAX_TRACKS} tracks")
+        person_id = None if request.is_new else self.current_id(request.person)
+        with self._store.transaction() as tables:
+            found = [self._find(tables, prefix, needs_walks=not request.is_not) for prefix in request.tracks]
+        walkers = list({each.track: each for each in found}.values())
+        probes = [list(map(self._templater.probe_of, each.walks)) for each in walkers]
+        if not (request.is_not or request.is_sure):
+            self._refuse_contradiction(person_id, probes)
+        change = self._change(request.actor, person_id, "not" if request.is_not else "is", walkers, probes)
+        change.new_name, change.keeps_people = request.person, request.keeps_people
+        return change
+
+    def lesson_from(self, actor: str, person_id: str, walker: KeptWalker) -> AddLessons:
+        """Of a sighting. It waits unless the walk bears it out, and if that walker was taught as somebody else."""
+        with self._store.transaction() as tables:
+            earlier = tables.lessons.on_tracks([walker.track])
+        if any((each.person_id, each.kind) == (person_id, "not") for each in earlier):
+            raise InputError("that walker has been marked as not this person")
+        probes = [list(map(self._templater.probe_of, walker.walks))]
+        if taught_as := next((each.person_id for each in earlier if each.kind == "is"), None):
+            doubt = None if taught_as == person_id else "that walker has already been taught as somebody else"
+        else:
+            doubt = self._doubt(person_id, probes[0])
+        if not doubt:
+            return self._change(actor, person_id, "is", [walker], probes)
+        self._recent.hold(walker)
+        return AddLessons(actor, person_id, "waiting", [Lesson(walker.track, walker.zone)], "", doubt=doubt)
+
+    def answer(self, request: ReviewRequest) -> Reply:
+        if isinstance(request, ListGroups):
+            return self._groups(request)
+        with self._store.transaction() as tables:
+            if not isinstance(request, Discard):
+                return self._find(tables, request.track, needs_walks=True)
+            tracks = [self._find(tables, prefix, needs_walks=False).track for prefix in request.tracks]
+            tables.audit.note(request.actor, f"discarded {len(tracks)} walks from review")
+        self._review.discard(tracks)
+        self._recent.forget_walks(tracks)
+        return Done()
+
+    def tidy(self, margin_s: float) -> int:
+        """Forgets what is due. Returns how many lessons still wait."""
+        self._review.expire()
+        with self._store.transaction() as tables:
+            waiting = tables.lessons.waiting()
+            self._recent.expire({each.track for each in waiting}, margin_s)
+            gone = [
+                each
+                for each in waiting
+                if not (self._recent.walker(each.track) or self._review.holds(each.track))
+            ]
+            for lesson in gone:
+                tables.lessons.delete(lesson)
+        return len(waiting) - len(gone)
+
+    def _find(self, tables: Tables, prefix: str, needs_walks: bool) -> KeptWalker:
+        end = tables.journal.end_of(prefix)
+        if end is None:
+            raise InputError(
+                f"no track {prefix} has ended; `gaitid events --phase end` lists those that have"
+            )
+        walker = self._recent.walker(end.track)
+        if not (walker and walker.walks):
+            walker = self._review.walker(end.track)
+        if walker or not needs_walks:
+            return walker or KeptWalker(end.track, end.zone, end.time, end.time, [])
+        if end.reason:
+            raise InputError(f"track {prefix} gave no walk: {end.reason}")
+        rule = (
+            f"review keeps them for {self._review.settings.keep}"
+            if self._review.settings.keep
+            else ("with review.keep unset in the config, they are kept for only a minute")
+        )
+        raise InputError(f"the walk of track {prefix} is no longer kept, or was too unclear to keep; {rule}")
+
+    def _refuse_contradiction(self, person_id: str | None, walkers: Sequence[Probes]) -> None:
+        """A person has looked, and clothes can hide every likeness. So only a likeness to another speaks against."""
+        gallery, leads, rival = self._identifier.gallery, [], ""
+        for probes in walkers:
+            own, match = gallery.evidence_for(person_id, probes), gallery.match(probes, excluding=person_id)
+            is_plausible = own is not None and own >= _PLAUSIBLE_Z
+            if match.person and not is_plausible:
+                raise OtherWalker(
+                    f"nothing was taught yet: the walker looks much more like {self._name(match.person)}"
+                )
+            if own is not None and match.candidates:
+                leads.append(0.0 if is_plausible else match.evidence - own)
+                rival = match.candidates[0].person
+        if person_id and leads and np.mean(leads) > _RIVAL_LEAD_Z:
+            doubt = f"the walker looks less like {self._name(person_id)} than like {self._name(rival)}"
+            raise OtherWalker(f"nothing was taught yet: {doubt}")
+
+    def _name(self, person_id: str) -> str:
+        with self._store.transaction() as tables:
+            return tables.people.with_uid(person_id).name
+
+    def _doubt(self, person_id: str, probes: Probes) -> str | None:
+        """Nobody has looked at a walker whom another system names, so the walk must bear it out.
+
+        A doubt is stored, and so holds no name.
+        """
+        gallery = self._identifier.gallery
+        own, rival = gallery.evidence_for(person_id, probes), gallery.match(probes, excluding=person_id)
+        stranger_rate = min(_SIGHTING_STRANGER_RATE, self._templater.settings.false_name_rate)
+        if own is None or own < -ndtri(stranger_rate):
+            if rival.person:
+                return "the walker looks much more like another enrolled person"
+            return "the walker looks no more like them than a stranger might"
+        if rival.evidence > own:
+            return "the walker looks more like another enrolled person"
+        if gallery.is_corrected(person_id, probes):
+            return "the walker looks more like one who was marked as not this person"
+        return None
+
+    def _change(
+        self,
+        actor: str,
+        person_id: str | None,
+        kind: LessonKind,
+        walkers: list[KeptWalker],
+        probes: list[Probes],
+    ) -> AddLessons:
+        lessons = [
+            Lesson(
+                walker.track,
+                walker.zone,
+                walker.walks,
+                [encoded(self._templater.templates_from(each)) for each in own],
+            )
+            for walker, own in zip(walkers, probes, strict=True)
+        ]
+        change = AddLessons(actor, person_id, kind, lessons, self._templater.key)
+        with self._store.transaction() as tables:
+            change.redundant = self._redundant(tables, change) if person_id else []
+        return change
+
+    def _redundant(self, tables: Tables, change: AddLessons) -> list[int]:
+        """Taught walks give way first. Enrolled ones do only at the limit on all of a person's walks."""
+        earlier = tables.lessons.on_tracks(each.track for each in change.lessons)
+        known = {
+            each.track for each in earlier if (each.person_id, each.kind) == (change.person_id, change.kind)
+        }
+        new = [data for each in change.lessons if each.track not in known for data in each.templates]
+        rows = list(
+            tables.walks.templates(self._templater.key, change.person_id, of_others=change.kind == "not")
+        )
+        taught = [place for place, row in enumerate(rows) if row.lesson_id]
+        over_taught = (
+            len(taught) + len(new) - (MAX_COUNTER_EXAMPLES if change.kind == "not" else MAX_TAUGHT_WALKS)
+        )
+        over_all = len(rows) + len(new) - MAX_WALKS_PER_PERSON
+        if not new or max(over_taught, over_all) <= 0:
+            return []
+        templates = [templates_in(row, tables.walks, self._templater) for row in rows] + list(
+            map(decoded, new)
+        )
+        droppable = range(len(rows)) if over_all > max(min(over_taught, len(taught)), 0) else taught
+        return [
+            rows[place].walk for place in most_redundant(templates, droppable, max(over_taught, over_all))
+        ]
+
+    def _groups(self, request: ListGroups) -> Groups:
+        with self._store.transaction() as tables:
+            lessons, names = tables.lessons.on_tracks(self._review.unnamed()), tables.people.names()
+        everybody = self._review.groups(without={each.track for each in lessons if each.kind != "not"})
+        groups = []
+        for walks in everybody[request.offset : request.offset + request.limit]:
+            latest = self._review.walker(walks[0].track)
+            probes = list(map(self._templater.probe_of, latest.walks if latest else []))
+            nearest = self._identifier.gallery.match(probes).candidates[:_SUGGESTIONS]
+            groups.append(Group(walks[:MAX_TRACKS], shown_candidates(nearest, names)))
+        return Groups(groups, len(everybody))
