@@ -56,7 +56,7 @@ def grow_gallery(store: Path, people: int) -> None:
             for walk in range(WALKS_EACH):
                 row = (f"{number}-{walk}", number, f"{number}-{walk}")
                 walk_id = db.execute(
-                    "INSERT INTO walks VALUES (NULL, ?, ?, '', 0, '', NULL, ?, NULL, 0, 0)", row
+                    "INSERT INTO walks VALUES (NULL, ?, ?, '', 0, '', NULL, ?, NULL, 0, 0, '')", row
                 ).lastrowid
                 embedding = own + 0.4 * rng.normal(size=size)
                 rows = np.array([embedding / np.linalg.norm(embedding)], np.float16)

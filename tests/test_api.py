@@ -85,6 +85,7 @@ def test_the_api_is_guarded_and_does_what_the_commands_do(start_service):
     api("PATCH", path, {"name": "guest", "expires": "90d"})
     assert api("GET", path)["directions"] == ["across"] and api("GET", f"{path}/export")["person"] == "guest"
     assert {each["person"]: each["zone"] for each in api("GET", "presence")["people"]}["guest"] == "default"
+    assert api("GET", "accuracy?from=1h")["cameras"]["door"]["right"]["of"] == 2
     api("DELETE", path)
     assert api.status("GET", path) == 404
 

@@ -13,7 +13,7 @@ from gaitid.workers.bus.messages import CameraHealth
 from gaitid.workers.capture.settings import CameraSettings
 from gaitid.workers.identification.decision.tracks import Track
 from gaitid.workers.identification.decision.walker import Walker
-from gaitid.workers.identification.teaching.passers_by import PassersBy, passing_walks
+from gaitid.workers.identification.teaching.passers_by import PassersBy
 from gaitid.workers.matching.clarity import clear_summary
 from gaitid.workers.matching.learning import MIN_WALKERS, Learner, pooled
 from gaitid.workers.matching.model import summary_of
@@ -48,19 +48,27 @@ def test_passers_by_help_with_other_clothes():
 
 
 @pytest.mark.parametrize("person", [0, 40], ids=["resident", "stranger"])
-def test_one_person_who_passes_a_thousand_times_changes_nothing(person):
-    gallery = gallery_of(range(8), PLAIN)
-    own = [
-        each for number in (*PLAIN, BAG, COAT) for each in passing_walks(a_walker(person, number, gallery))
-    ]
-    learner = Learner(MODEL, SiteStatistics())
-    for walk in own * 200:
-        learner.add(walk, 0.0)
-    assert not learner.statistics.pools
-    usual, crowded = (
-        evidence_in_other_clothes(learnt_from(CROWD, each).statistics) for each in (None, learner)
-    )
-    assert np.mean(crowded - usual) > -0.15 and crowded[:2].min() > usual[:2].min() - 0.8
+def test_one_person_who_passes_a_hundred_times_changes_nothing(person):
+    gallery = gallery_of(range(8), PLAIN, site := SiteStatistics())
+    passers_by = PassersBy(MODEL, site)
+    for number in (*PLAIN, BAG, COAT) * 20:
+        passers_by.note(a_walker(person, number, gallery), gallery)
+    assert not site.pools and sum(site.latest_scores(key).passes for key in site.scores) <= 4 * 5
+    for other, number in CROWD:
+        passers_by.note(a_walker(other, number, gallery), gallery)
+    usual = SiteStatistics()
+    passers_by, gallery = PassersBy(MODEL, usual), gallery_of(range(8), PLAIN, usual)
+    for other, number in CROWD:
+        passers_by.note(a_walker(other, number, gallery), gallery)
+    change = evidence_in_other_clothes(site) - evidence_in_other_clothes(usual)
+    assert np.mean(change) > -0.15 and change[:2].min() > -0.8
+
+
+def test_passing_before_enrolment_costs_nothing():
+    site = learnt_from(
+        [(person, number) for person in range(16) for number in (*PLAIN, BAG + 1, COAT + 1)]
+    ).statistics
+    assert site.pools and np.mean(evidence_in_other_clothes(site) - evidence_in_other_clothes(None)) > 0
 
 
 def test_outfits_and_views_do_not_count_as_people():
@@ -112,18 +120,21 @@ def a_walker(person, number, gallery):
     return walker
 
 
-def test_the_enrolled_teach_nothing_and_a_moved_camera_starts_afresh():
+def test_the_enrolled_give_only_a_mean_and_a_moved_camera_starts_afresh():
     site, gallery = SiteStatistics(), gallery_of(range(8, 32), [1])
     passers_by = PassersBy(MODEL, site)
     passers_by.set_cameras({"door": CameraSettings(source="a")})
     for person in range(8, 32):
-        passers_by.note(a_walker(person, 0, gallery))
-    assert not site.pools
+        passers_by.note(a_walker(person, 0, gallery), gallery)
+    assert site.whitening(SCENE, 90).only_centres and not len(site.pools[SCENE, 90].spread)
+    gallery = gallery_of([0], PLAIN)
     for person, number in CROWD:
-        passers_by.note(a_walker(person, number, gallery_of([0], PLAIN)))
+        passers_by.note(a_walker(person, number, gallery), gallery)
     assert site.whitening(SCENE, 90).ignorance < 0.1 and site.whitening("door 160x120", 90).ignorance == 1
     passers_by.hear(CameraHealth("door", 0, "moved"))
-    assert not site.pools and passers_by.progress() == {"door": {"learnt": 0, "learning": 0}}
+    assert (
+        not site.pools and not site.scores and passers_by.progress() == {"door": {"learnt": 0, "learning": 0}}
+    )
 
 
 def pools_in(store):

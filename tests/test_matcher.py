@@ -103,12 +103,15 @@ def test_two_matchers_of_one_sensor_both_count():
 def test_a_long_track_needs_more_evidence():
     gallery, evidence = gallery_of(range(4), PLAIN), Evidence()
     for _ in range(10 * MAX_CYCLES):
-        evidence.add(*described(0, BAG))
-    short, long = gallery.match([evidence.probe]), gallery.match([evidence.probe], evidence.looks)
+        evidence.add(*described(0, 3))
+    short, long = (
+        gallery.match([Probe(evidence.cycles)]),
+        gallery.match([Probe(evidence.cycles)], evidence.looks),
+    )
     assert evidence.looks == 10 and long.evidence == short.evidence
-    assert long.score == pytest.approx(short.score**10, abs=2e-4) and long.score < short.score
+    assert long.score == pytest.approx(short.score**10, abs=2e-4) and long.score <= short.score
     looks = 2 * np.log(0.99) / (4 * log_ndtr(short.evidence))  # twice as many as that evidence can bear
-    assert short.person == "0" and gallery.match([evidence.probe], looks).person is None
+    assert short.person == "0" and gallery.match([Probe(evidence.cycles)], looks).person is None
 
 
 def test_the_odd_walk_is_found():

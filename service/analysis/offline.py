@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from gaitid.service.config import load_config
 from gaitid.service.runtime.client import reader
 from gaitid.workers.bus.events import IdentityEvent
-from gaitid.workers.bus.messages import CameraMessage, Fault, Input, SourceEnd
+from gaitid.workers.bus.messages import UNNAMED_CAMERA, CameraMessage, Fault, Input, SourceEnd
 from gaitid.workers.bus.requests import Walk
 from gaitid.workers.capture.folders import SITE_FILE
 from gaitid.workers.capture.replay import replay
@@ -29,7 +29,6 @@ from gaitid.workers.matching.templater import Templater
 from gaitid.workers.vision.stage import Stage
 from gaitid.workers.vision.stages import stage_for
 
-UNNAMED_SCENE = "recordings"
 _READ_AHEAD_FRAMES = 48
 
 
@@ -44,7 +43,7 @@ def cameras_of(path: Path, given: dict[str, Any]) -> dict[str, CameraSettings]:
         "source": str(path.absolute() if path.name.isdecimal() else path),
         "right_source": None,
         "loop": False,
-        "scene": given.get("scene") or UNNAMED_SCENE,
+        "scene": given.get("scene") or UNNAMED_CAMERA,
     }
     try:
         return {path.absolute().name.encode(errors="replace").decode(): CameraSettings(**given | own)}

@@ -9,6 +9,7 @@ import typer
 
 from gaitid import __version__
 from gaitid.service.cli import (
+    accuracy,
     calibration,
     care,
     enrolment,
@@ -26,7 +27,7 @@ from gaitid.service.cli.common import INSIST, note
 from gaitid.workers.common.errors import InputError, OtherWalker
 
 app = typer.Typer(help="Recognises enrolled people by their walk.", pretty_exceptions_enable=False)
-for module in (running, enrolment, teaching, recordings, presence, care, simulation, training):
+for module in (running, enrolment, teaching, recordings, presence, accuracy, care, simulation, training):
     app.add_typer(module.app)
 for name, group in (("people", people), ("calibrate", calibration), ("evaluate", evaluation)):
     app.add_typer(group.app, name=name)

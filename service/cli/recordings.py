@@ -81,7 +81,8 @@ def _identify(options: Options, analysis: "Analysis", gallery: "Gallery", names:
 def learn(
     options: Options,
     recordings: Annotated[
-        list[Path] | None, typer.Argument(help="Of anybody who walks by, or folders of them.")
+        list[Path] | None,
+        typer.Argument(help="Of anybody who walks by, enrolled or not, or folders of them."),
     ] = None,
     forget: Annotated[
         bool, typer.Option("--forget", help="Clear what this camera, or else the site, has learnt.")
@@ -112,8 +113,7 @@ def learn(
     if paths:
         learnt = learning.learn(options.config, options.actor, analyses(paths, settings, "Learning"), note)
         options.table(learnt.pools)
-        left_out = f"{learnt.left_out} more were left out, as unclear or perhaps of enrolled people"
-        note(f"learnt from {learnt.walks} walks; {left_out}")
+        note(f"learnt from {learnt.walks} walks; {learnt.unclear} more were left out as unclear")
 
 
 @command(app, "inspect corridor.mp4 --video seen.mp4")

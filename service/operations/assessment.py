@@ -5,14 +5,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from gaitid.workers.bus.requests import Walk
 from gaitid.workers.identification.stored_gallery import templates_in
 from gaitid.workers.matching.clarity import is_ragged
 from gaitid.workers.matching.gallery import Gallery
-from gaitid.workers.matching.model import Description
-from gaitid.workers.matching.templater import Templater
+from gaitid.workers.matching.model import Model
+from gaitid.workers.matching.templater import MATCHERS, Templater
 from gaitid.workers.matching.templates import Probe, Templates, encoded
 from gaitid.workers.store.reader import read_file
 from gaitid.workers.vision.silhouette.view import DIRECTIONS_DEG, directions_of
@@ -47,7 +45,7 @@ def gallery_after(store_path: Path, templater: Templater, everybody: list[TakenW
 def assess(gallery: Gallery, taken: TakenWalks) -> dict[str, Any]:
     person, records, lookalikes = taken.person, [], []
     for walk, template in zip(taken.walks, taken.templates, strict=True):
-        probe = _as_probe(template)
+        probe = _as_probe(gallery.model, template)
         if template:
             lookalikes.append(gallery.match([probe], excluding=person).person)
         strides = probe.head.strides if probe.head else (len(walk.cycles) + 1) / 2 if walk.cycles else 0
@@ -67,15 +65,5 @@ def assess(gallery: Gallery, taken: TakenWalks) -> dict[str, Any]:
     }
 
 
-def _as_probe(templates: Templates) -> Probe:
-    if template := templates.get("encoder"):
-        rows = zip(
-            template.embeddings.astype(np.float32), template.views_deg, template.periods_s, strict=True
-        )
-        return Probe(
-            [
-                Description(embedding, np.empty(0), float(view), float(period))
-                for embedding, view, period in rows
-            ]
-        )
-    return Probe(head=templates.get("head"))
+def _as_probe(model: Model, templates: Templates) -> Probe:
+    return next((MATCHERS[name].probe_from(model, each) for name, each in templates.items()), Probe())

@@ -139,12 +139,20 @@ Observation = (
 )
 
 
+UNNAMED_CAMERA = "recordings"  # of footage for which none was given
+
+
 def scene_of(camera: str, size_px: tuple[int, int]) -> str:
     return "{} {}x{}".format(camera, *size_px)
 
 
 def camera_of(scene: str) -> str:
     return scene.rpartition(" ")[0]
+
+
+def is_known(scene: str) -> bool:
+    """Whether it says which camera it is. Walks from before store format 3 have none."""
+    return camera_of(scene) not in ("", UNNAMED_CAMERA)
 
 
 def view_topic(camera: str) -> bytes:

@@ -70,10 +70,20 @@ class StoredPool(NamedTuple):
     spread: bytes
 
 
+class StoredScores(NamedTuple):
+    model: str
+    matcher: str
+    camera: str
+    case: str
+    week: str
+    sums: str
+
+
 class Learn(Change):
-    """These pools replace those of their scenes and views."""
+    """These replace those that have the same keys."""
 
     pools: list[StoredPool]
+    scores: list[StoredScores]
 
 
 class Forget(Change):

@@ -1,6 +1,7 @@
 """Spans of time as people type them."""
 
 import re
+from datetime import date, timedelta
 from typing import Annotated
 
 from msgspec import Meta
@@ -30,3 +31,9 @@ def in_words(span_s: float) -> str:
     """Rounded, in the largest unit of which it holds two."""
     unit = next((unit for unit in "dhm" if span_s >= 2 * _UNITS_S[unit]), "s")
     return f"{span_s / _UNITS_S[unit]:.0f} {'min' if unit == 'm' else unit}"
+
+
+def week_of(time_s: float) -> str:
+    """The local date of its Monday."""
+    day = date.fromtimestamp(time_s)
+    return (day - timedelta(day.weekday())).isoformat()

@@ -79,8 +79,8 @@ class Recognition:
             self._health.set_notices("lessons", {"lessons": notice} if waiting else {})
 
     def _see_off(self, walker: Walker) -> None:
-        if self.templater.settings.adapt:
-            self.passers_by.note(walker)
+        if self.templater.settings.adapt and self.passers_by.note(walker, self.identifier.gallery):
+            self.refitter.request()
         kept = kept_from(walker)
         self._recent.add(kept)
         if self.review.settings.keep:

@@ -1,16 +1,18 @@
 """From the store's rows to a gallery, and keeping that gallery current."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
-from gaitid.workers.bus.requests import StoredPool
+from gaitid.workers.bus.requests import StoredPool, StoredScores
 from gaitid.workers.matching.gallery import CounterExample, Gallery
+from gaitid.workers.matching.impostors import ImpostorSums
 from gaitid.workers.matching.model import Model
-from gaitid.workers.matching.site import Pool, SiteStatistics
+from gaitid.workers.matching.site import Pool, ScoresKey, SiteStatistics
 from gaitid.workers.matching.templater import Templater
 from gaitid.workers.matching.templates import Templates, decoded, encoded
 from gaitid.workers.store.pools import Pools
@@ -87,7 +89,9 @@ class Refitter:
 
     def _fit(self, earlier: Fit | None) -> Fit:
         with read_file(self._store_path) as tables:
-            return fit_gallery(tables, self._templater, earlier)
+            fit = fit_gallery(tables, self._templater, earlier)
+        _ = fit.gallery.cross_sums  # here, and not during the next decision
+        return fit
 
 
 def templates_in(
@@ -101,12 +105,27 @@ def templates_in(
 
 
 def stored_site(pools: Pools, model: Model) -> SiteStatistics:
-    return SiteStatistics(map(pool_from, pools.of_matcher(model.digest)))
+    site = SiteStatistics(map(pool_from, pools.of_matcher(model.digest)))
+    put_scores(site, pools.scores_of(model.digest))
+    return site
+
+
+def put_scores(site: SiteStatistics, rows: Iterable[StoredScores]) -> None:
+    for row in rows:
+        key = ScoresKey(row.matcher, row.camera, row.case)
+        site.scores[key][row.week] = msgspec.json.decode(row.sums, type=ImpostorSums)
 
 
 def pool_from(row: StoredPool) -> Pool:
     mean, spread = (np.frombuffer(data, "<f2").astype(np.float32) for data in (row.mean, row.spread))
-    return Pool(row.scene, row.view_deg, row.walkers, row.different, mean, spread.reshape(-1, len(mean)))
+    return Pool(
+        row.scene,
+        row.view_deg,
+        row.walkers,
+        row.different,
+        mean,
+        spread.reshape(len(spread) // len(mean), len(mean)),
+    )
 
 
 def row_from(pool: Pool, model: Model) -> StoredPool:

@@ -1,35 +1,57 @@
-"""The default matcher: the likeness of embeddings in the space that the site whitens, and of cadences."""
+"""The default matcher: the likeness of embeddings in the space that the site whitens, and of cadences.
 
-from collections.abc import Sequence
+Strangers score higher against walks from the probe's own camera and view than against others. So the gallery's walks
+are parted into those that are close and those that are distant, and each part is scored against its own cohort.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
+from gaitid.workers.bus.messages import camera_of, is_known
 from gaitid.workers.capture.settings import Sensor
-from gaitid.workers.common.matrices import unit
+from gaitid.workers.matching.enrolled_points import EnrolledPoints
+from gaitid.workers.matching.impostors import CENTRED_SPREAD, Comparison, Evidence
 from gaitid.workers.matching.likeness import likeness
-from gaitid.workers.matching.model import Model, Summary, summary_of
-from gaitid.workers.matching.site import VIEW_STEP_DEG, SiteStatistics, Whitening
+from gaitid.workers.matching.model import Description, Model, Summary, summary_of
+from gaitid.workers.matching.site import ScoresKey, SiteStatistics, Whitening
 from gaitid.workers.matching.templates import EncoderTemplate, Probe
 from gaitid.workers.vision.silhouette.view import folded, off_axis
 
 _TURN_DEG, _TURN_CYCLES = 45.0, 6  # a walk that turns so far, and is so long, gives a row for each half
 _VIEW_WIDTH_DEG = 20.0
 _OTHER_VIEW_WEIGHT = 0.2  # of a walk from a far view, in a person's mean for this one
-_NEAR_AND_FAR_DEG = (14.0, 28.0)  # between a probe's view and a person's nearest
-_FAR_SHARPNESS = 1.0
+_NEAR_AND_FAR_DEG = (14.0, 28.0)  # between a probe's view and people's nearest
+_CLEARLY_FURTHER_DEG = 28.0  # views are only estimated, so people who were enrolled alike must not be parted
+_FAR_SHARPNESS, _FAR_GAIN = 1.0, 40.0
+_DISTANT_GAIN = 10.0  # any more drowns the little that two cameras share
+_POOLED_SPREAD = 1.12  # impostors spread so many times as wide against somebody whom whitening spares
+_NARROW_BLIND_SCALE = 0.9  # about 1.15 where the model's scale is right
 _NEAREST_WALK_SHARE = 0.5  # of a score; the rest is from the mean of their walks
 _CADENCE_WEIGHT, _CADENCE_SPREAD, _OTHER_PACE_SHARE = 0.03, 0.04, 0.1
 # In a larger gallery only the likeliest people are scored in full, with a fixed sample of the rest as the cohort.
-_SHORTLIST, _COHORT = 16, 32
-_ROWS_AT_ONCE = 2000  # to spare memory
+_SHORTLIST, MAX_SCORED_PEOPLE = 16, 32
 
 
-class Scores(NamedTuple):
-    own: np.ndarray  # for each person; the lowest of the rest for those who were not scored in full
-    cohort: np.ndarray
-    ignorance: float
+class _Part(NamedTuple):
+    """Some of the gallery's rows, in the order of their people."""
+
+    rows: np.ndarray
+    people: np.ndarray
+    starts: np.ndarray  # of each one's rows
+    nearness: float  # from 1 if they are enrolled from the probe's view, to 0
+
+
+class _Space(NamedTuple):
+    """How a part and its probe are to be compared."""
+
+    probe: np.ndarray  # centred, like the points
+    points: np.ndarray
+    whitened: Callable[[np.ndarray], np.ndarray] = lambda points: points
+    ignorance: float = 1.0
+    spreads: np.ndarray | float = 1.0  # of impostors against each person, over what the model expects
 
 
 class EncoderMatcher:
@@ -43,19 +65,9 @@ class EncoderMatcher:
         earlier: "EncoderMatcher | None" = None,
     ) -> None:
         self._model, self._site = model, site
-        walks = sorted(walks, key=lambda each: each[0])
-        owners = np.repeat([owner for owner, _ in walks], [len(template.views_deg) for _, template in walks])
-        self.people, self._starts, self._counts = np.unique(owners, return_index=True, return_counts=True)
-        self._views_deg = np.concatenate([template.views_deg for _, template in walks])
-        self._bins = np.rint(folded(self._views_deg) / VIEW_STEP_DEG).astype(int)
-        log_periods = np.log(np.concatenate([template.periods_s for _, template in walks]))
-        self._log_periods = np.add.reduceat(log_periods, self._starts) / self._counts
-        self._templates = [template for _, template in walks]
-        self._points = self._points_after(earlier)
-        self._cohort = np.unique(np.linspace(0, len(self.people) - 1, _COHORT).astype(int))
-        rows = np.arange(len(owners))
-        membership = csr_array((np.ones(len(rows), np.float32), rows, np.append(self._starts, len(rows))))
-        self._means = unit(membership @ self._points)
+        self._enrolled: EnrolledPoints = EnrolledPoints(model, walks, earlier._enrolled if earlier else None)
+        self.people, self._mean_lengths = self._enrolled.people, np.linalg.norm(self._enrolled.means, axis=1)
+        self._cohort = np.unique(np.linspace(0, len(self.people) - 1, MAX_SCORED_PEOPLE).astype(int))
 
     @staticmethod
     def template_of(model: Model, probe: Probe) -> EncoderTemplate | None:
@@ -68,99 +80,189 @@ class EncoderMatcher:
             embeddings=np.array([row.embedding for row in rows], np.float16),
             views_deg=np.array([row.view_deg for row in rows], np.float32),
             periods_s=np.array([row.period_s for row in rows], np.float32),
+            scene=cycles[-1].scene,
         )
 
-    def evidence(self, probe: Probe) -> np.ndarray | None:
+    @staticmethod
+    def probe_from(model: Model, template: EncoderTemplate) -> Probe:
+        rows = zip(template.embeddings, template.views_deg.tolist(), template.periods_s.tolist(), strict=True)
+        return Probe(
+            [
+                Description(
+                    embedding.astype(np.float32), np.empty(0), view_deg, period_s, scene=template.scene
+                )
+                for embedding, view_deg, period_s in rows
+            ]
+        )
+
+    def evidence(self, probe: Probe, without: int | None = None) -> list[Evidence]:
         if not probe.cycles:
-            return None
+            return []
         walk = summary_of(probe.cycles)
-        whitening = self._site.whitening(walk.scene, walk.view_deg)
-        distrust = self._distrust(walk, whitening) if whitening else 1.0
-        shares = ((1 - distrust, whitening), (distrust, None))
-        return np.sum([share * self._z_scores(walk, each) for share, each in shares if share], axis=0)
-
-    def scores(self, walk: Summary, whitening: Whitening | None) -> Scores:
-        """Of the walk's point x, (D,), against each person's rows y, (rows, D), and their view-weighted mean m.
-
-        near  = (L(x, m) + max L(x, y)) / 2      centred and whitened, with L the likeness
-        far   = L(x, m)                          only centred, and with a softer maximum
-        score = n near + (1 - n) far + cadence   n falls from 1 to 0 as their nearest view gets further
-        """
-        point = self._model.point_of(walk)
-        point = point - whitening.mean if whitening else point
-        chosen = self._worth_scoring(point, whitening)
-        counts = self._counts[chosen]
-        starts = np.cumsum(counts) - counts
-        rows = np.arange(counts.sum()) + np.repeat(self._starts[chosen] - starts, counts)
-        points, views_deg = self._points[rows], self._views_deg[rows]
-        if whitening:
-            points = points - self._site_means(walk.scene, self._bins[rows])
-
-        gaps_deg = off_axis(views_deg) - off_axis(walk.view_deg)
-        weights = (np.exp(-0.5 * (gaps_deg / _VIEW_WIDTH_DEG) ** 2) + _OTHER_VIEW_WEIGHT).astype(np.float32)
-        means = np.add.reduceat(points * weights[:, None], starts)
-        # Whitening sharpens what one view shows, and drowns the little that all views share.
-        least_gaps_deg = np.minimum.reduceat(np.abs(folded(views_deg) - folded(walk.view_deg)), starts)
-        nearness = np.interp(least_gaps_deg, _NEAR_AND_FAR_DEG, (1, 0))
-        scored = np.zeros(len(chosen))
-        if nearness.min() < 1:
-            scored += (1 - nearness) * likeness(point, means, _FAR_SHARPNESS)
-        if nearness.max() > 0:
-            if whitening:
-                point, means, points = map(whitening.whitened, (point, means, points))
-            to_means = likeness(point, means)
-            to_nearest = np.maximum.reduceat(likeness(point, points), starts)
-            scored += nearness * (to_means + _NEAREST_WALK_SHARE * (to_nearest - to_means))
-        # Cadence is the same from every side. Its cost is bounded, as anybody may hurry.
-        strays = (self._log_periods[chosen] - np.log(walk.period_s)) / _CADENCE_SPREAD
-        scored += _CADENCE_WEIGHT * np.log(
-            _OTHER_PACE_SHARE + (1 - _OTHER_PACE_SHARE) * np.exp(-0.5 * strays**2)
-        )
-
-        own = np.full(len(self.people), scored.min())
-        own[chosen] = scored
-        cohort = own[self._cohort[self._cohort != own.argmax()]]
-        return Scores(own, cohort, whitening.ignorance if whitening else 1.0)
-
-    def _z_scores(self, walk: Summary, whitening: Whitening | None) -> np.ndarray:
-        calibration, scores = self._model.calibration, self.scores(walk, whitening)
-        return calibration.learnt.toward(calibration.blind, scores.ignorance).z_of(scores.own, scores.cohort)
-
-    def _distrust(self, walk: Summary, whitening: Whitening) -> float:
-        """By some of the enrolled walks from its view, or else by the probe alone."""
-        point = self._model.point_of(walk)
-        near = np.flatnonzero(np.abs(folded(self._views_deg) - folded(walk.view_deg)) < _NEAR_AND_FAR_DEG[1])
-        return whitening.distrust(
-            point, self._points[near[:: len(near) // _COHORT + 1]] if len(near) else point
-        )
-
-    def _rows(self) -> list[tuple[int, int]]:
-        """Which template each row is of, and its place there."""
-        return [(id(each), place) for each in self._templates for place in range(len(each.views_deg))]
-
-    def _points_after(self, earlier: "EncoderMatcher | None") -> np.ndarray:
-        known = {row: number for number, row in enumerate(earlier._rows())} if earlier else {}
-        sources = np.array([known.get(row, -1) for row in self._rows()])
-        embeddings = [row for each in self._templates for row in each.embeddings]
-        points = (
-            earlier._points[sources] if earlier else np.empty((len(sources), len(embeddings[0])), np.float32)
-        )
-        new = np.flatnonzero(sources < 0)
-        for first in range(0, len(new), _ROWS_AT_ONCE):
-            rows = new[first : first + _ROWS_AT_ONCE]
-            points[rows] = self._model.prior.points_of(
-                np.array([embeddings[row] for row in rows]), self._views_deg[rows]
+        point, whitening = self._model.point_of(walk), self._site.whitening(walk.scene, walk.view_deg)
+        people = self._worth_scoring(point, whitening)
+        rows = self._enrolled.rows_of(people[self.people[people] != without])
+        is_close = self._are_close(rows, walk)
+        return [
+            compare(walk, point, self._part(own, walk), whitening)
+            for own, compare in (
+                (rows[is_close], self._close_evidence),
+                (rows[~is_close], self._distant_evidence),
             )
-        return points
+            if len(own)
+        ]
+
+    def scores(self, walk: Summary, whitening: Whitening | None) -> np.ndarray:
+        """(people,), before any calibration, with every enrolled walk taken as close."""
+        part, point = self._part(np.arange(len(self._enrolled.points)), walk), self._model.point_of(walk)
+        space = (
+            self._whitened(walk, point, part, whitening)
+            if whitening
+            else _Space(point, self._enrolled.points)
+        )
+        return self._scores(walk, part, space)
+
+    def _close_evidence(
+        self, walk: Summary, point: np.ndarray, part: _Part, whitening: Whitening | None
+    ) -> Evidence:
+        """A pool is used only as far as it fits these walks."""
+        points = self._enrolled.points[part.rows]
+        blind = _Space(point, points)
+        if whitening is None or (whitening.only_centres and not self._is_blind_too_cautious(walk.scene)):
+            return self._evidence(walk, part, "blind", [(1.0, blind)])
+        near = points[:: len(points) // MAX_SCORED_PEOPLE + 1] if part.nearness else point
+        distrust, comparison = whitening.distrust(point, near), self._comparison(part, whitening)
+        learnt = (self._centred if whitening.only_centres else self._whitened)(walk, point, part, whitening)
+        spaces = [(1 - distrust, learnt), (distrust, blind)]
+        return self._evidence(walk, part, "blind" if distrust > 0.5 else comparison, spaces)
+
+    def _distant_evidence(
+        self, walk: Summary, point: np.ndarray, part: _Part, whitening: Whitening | None
+    ) -> Evidence:
+        """Until the probe's camera has a mean, the enrolled walks are moved there by what lessons have shown."""
+        enrolled, comparison = self._enrolled, self._comparison(part, whitening)
+        if whitening and whitening.knows_mean:
+            space, comparison = (
+                self._centred(walk, point, part, whitening),
+                "centred" if part.nearness > 0.5 else "far",
+            )
+            if not whitening.only_centres:
+                space = space._replace(whitened=partial(whitening.spread.whitened, gain=_DISTANT_GAIN))
+        else:
+            scenes = enrolled.scenes[part.rows].tolist()
+            offsets = np.array([enrolled.offset(scene or walk.scene, walk.scene) for scene in scenes])
+            space = _Space(point, enrolled.points[part.rows] + offsets)
+        return self._evidence(walk, part, comparison, [(1.0, space)])._replace(is_distant=True)
+
+    def _is_blind_too_cautious(self, scene: str) -> bool:
+        """At its own camera, centring alone gains little. It pays only where the model's scale is far too wide."""
+        blind = self._site.latest_scores(ScoresKey("encoder", camera_of(scene), "blind"))
+        return 0 < blind.inner_scale < _NARROW_BLIND_SCALE
+
+    def _comparison(self, part: _Part, whitening: Whitening | None) -> Comparison:
+        if not (whitening and whitening.knows_mean):
+            return "blind"
+        if part.nearness <= 0.5:
+            return "far"
+        return "centred" if whitening.only_centres else "whitened"
+
+    def _whitened(self, walk: Summary, point: np.ndarray, part: _Part, whitening: Whitening) -> _Space:
+        """Each enrolled walk is centred as a passer-by from its own view would be."""
+        bins_deg, places = np.unique(self._enrolled.bins_deg[part.rows], return_inverse=True)
+        centres = np.array(
+            [(self._site.whitening(walk.scene, each) or whitening).mean for each in bins_deg.tolist()]
+        )
+        spread, pooled = self._enrolled.sparing_the_pooled(whitening)
+        spreads = np.where(np.isin(part.people, pooled), _POOLED_SPREAD, 1.0)
+        points = self._enrolled.points[part.rows] - centres[places]
+        return _Space(point - whitening.mean, points, spread.whitened, whitening.ignorance, spreads)
+
+    def _centred(self, walk: Summary, point: np.ndarray, part: _Part, whitening: Whitening) -> _Space:
+        """Each enrolled walk is centred by its own camera: by its strangers, or else by everybody enrolled there."""
+        enrolled = self._enrolled
+        places = list(
+            zip(enrolled.scenes[part.rows].tolist(), enrolled.bins_deg[part.rows].tolist(), strict=True)
+        )
+        centres = {}
+        for scene, bin_deg in set(places):
+            own = self._site.whitening(scene or walk.scene, bin_deg) or whitening
+            crowd, people = enrolled.crowd_at(scene, bin_deg)
+            trust = (
+                own.ignorance * (people - 1) / (people + 1)
+            )  # the mean of a few is largely their own traits
+            centres[scene, bin_deg] = own.mean + np.float32(trust) * (crowd - own.mean)
+        points = enrolled.points[part.rows] - np.array([centres[place] for place in places])
+        return _Space(
+            point - whitening.mean, points, ignorance=0.0, spreads=1 + part.nearness * (CENTRED_SPREAD - 1)
+        )
+
+    def _evidence(
+        self, walk: Summary, part: _Part, comparison: Comparison, spaces: list[tuple[float, _Space]]
+    ) -> Evidence:
+        """Each space comes with its share."""
+        calibration, is_sampled = self._model.calibration, np.isin(part.people, self._cohort)
+        z_scores = np.full(len(self.people), np.nan)
+        z_scores[part.people] = 0
+        for share, space in (each for each in spaces if each[0]):
+            scores = self._scores(walk, part, space)
+            cohort = scores[is_sampled & (np.arange(len(scores)) != scores.argmax())]
+            impostors = calibration.learnt.toward(calibration.blind, space.ignorance)
+            z_scores[part.people] += share * impostors.z_of(scores, cohort) / space.spreads
+        return Evidence(comparison, z_scores, part.people[is_sampled])
+
+    def _scores(self, walk: Summary, part: _Part, space: _Space) -> np.ndarray:
+        """Of the probe's point x, (D,), against each person's rows y, (rows, D), and their view-weighted mean m.
+
+        near  = (L(x, m) + max L(x, y)) / 2      with L the likeness, after whitening
+        far   = L(x, m)                          softer, and whitened by how one person's walks differ
+        score = n near + (1 - n) far + cadence   with n the part's nearness
+        """
+        enrolled, scores = self._enrolled, np.zeros(len(part.people))
+        gaps_deg = off_axis(enrolled.views_deg[part.rows]) - off_axis(walk.view_deg)
+        weights = (np.exp(-0.5 * (gaps_deg / _VIEW_WIDTH_DEG) ** 2) + _OTHER_VIEW_WEIGHT).astype(np.float32)
+        means = np.add.reduceat(space.points * weights[:, None], part.starts)
+        # Whitening by passers-by sharpens what one view shows, and drowns the little that all views share.
+        if part.nearness < 1:
+            probe, far_means = (
+                enrolled.own_spread.whitened(each, _FAR_GAIN) for each in (space.probe, means)
+            )
+            scores += (1 - part.nearness) * likeness(probe, far_means, _FAR_SHARPNESS)
+        if part.nearness > 0:
+            probe, means, points = map(space.whitened, (space.probe, means, space.points))
+            to_means, to_nearest = (
+                likeness(probe, means),
+                np.maximum.reduceat(likeness(probe, points), part.starts),
+            )
+            scores += part.nearness * (to_means + _NEAREST_WALK_SHARE * (to_nearest - to_means))
+        # Cadence is the same from every side. Its cost is bounded, as anybody may hurry.
+        strays = (enrolled.log_periods[part.people] - np.log(walk.period_s)) / _CADENCE_SPREAD
+        chances = _OTHER_PACE_SHARE + (1 - _OTHER_PACE_SHARE) * np.exp(-0.5 * strays**2)
+        return scores + _CADENCE_WEIGHT * np.log(chances)
+
+    def _are_close(self, rows: np.ndarray, walk: Summary) -> np.ndarray:
+        """At the probe's camera, of somebody who is enrolled there from as near a view as anybody.
+
+        A walk whose camera is not known is taken to be from the same one.
+        """
+        scenes, owners = self._enrolled.scenes[rows], self._enrolled.owners[rows]
+        is_here = (scenes == walk.scene) | (scenes == "") | (not is_known(walk.scene))
+        gaps_deg = np.where(is_here, self._gaps_deg(rows, walk), np.inf)
+        return is_here & np.isin(
+            owners, owners[gaps_deg < gaps_deg.min(initial=np.inf) + _CLEARLY_FURTHER_DEG]
+        )
+
+    def _part(self, rows: np.ndarray, walk: Summary) -> _Part:
+        """Its people share one nearness. Their own would differ by chance, and so would the level of their scores."""
+        people, starts = np.unique(self._enrolled.owners[rows], return_index=True)
+        gap_deg = np.median(np.minimum.reduceat(self._gaps_deg(rows, walk), starts))
+        return _Part(rows, people, starts, float(np.interp(gap_deg, _NEAR_AND_FAR_DEG, (1, 0))))
+
+    def _gaps_deg(self, rows: np.ndarray, walk: Summary) -> np.ndarray:
+        return np.abs(folded(self._enrolled.views_deg[rows]) - folded(walk.view_deg))
 
     def _worth_scoring(self, point: np.ndarray, whitening: Whitening | None) -> np.ndarray:
         if len(self.people) <= len(self._cohort):
             return self._cohort
-        rough = self._means @ (whitening.whitened(point) if whitening else point)
+        probe = whitening.spread.whitened(point - whitening.mean) if whitening else point
+        rough = self._enrolled.means @ probe / self._mean_lengths
         return np.union1d(self._cohort, np.argpartition(-rough, _SHORTLIST)[:_SHORTLIST])
-
-    def _site_means(self, scene: str, bins: np.ndarray) -> np.ndarray:
-        """An enrolled walk is centred as a passer-by from its own view would be."""
-        present, places = np.unique(bins, return_inverse=True)
-        whitenings = [self._site.whitening(scene, VIEW_STEP_DEG * each) for each in present.tolist()]
-        return np.array([each.mean for each in whitenings if each])[places]

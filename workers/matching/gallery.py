@@ -3,16 +3,26 @@
 import decimal
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri
+from scipy.special import log_ndtr, ndtri, ndtri_exp
 
 from gaitid.workers.bus.events import CORRECTED, TOO_CLOSE, TOO_WEAK, Candidate, Withheld
-from gaitid.workers.matching.site import SiteStatistics
-from gaitid.workers.matching.templater import Matcher, Templater
+from gaitid.workers.matching.encoder_matcher import MAX_SCORED_PEOPLE
+from gaitid.workers.matching.impostors import (
+    MIN_STANDOUT_PEOPLE,
+    Evidence,
+    ImpostorSums,
+    Scale,
+    estimated_scales,
+    scale_of,
+)
+from gaitid.workers.matching.site import ScoresKey, SiteStatistics
+from gaitid.workers.matching.templater import MATCHERS, Matcher, Templater
 from gaitid.workers.matching.templates import Probe, Templates
 
 MAX_CANDIDATES = 5
@@ -21,6 +31,8 @@ SENSORS = ("silhouette", "head")
 # How far an impostor's z-scores agree: from two cameras that see the same body, and from body and head.
 _CAMERAS_CORRELATION, _SENSORS_CORRELATION = 0.6, 0.2
 _MATCHERS_CORRELATION = 1.0  # on the same cycles, so the safe assumption is that they agree wholly
+_CHANCES_OF_TWO_PARTS = 1.5  # of a false name, against somebody who has both close and distant walks
+_CROSS_WALKS = 48
 _SCORE_DIGITS = decimal.Context(5, decimal.ROUND_DOWN)  # so that no score is shown as enough when it is not
 
 EnrolledWalk = tuple[str, Templates]  # with its person's id
@@ -32,6 +44,14 @@ class CounterExample(NamedTuple):
     person: str
     lesson_id: int  # the same for one walker's body and head
     templates: Templates
+
+
+class RawEvidence(NamedTuple):
+    """One matcher's, before the site's scale."""
+
+    key: ScoresKey
+    people: np.ndarray  # their numbers
+    evidence: Evidence
 
 
 @dataclass
@@ -101,11 +121,58 @@ class Gallery:
         ]
         return np.concatenate([np.empty(0), *own])
 
+    def raw_evidence(self, probe: Probe, matchers: Collection[str] = MATCHERS) -> Iterator[RawEvidence]:
+        for name, matcher in self._matchers.items():
+            for evidence in matcher.evidence(probe) if name in matchers else ():
+                yield RawEvidence(ScoresKey(name, probe.camera, evidence.case), matcher.people, evidence)
+
+    def cross_evidence(self, name: str, most_walks: int) -> Iterator[tuple[int, Evidence]]:
+        """Some of a matcher's enrolled walks, each with its person's number, against everybody else."""
+        matcher, owned = self._matchers[name], self._owned[name]
+        for number, template in owned[:: math.ceil(len(owned) / most_walks)]:
+            for evidence in matcher.evidence(matcher.probe_from(self.model, template), without=number):
+                yield number, evidence
+
+    @cached_property
+    def cross_sums(self) -> dict[str, ImpostorSums]:
+        """By matcher: what the enrolled score against each other. It takes as long as some dozens of decisions."""
+        sums = dict.fromkeys(self._matchers, ImpostorSums())
+        for name in sums:
+            for _, evidence in self.cross_evidence(name, _CROSS_WALKS):
+                sums[name] += ImpostorSums.of(evidence.z_scores[evidence.sample])
+        return sums
+
+    @property
+    def matchers(self) -> Collection[str]:
+        """Those that somebody has a template for."""
+        return self._matchers.keys()
+
+    def people_of(self, matcher: str) -> np.ndarray:
+        """The numbers of those who have its templates."""
+        return self._matchers[matcher].people
+
+    def scale(self, key: ScoresKey) -> Scale:
+        people = len(self.people_of(key.matcher))
+        return scale_of(key.case, people, self.cross_sums[key.matcher], self.site.latest_scores(key))
+
+    def stranger_rates(self, key: ScoresKey, sums: ImpostorSums) -> np.ndarray:
+        """The share of strangers' walks named where these are the impostor scores, and a 95% interval: (3,)."""
+        people, scale = len(self.people_of(key.matcher)), self.scale(key)
+        needed = estimated_scales(key.case, people, self.cross_sums[key.matcher], sums)
+        return -np.expm1(people * log_ndtr((self.threshold(people) + scale.margin_z) * scale.factor / needed))
+
+    def threshold(self, chances: float) -> float:
+        """The z-score that a name needs."""
+        return float(ndtri((1 - self._false_name_rate) ** (1 / chances)))
+
     def evidence_by_matcher(self, probes: Sequence[Probe]) -> dict[str, np.ndarray]:
         """(people,) z-scores from one probe for each camera. NaN for whoever has no template of that matcher."""
         evidence = {}
         for name, matcher in self._matchers.items():
-            if by_camera := [each for each in map(matcher.evidence, probes) if each is not None]:
+            by_camera = [
+                self._calibrated(parts) for each in probes if (parts := list(self.raw_evidence(each, [name])))
+            ]
+            if by_camera:
                 evidence[name] = np.full(len(self.people), np.nan)
                 evidence[name][matcher.people] = _combined(np.array(by_camera), _CAMERAS_CORRELATION)
         return evidence
@@ -125,6 +192,21 @@ class Gallery:
             return None
         z_score = _combined(self.evidence(probes), _SENSORS_CORRELATION)[self._numbers[person]]
         return float(z_score) if np.isfinite(z_score) else None
+
+    def lead_of(self, person: str, probes: Sequence[Probe]) -> float:
+        """Over the other people, in their standard deviations, and so whatever the scale.
+
+        Against few, it is the z-score itself. It is 0 unless the person ranks first.
+        """
+        total = _combined(self.evidence(probes), _SENSORS_CORRELATION)
+        if person not in self._numbers or not total[self._numbers[person]] >= np.nanmax(
+            total, initial=-np.inf
+        ):
+            return 0.0
+        own, others = total[self._numbers[person]], np.sort(total[np.isfinite(total)])[:-1]
+        if not MIN_STANDOUT_PEOPLE <= len(others) + 1 <= MAX_SCORED_PEOPLE:
+            return float(own)
+        return float((own - others.mean()) / others.std(ddof=1))
 
     def match(self, probes: Sequence[Probe], looks: float = 1, excluding: str | None = None) -> Match:
         """A name needs a score, Phi(z)^(people x looks), of 1 - false_name_rate.
@@ -147,7 +229,7 @@ class Gallery:
             evidence=float(best),
             sensor_scores={sensor: _score(z, chances) for sensor, z in own if np.isfinite(z)},
         )
-        if best >= ndtri((1 - self._false_name_rate) ** (1 / chances)):
+        if best >= self.threshold(chances):
             if len(ranked) > 1 and best - total[ranked[1]] < MIN_LEAD:
                 match.withheld = TOO_CLOSE
             elif self.is_corrected(self.people[ranked[0]], probes):
@@ -162,6 +244,13 @@ class Gallery:
             return False
         by_sensor = self._contests[person].evidence(probes)
         return bool((np.nansum(by_sensor[:, 1:] - by_sensor[:, :1], axis=0) > 0).any())
+
+    def _calibrated(self, parts: list[RawEvidence]) -> np.ndarray:
+        """Each person's best part. Whoever was not worth scoring gets the lowest of the rest."""
+        z_scores = np.array([self.scale(each.key).applied(each.evidence.z_scores) for each in parts])
+        best, chances = np.fmax.reduce(z_scores), np.isfinite(z_scores).sum(axis=0)
+        best[chances > 1] = ndtri_exp(_CHANCES_OF_TWO_PARTS * log_ndtr(best[chances > 1]))
+        return np.where(chances, best, np.nanmin(best))
 
 
 def _combined(z_scores: np.ndarray, correlation: float) -> np.ndarray:

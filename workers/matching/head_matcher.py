@@ -8,6 +8,7 @@ from scipy.special import ndtri_exp
 
 from gaitid.workers.bus.messages import Stride
 from gaitid.workers.capture.settings import Sensor
+from gaitid.workers.matching.impostors import Evidence
 from gaitid.workers.matching.model import Model
 from gaitid.workers.matching.templates import HeadTemplate, Probe
 from gaitid.workers.vision.head.features import HeadFeatures, features_of
@@ -47,9 +48,12 @@ _SPREADS = {
     "lopsided_bob_phase": Spread(0, 0.55, 0.6, 0, 0.7),
 }
 _USUAL, _BETWEEN, _WITHIN, _PACE, _TURN = np.array(list(_SPREADS.values())).T
-_PRIOR_WALKS, _PRIOR_PEOPLE = 25, 15  # how much the table weighs against the site's own walks
-_TAIL_DEGREES = 20.0  # real walks stray further than a Gaussian allows
-_SHOES_MM = 4.0
+# How much the table weighs against the site's own walks: for each feature's size, for how they go together, and so on.
+_PRIOR_WALKS_FOR_SIZES, _PRIOR_WALKS, _PRIOR_PEOPLE, _PRIOR_PEOPLE_FOR_CENTRE = 3, 60, 5, 0.2
+# Markov's bound is this loose on real heads, once the site's walks have shown how one person's differ; and before.
+_SLACK_Z, _FIRST_SLACK_Z = 1.18, 0.5
+_TAIL_DEGREES = 40.0  # real walks stray further than a Gaussian allows
+_SHOES_MM = 2.5
 _LEAST_RATIO = -30.0
 _SVM_WEIGHT = 1.0
 _MAX_TUNING_PEOPLE = 12
@@ -81,13 +85,18 @@ class HeadMatcher:
         self._means = np.zeros((len(self.people), len(_USUAL)))
         np.add.at(self._means, self._owners, walks / self._counts[self._owners, None])
         strays = walks - self._means[self._owners]
-        usual_within = np.diag(_WITHIN**2) + np.outer(_PACE, _PACE)
-        self._within = (_PRIOR_WALKS * usual_within + strays.T @ strays) / (
-            _PRIOR_WALKS + len(walks) - len(self.people)
+        usual_within, repeats = np.diag(_WITHIN**2) + np.outer(_PACE, _PACE), len(walks) - len(self.people)
+        trust = repeats / (repeats + _PRIOR_WALKS_FOR_SIZES)
+        # Each tracker has its own noise, so the table's is first scaled to it, feature by feature.
+        sizes = np.sqrt(
+            1 - trust + trust * np.sum(strays**2, axis=0) / max(repeats, 1) / usual_within.diagonal()
         )
+        usual_within *= np.outer(sizes, sizes)
+        self._within = (_PRIOR_WALKS * usual_within + strays.T @ strays) / (_PRIOR_WALKS + repeats)
+        self._slack_z = _FIRST_SLACK_Z + trust * (_SLACK_Z - _FIRST_SLACK_Z) if model else 0.0
         self._within[0, 0] += _SHOES_MM**2  # enrolment walks are mostly of one day
         # Strangers resemble the people at the site: its floor, its tracker and its population shift them all.
-        self._centre = self._means.sum(axis=0) / (len(self.people) + 1)
+        self._centre = self._means.sum(axis=0) / (len(self.people) + _PRIOR_PEOPLE_FOR_CENTRE)
         apart = self._means - self._centre
         self._between = (_PRIOR_PEOPLE * np.diag(_BETWEEN**2) + apart.T @ apart) / (
             _PRIOR_PEOPLE + len(self.people)
@@ -100,14 +109,22 @@ class HeadMatcher:
     def template_of(model: Model, probe: Probe) -> HeadTemplate | None:
         return probe.head
 
-    def evidence(self, probe: Probe) -> np.ndarray | None:
-        if probe.head is None:
-            return None
+    @staticmethod
+    def probe_from(model: Model, template: HeadTemplate) -> Probe:
+        return Probe(head=template)
+
+    def evidence(self, probe: Probe, without: int | None = None) -> list[Evidence]:
+        is_other = self.people != without
+        if probe.head is None or not is_other.any():
+            return []
         ratios, turning = self._ratios(probe.head)
         walk = (probe.head.features - _USUAL) @ self._whitener
-        ratios = self._reranked(ratios, walk, _SVM_WEIGHT / (1 + 4 * turning))
+        ratios = self._reranked(np.where(is_other, ratios, -np.inf), walk, _SVM_WEIGHT / (1 + 4 * turning))
         # An impostor reaches a likelihood ratio R at most once in R tries (Markov's inequality).
-        return -ndtri_exp(-np.logaddexp(0, np.maximum(ratios - self._offset, _LEAST_RATIO)))
+        bounds = -ndtri_exp(-np.logaddexp(0, np.maximum(ratios - self._offset, _LEAST_RATIO)))
+        return [
+            Evidence("blind", np.where(is_other, bounds + self._slack_z, np.nan), np.flatnonzero(is_other))
+        ]
 
     def _ratios(self, head: HeadTemplate) -> tuple[np.ndarray, float]:
         """(people,) log likelihood ratios against the crowd, and how sharply the walk turns.
@@ -117,7 +134,7 @@ class HeadMatcher:
         """
         walk, strides, turn_deg = head.features - _USUAL, head.strides, head.turn_deg
         turning = (max(turn_deg - 6, 0) / 30) ** 2
-        noise = self._within * (0.7 + 0.6 / strides) + np.diag(turning * _TURN**2)
+        noise = self._within * (0.9 + 0.2 / strides) + np.diag(turning * _TURN**2)
         ratios = np.empty(len(self.people))
         for count in np.unique(np.minimum(self._counts, 8)):
             # With few walks, a person's true mean is uncertain and probably nearer the crowd's.

@@ -5,6 +5,7 @@ many people that no one of them can be read back from it.
 """
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -27,6 +28,8 @@ MIN_WALKERS = 8
 REMEMBERED_S = 86_400.0  # the longest that a walker is held in memory
 _MAX_OUTFITS, _MAX_WALKS_EACH = 64, 12  # in one batch
 _MAX_WEIGHT_WALKERS = 150.0  # of all that came before a batch, so that the statistics follow slow change
+_ENROLLED_SHARE = 0.33  # of walks stand out, at a camera that the enrolled use; a fifth of strangers' do
+_USUAL_VARIANCE = 0.6  # of walkers' points, for a pool that has no spread
 _CHANGED_SCENE = 4.0  # a batch whose mean is off by so many times its expected square is from another scene
 
 Key = tuple[str, int]  # a scene and a view
@@ -55,14 +58,26 @@ def count_people(points: np.ndarray, views_deg: np.ndarray, cycle_counts: np.nda
     return int(fcluster(tree, 1 - _SAME_PERSON, "distance").max())
 
 
+class Guess(NamedTuple):
+    """What the gallery made of a walk."""
+
+    is_stranger: bool = True  # or else they may be enrolled, and would erase what sets the enrolled apart
+    nearest: str | None = None  # of the enrolled people
+    is_sure: bool = False  # they were named so, or that person stood out from the rest
+
+
+_STRANGER = Guess()
+
+
 @dataclass
 class _Outfit:
     """Walks that look alike."""
 
     goes_right: bool
     view_deg: float  # folded
-    cycle_count: int
+    cycle_count: int = 0
     points: list[np.ndarray] = field(default_factory=list)
+    guesses: list[Guess] = field(default_factory=list)
 
     @property
     def mean(self) -> np.ndarray:
@@ -80,6 +95,16 @@ class _Batch:
     waiting_people: int = 0  # among the rest
 
 
+def _enrolled_among(outfits: list[_Outfit]) -> int:
+    """How many enrolled people they show. Strangers' walks stand out as somebody too, but far fewer of them."""
+    guesses = [guess for each in outfits for guess in each.guesses]
+    sure = [each.nearest for each in guesses if each.is_sure]
+    if len(sure) < _ENROLLED_SHARE * len(guesses):
+        return 0
+    # Most of the other guesses are then right too, so each counts for a half.
+    return (len(set(sure)) + len({each.nearest for each in guesses})) // 2
+
+
 def _people_in(outfits: list[_Outfit]) -> int:
     """One person going each way may look like two, so each way is counted apart."""
     ways = ([each for each in outfits if each.goes_right == way] for way in (False, True))
@@ -94,30 +119,44 @@ def _people_in(outfits: list[_Outfit]) -> int:
 
 
 class Learner:
+    """Strangers give a camera its mean and its spread. Until enough have passed, everybody gives it a mean."""
+
     def __init__(self, model: Model, statistics: SiteStatistics) -> None:
         self._model, self.statistics = model, statistics
-        self._batches: dict[Key, _Batch] = {}
+        self._batches: dict[tuple[Key, bool], _Batch] = {}  # and whether it is of strangers alone
 
-    def add(self, walk: Summary, time_s: float) -> list[Pool]:
+    def add(self, walk: Summary, time_s: float, guess: Guess = _STRANGER) -> list[Pool]:
         """Returns the pools that changed, which they do each time that enough new walkers have passed."""
         key, point = (walk.scene, view_bin(walk.view_deg)), self._model.point_of(walk)
-        batch = self._batches.setdefault(key, _Batch(time_s, self.statistics.pools.get(key)))
-        outfit = self._likest(point, batch.outfits)
-        if outfit:
-            outfit.points += [point.astype(np.float16)][: _MAX_WALKS_EACH - len(outfit.points)]
-            outfit.cycle_count += walk.cycle_count
-            return []
-        if len(batch.outfits) == 2 * _MAX_OUTFITS:  # of too few people to pool
-            del batch.outfits[batch.pooled]
-        goes_right = walk.view_deg % 360 > 180 and 0 < key[1] < 180
-        view_deg = float(folded(walk.view_deg))
-        batch.outfits.append(_Outfit(goes_right, view_deg, walk.cycle_count, [point.astype(np.float16)]))
-        batch.waiting_people = _people_in(batch.outfits[batch.pooled :])
-        return [self._pool(key)] if batch.waiting_people >= MIN_WALKERS else []
+        pools = []
+        for is_strangers in (True, False) if guess.is_stranger else (False,):
+            earlier = self.statistics.pools.get(key)
+            has_spread = earlier is not None and len(earlier.spread) > 0
+            batch = self._batches.setdefault(
+                (key, is_strangers), _Batch(time_s, earlier if has_spread == is_strangers else None)
+            )
+            is_new = self._join(batch, walk, point, guess)
+            waiting = batch.outfits[batch.pooled :]
+            if is_strangers or not has_spread:
+                people = _people_in(waiting) if is_new else batch.waiting_people
+                batch.waiting_people = people if is_strangers else max(people, _enrolled_among(waiting))
+                pools += [self._pool(key, is_strangers)] if batch.waiting_people >= MIN_WALKERS else []
+        return pools
+
+    def passes_like(self, walk: Summary) -> int:
+        """How many of today's walks at its camera were in this outfit, up to a dozen."""
+        batch = self._batches.get(((walk.scene, view_bin(walk.view_deg)), False))
+        outfit = batch and self._likest(self._model.point_of(walk), batch.outfits)
+        return len(outfit.points) if outfit else 0
 
     def flush(self) -> list[Pool]:
         """Pools the last few too. Only where no pool of this run was stored: the difference would be theirs."""
-        return [self._pool(key) for key, batch in list(self._batches.items()) if batch.pooled]
+        begun = [place for place, batch in self._batches.items() if batch.pooled]
+        return [
+            self._pool(key, is_strangers)
+            for key, is_strangers in begun
+            if is_strangers or not len(self.statistics.pools[key].spread)
+        ]
 
     def expire(self, now_s: float) -> None:
         self._batches = {
@@ -126,26 +165,42 @@ class Learner:
 
     def replace(self, pool: Pool) -> None:
         """By one that was learnt elsewhere."""
-        self._batches.pop((pool.scene, pool.view_deg), None)
+        self._batches = {
+            key: each for key, each in self._batches.items() if key[0] != (pool.scene, pool.view_deg)
+        }
         self.statistics.put(pool)
 
-    def forget(self, camera: str) -> list[str]:
-        """Returns the scenes that it had learnt or begun."""
-        scenes = {
-            scene for scene, _ in (*self._batches, *self.statistics.pools) if camera_of(scene) == camera
-        }
-        self._batches = {key: batch for key, batch in self._batches.items() if key[0] not in scenes}
-        self.statistics.forget(scenes)
-        return sorted(scenes)
+    def forget(self, camera: str) -> None:
+        self._batches = {key: each for key, each in self._batches.items() if camera_of(key[0][0]) != camera}
+        self.statistics.forget(camera)
 
     def progress(self) -> dict[str, tuple[int, int]]:
         """By camera, in its best view: how many walkers are pooled, and how many more wait in memory."""
         counts: dict[str, tuple[int, int]] = {}
-        for key in {*self._batches, *self.statistics.pools}:
-            pool, batch, camera = self.statistics.pools.get(key), self._batches.get(key), camera_of(key[0])
-            own = pool.different if pool else 0, batch.waiting_people if batch else 0
+        for key in {*(key for key, _ in self._batches), *self.statistics.pools}:
+            pool, camera = self.statistics.pools.get(key), camera_of(key[0])
+            waiting = [
+                self._batches[key, each].waiting_people
+                for each in (True, False)
+                if (key, each) in self._batches
+            ]
+            own = pool.different if pool else 0, max(waiting, default=0)
             counts[camera] = max(counts.get(camera, own), own)
         return counts
+
+    def _join(self, batch: _Batch, walk: Summary, point: np.ndarray, guess: Guess) -> bool:
+        """Returns whether its outfit is a new one."""
+        outfit = self._likest(point, batch.outfits)
+        if outfit is None:
+            if len(batch.outfits) == 2 * _MAX_OUTFITS:  # of too few people to pool
+                del batch.outfits[batch.pooled]
+            goes_right = walk.view_deg % 360 > 180 and 0 < view_bin(walk.view_deg) < 180
+            batch.outfits.append(outfit := _Outfit(goes_right, float(folded(walk.view_deg))))
+        outfit.cycle_count += walk.cycle_count
+        if len(outfit.points) < _MAX_WALKS_EACH:
+            outfit.points.append(point.astype(np.float16))
+            outfit.guesses.append(guess)
+        return len(outfit.points) == 1
 
     def _likest(self, point: np.ndarray, outfits: list[_Outfit]) -> _Outfit | None:
         if not outfits:
@@ -154,38 +209,37 @@ class Learner:
         is_alike = likenesses.max() > self._model.calibration.same_outfit
         return outfits[likenesses.argmax()] if is_alike else None
 
-    def _pool(self, key: Key) -> Pool:
-        batch, earlier = self._batches[key], self._batches[key].earlier
-        pool = pooled(key, [np.array(each.points, np.float32) for each in batch.outfits])
-        pool.different = max(_people_in(batch.outfits), MIN_WALKERS)
-        if earlier and not _is_another_scene(earlier, pool):
+    def _pool(self, key: Key, is_strangers: bool) -> Pool:
+        batch = self._batches[key, is_strangers]
+        pool = pooled(key, [np.array(each.points, np.float32) for each in batch.outfits], is_strangers)
+        pool.different = max(_people_in(batch.outfits), _enrolled_among(batch.outfits), MIN_WALKERS)
+        if (earlier := batch.earlier) and not _is_another_scene(earlier, pool):
             weights = [min(earlier.walkers, _MAX_WEIGHT_WALKERS), pool.walkers]
-            pool = Pool(
-                *key,
-                earlier.walkers + pool.walkers,
-                max(earlier.different, pool.different),
-                *merged([earlier, pool], weights),
-            )
+            different = max(earlier.different, pool.different)
+            pool = Pool(*key, earlier.walkers + pool.walkers, different, *merged([earlier, pool], weights))
         batch.pooled, batch.waiting_people = len(batch.outfits), 0
         if batch.pooled >= _MAX_OUTFITS:
-            del self._batches[key]
+            del self._batches[key, is_strangers]
+        if is_strangers and (key, False) in self._batches:
+            self._batches[key, False].waiting_people = 0
         self.statistics.put(pool)
         return pool
 
 
-def pooled(key: Key, walkers: list[np.ndarray]) -> Pool:
+def pooled(key: Key, walkers: list[np.ndarray], with_spread: bool = True) -> Pool:
     mean = np.mean([points.mean(axis=0) for points in walkers], axis=0)
     rows = np.concatenate(
         [(points - mean) / np.float32(np.sqrt(len(points) * len(walkers))) for points in walkers]
     )
     # With a direction for every walk, the walks would lie exactly in what is kept.
-    kept = min(MAX_DIRECTIONS, len(rows) // 2)
+    kept = min(MAX_DIRECTIONS, len(rows) // 2) if with_spread else 0
     return Pool(*key, len(walkers), len(walkers), mean, main_directions(rows, kept))
 
 
 def _is_another_scene(earlier: Pool, later: Pool) -> bool:
     """As when a camera was moved while the service was stopped."""
     expected = sum(
-        np.sum(pool.spread**2) / min(pool.walkers, _MAX_WEIGHT_WALKERS) for pool in (earlier, later)
+        (np.sum(pool.spread**2) or _USUAL_VARIANCE) / min(pool.walkers, _MAX_WEIGHT_WALKERS)
+        for pool in (earlier, later)
     )
     return bool(np.sum((earlier.mean - later.mean) ** 2) > _CHANGED_SCENE * expected)

@@ -1,22 +1,27 @@
-"""What a site's passers-by have taught: for each camera and view, their mean and the ways in which they differ.
+"""What a site's passers-by have taught: for each camera, its walkers' mean and spread, and its impostor scores.
 
 A walk is scored in the space that these whiten: with C their covariance, by (I + g C / trace C)^(-1/2). That takes out
 what the camera does to everybody, and weighs a rare trait above a common one.
 """
 
+import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
+from gaitid.workers.bus.messages import camera_of
+from gaitid.workers.common.durations import week_of
+from gaitid.workers.matching.impostors import ImpostorSums
 from gaitid.workers.vision.silhouette.view import folded
 
 VIEW_STEP_DEG = 30
 MAX_DIRECTIONS = 48
+GAIN = 75.0
 _VIEW_WIDTH_DEG = 22.0
-_GAIN = 75.0  # any more would erase those passers-by who are enrolled later
-# The site's other cameras and views together weigh as much as so many of a camera's own.
+# The site's other cameras and views together weigh as much as so many of a camera's own walkers.
 _BORROWED_WALKERS = 2.0
 _MAX_BORROWED_POOLS = 12
 _HALF_LEARNT_WALKERS = 4.0
@@ -24,7 +29,9 @@ _HALF_LEARNT_WALKERS = 4.0
 _PEOPLE_PER_DIFFERENT = 2.0
 # Pools that fit leave about 0.75 of what their mean alone should, and pools of another view or camera 1.3 or more.
 _MISFITS = (0.85, 1.15)
+_UNWHITENED_MISFITS = (1.1, 1.4)
 _PRIOR_WALKERS = 1.0  # the model's own mean weighs as much
+_FOLLOWED_WEEKS = 8  # the latest in which a camera had impostor scores
 
 
 class Pool(Struct):
@@ -35,18 +42,40 @@ class Pool(Struct):
     walkers: float  # in all; one who comes back on another day counts again
     different: int  # the most who were told apart in one day
     mean: np.ndarray
-    spread: np.ndarray  # rows whose outer products sum to the covariance
+    spread: (
+        np.ndarray
+    )  # rows whose outer products sum to the covariance. It has none until enough strangers have passed
+
+
+class Spread(NamedTuple):
+    """The main ways in which some points differ."""
+
+    directions: np.ndarray  # (K, D), orthonormal
+    shares: np.ndarray  # (K,), of the whole variance
+
+    @staticmethod
+    def of(rows: np.ndarray, variance: float | None = None) -> "Spread":
+        """The rows' outer products sum to the covariance. `variance` is the whole, if that is more than theirs."""
+        main = main_directions(rows)
+        variances = np.einsum("ij,ij->i", main, main) + np.float32(1e-12)
+        return Spread(main / np.sqrt(variances)[:, None], variances / np.float32(variance or variances.sum()))
+
+    def whitened(self, centred: np.ndarray, gain: float = GAIN) -> np.ndarray:
+        shrinks = 1 - 1 / np.sqrt(1 + gain * self.shares)
+        return centred - (centred @ self.directions.T * shrinks) @ self.directions
 
 
 class Whitening(NamedTuple):
     mean: np.ndarray
-    directions: np.ndarray
-    shrinks: np.ndarray
-    ignorance: float  # 1 where nothing is known of this camera's walkers from this view, falling toward 0
+    spread: Spread
+    ignorance: float  # of how this camera's walkers from this view differ: from 1 toward 0
+    knows_mean: bool  # from this camera's own walkers, and this view
     own_share: float  # of a pooled walker's squared length, what the mean does not account for
 
-    def whitened(self, centred: np.ndarray) -> np.ndarray:
-        return centred - (centred @ self.directions.T * self.shrinks) @ self.directions
+    @property
+    def only_centres(self) -> bool:
+        """Its own walkers have given it a mean, but no spread."""
+        return self.knows_mean and self.ignorance > 0.5
 
     def distrust(self, probe: np.ndarray, templates: np.ndarray) -> float:
         """From 0 to 1: how surely the pool is of other walkers than these. The points are not yet centred.
@@ -55,9 +84,20 @@ class Whitening(NamedTuple):
         walk, which would make strangers look like the enrolled. That takes an offset on both sides.
         """
         points = np.vstack([probe, templates])
-        left = np.sum(self.whitened(points - self.mean) ** 2, axis=1) / np.sum(points**2, axis=1)
-        misfit = min(left[0], np.median(left[1:])) / self.own_share
-        return float(np.interp(misfit, _MISFITS, (0, 1)))
+        lengths = np.sum(points**2, axis=1)
+        if self.only_centres or not len(self.spread.shares):
+            expected = np.maximum(lengths - self.mean @ self.mean, 1e-6)
+            misfits, bounds = np.sum((points - self.mean) ** 2, axis=1) / expected, _UNWHITENED_MISFITS
+        else:
+            left = np.sum(self.spread.whitened(points - self.mean) ** 2, axis=1)
+            misfits, bounds = left / lengths / self.own_share, _MISFITS
+        return float(np.interp(min(misfits[0], np.median(misfits[1:])), bounds, (0, 1)))
+
+
+class ScoresKey(NamedTuple):
+    matcher: str
+    camera: str
+    case: str
 
 
 def view_bin(view_deg: float) -> int:
@@ -70,56 +110,69 @@ def main_directions(rows: np.ndarray, count: int = MAX_DIRECTIONS) -> np.ndarray
 
 
 def merged(pools: Sequence[Pool], weights: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
-    """Their mean, and their spread about their own means."""
+    """Their mean, and the spread of those that have one, about their own means."""
     shares = np.array(weights, np.float32) / sum(weights)
-    rows = np.concatenate([np.sqrt(share) * pool.spread for share, pool in zip(shares, pools, strict=True)])
-    return shares @ np.array([pool.mean for pool in pools], np.float32), main_directions(rows)
+    spread_share = sum(share for share, pool in zip(shares, pools, strict=True) if len(pool.spread)) or 1
+    rows = [np.sqrt(share / spread_share) * pool.spread for share, pool in zip(shares, pools, strict=True)]
+    return shares @ np.array([pool.mean for pool in pools], np.float32), main_directions(np.concatenate(rows))
 
 
 class SiteStatistics:
+    """A gallery that is being fitted reads it from another thread."""
+
     def __init__(self, pools: Iterable[Pool] = ()) -> None:
         self.pools = {(pool.scene, pool.view_deg): pool for pool in pools}
+        self.scores: dict[ScoresKey, dict[str, ImpostorSums]] = defaultdict(dict)  # by week
         self._whitenings: dict[tuple[str, int], Whitening] = {}
 
     def put(self, pool: Pool) -> None:
-        self.pools[pool.scene, pool.view_deg] = pool
+        self.pools = self.pools | {(pool.scene, pool.view_deg): pool}
         # Other cameras only borrow from it, and can do without the news once they have walkers of their own.
         self._whitenings = {
-            key: each for key, each in self._whitenings.items() if key[0] != pool.scene and key in self.pools
+            key: each
+            for key, each in list(self._whitenings.items())
+            if key[0] != pool.scene and key in self.pools
         }
 
-    def forget(self, scenes: Iterable[str]) -> None:
-        gone = set(scenes)
-        self.pools = {key: pool for key, pool in self.pools.items() if pool.scene not in gone}
-        self._whitenings.clear()
+    def forget(self, camera: str) -> None:
+        self.pools = {key: pool for key, pool in self.pools.items() if camera_of(pool.scene) != camera}
+        self._whitenings = {}
+        for key in [key for key in self.scores if key.camera == camera]:
+            del self.scores[key]
+
+    def add_scores(self, key: ScoresKey, sums: ImpostorSums) -> str:
+        """Returns the week that they went to."""
+        week = week_of(time.time())
+        self.scores[key][week] = self.scores[key].get(week, ImpostorSums()) + sums
+        return week
+
+    def latest_scores(self, key: ScoresKey) -> ImpostorSums:
+        weeks = self.scores.get(key, {})
+        return sum((weeks[week] for week in sorted(weeks)[-_FOLLOWED_WEEKS:]), ImpostorSums())
 
     def whitening(self, scene: str, view_deg: float) -> Whitening | None:
         """None while the site has learnt nothing."""
-        key = scene, view_bin(view_deg)
-        if self.pools and key not in self._whitenings:
-            self._whitenings[key] = self._whitening(*key)
-        return self._whitenings.get(key)
+        key, cache, pools = (scene, view_bin(view_deg)), self._whitenings, self.pools
+        if pools and key not in cache:
+            cache[key] = _whitening_from(list(pools.values()), *key)
+        return cache.get(key)
 
-    def _whitening(self, scene: str, view_deg: int) -> Whitening:
-        pools = list(self.pools.values())
-        nearness = np.exp(
-            -0.5 * ((np.array([pool.view_deg for pool in pools]) - view_deg) / _VIEW_WIDTH_DEG) ** 2
-        )
-        walkers = np.array([pool.walkers for pool in pools])
-        is_own = np.array([pool.scene == scene for pool in pools])
-        own = np.where(is_own, walkers * nearness**2, 0)
-        lendable = walkers * (nearness + 0.05)
-        lendable[np.argsort(-lendable)[_MAX_BORROWED_POOLS:]] = 0
-        weights = own + _BORROWED_WALKERS * lendable / lendable.sum()
-        chosen = np.flatnonzero(weights > 0.01)
-        mean, spread = merged([pools[index] for index in chosen], weights[chosen].tolist())
-        variances = np.einsum("ij,ij->i", spread, spread) + 1e-12
-        shrinks = 1 - 1 / np.sqrt(1 + _GAIN * variances / variances.sum())
-        # The same people may have been pooled from each view, so the views' counts do not add up.
-        people = np.minimum(walkers, [_PEOPLE_PER_DIFFERENT * pool.different for pool in pools])
-        known = float(np.max(is_own * nearness**2 * people))
-        trust = np.float32(weights.sum() / (weights.sum() + _PRIOR_WALKERS))
-        directions = spread / np.sqrt(variances)[:, None]
-        ignorance = 1 / (1 + (known / _HALF_LEARNT_WALKERS) ** 1.5)
-        own_share = float(variances.sum() / (variances.sum() + np.sum((trust * mean) ** 2)))
-        return Whitening(trust * mean, directions, shrinks, ignorance, own_share)
+
+def _whitening_from(pools: list[Pool], scene: str, view_deg: int) -> Whitening:
+    nearness = np.exp(
+        -0.5 * ((np.array([pool.view_deg for pool in pools]) - view_deg) / _VIEW_WIDTH_DEG) ** 2
+    )
+    walkers = np.array([pool.walkers for pool in pools])
+    ownness = np.array([pool.scene == scene for pool in pools]) * nearness**2
+    lendable = walkers * (nearness + 0.05)
+    lendable[np.argsort(-lendable)[_MAX_BORROWED_POOLS:]] = 0
+    weights = walkers * ownness + _BORROWED_WALKERS * lendable / lendable.sum()
+    chosen = np.flatnonzero(weights > 0.01)
+    mean, rows = merged([pools[index] for index in chosen], weights[chosen].tolist())
+    mean *= np.float32(weights.sum() / (weights.sum() + _PRIOR_WALKERS))
+    # The same people may have been pooled from each view, so the views' counts do not add up.
+    people = ownness * np.minimum(walkers, [_PEOPLE_PER_DIFFERENT * pool.different for pool in pools])
+    strangers = float(np.max(people * [len(pool.spread) > 0 for pool in pools]))
+    ignorance, variance = 1 / (1 + (strangers / _HALF_LEARNT_WALKERS) ** 1.5), float(np.sum(rows**2))
+    own_share = variance / (variance + float(mean @ mean))
+    return Whitening(mean, Spread.of(rows), ignorance, bool(people.max() > _HALF_LEARNT_WALKERS), own_share)

@@ -5,11 +5,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gaitid.workers.bus.messages import Cycle
+from gaitid.workers.bus.messages import Cycle, camera_of
 from gaitid.workers.bus.requests import Walk
 from gaitid.workers.capture.settings import Sensor
 from gaitid.workers.matching.encoder_matcher import EncoderMatcher
 from gaitid.workers.matching.head_matcher import HeadMatcher, head_of
+from gaitid.workers.matching.impostors import Evidence
 from gaitid.workers.matching.model import Model
 from gaitid.workers.matching.settings import MatchSettings
 from gaitid.workers.matching.site import SiteStatistics
@@ -18,7 +19,7 @@ from gaitid.workers.matching.vtm_matcher import VtmMatcher
 from gaitid.workers.vision.head.steps import warm_up_steps
 from gaitid.workers.vision.silhouette.volume import WIDTH
 
-_VERSION = 5  # of the code that makes templates; a change makes every cached one stale
+_VERSION = 6  # of the code that makes templates; a change makes every cached one stale
 _WARM_UP_FRAMES = 9
 
 
@@ -35,8 +36,12 @@ class Matcher(Protocol):
     def template_of(model: Model, probe: Probe) -> Template | None:
         """None if the probe holds nothing from its sensor."""
 
-    def evidence(self, probe: Probe) -> np.ndarray | None:
-        """For each of `people`, as a z-score among impostors. None if the probe holds nothing from its sensor."""
+    @staticmethod
+    def probe_from(model: Model, template: Any) -> Probe:
+        """One that would give this template."""
+
+    def evidence(self, probe: Probe, without: int | None = None) -> list[Evidence]:
+        """Empty if the probe holds nothing from its sensor. `without` is a person's number."""
 
 
 MATCHERS: dict[str, type[Matcher]] = {"encoder": EncoderMatcher, "vtm": VtmMatcher, "head": HeadMatcher}
@@ -50,7 +55,10 @@ class Templater:
         self.key = f"{_VERSION}-{settings.matcher}-{self.model.digest}"
 
     def probe_of(self, walk: Walk) -> Probe:
-        return Probe(self.model.describe(walk.cycles), head_of(walk.strides) if walk.strides else None)
+        camera = camera_of(walk.cycles[0].scene) if walk.cycles else walk.camera
+        return Probe(
+            self.model.describe(walk.cycles), head_of(walk.strides) if walk.strides else None, camera
+        )
 
     def templates_of(self, walk: Walk) -> Templates:
         return self.templates_from(self.probe_of(walk))

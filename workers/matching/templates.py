@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from gaitid.workers.matching.model import Description
+from gaitid.workers.matching.model import Description, Summary
 
 
 class EncoderTemplate(Struct, tag="encoder"):
@@ -19,6 +19,7 @@ class EncoderTemplate(Struct, tag="encoder"):
     embeddings: np.ndarray
     views_deg: np.ndarray
     periods_s: np.ndarray
+    scene: str = ""
 
 
 class VtmTemplate(Struct, tag="vtm"):
@@ -44,6 +45,16 @@ class Probe(NamedTuple):
 
     cycles: Sequence[Description] = ()
     head: HeadTemplate | None = None
+    camera: str = ""  # whose impostor scores apply
+
+    @staticmethod
+    def of(walk: Summary, camera: str) -> "Probe":
+        """For the encoder alone."""
+        return Probe(
+            [Description(walk.embedding, np.empty(0), walk.view_deg, walk.period_s, scene=walk.scene)],
+            None,
+            camera,
+        )
 
 
 Template = EncoderTemplate | VtmTemplate | HeadTemplate

@@ -35,11 +35,19 @@ class Vtm:
     def grams(self) -> np.ndarray:
         return self.bases.transpose(0, 2, 1) @ self.bases
 
+    @cached_property
+    def _inverse_grams(self) -> np.ndarray:
+        return np.linalg.pinv(self.grams, hermitian=True)
+
     def nearest_view(self, view_deg: np.ndarray | float) -> np.ndarray:
         return np.abs(np.subtract.outer(view_deg, self.views_deg)).argmin(axis=-1)
 
     def projected(self, features: np.ndarray, view: int) -> np.ndarray:
         return (features - self.means[view]) @ self.bases[view]
+
+    def unprojected(self, projection: np.ndarray, view: int) -> np.ndarray:
+        """Features whose projection this is."""
+        return self.means[view] + self.bases[view] @ (self._inverse_grams[view] @ projection)
 
     def coefficients(self, projections: np.ndarray, views: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """v from one reference or several: the pseudo-inverse of their stacked P, by its normal equations.

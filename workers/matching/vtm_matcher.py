@@ -6,6 +6,7 @@ import numpy as np
 
 from gaitid.workers.capture.settings import Sensor
 from gaitid.workers.matching.calibration import without_the_best
+from gaitid.workers.matching.impostors import Evidence
 from gaitid.workers.matching.model import Description, Model
 from gaitid.workers.matching.templates import Probe, VtmTemplate
 from gaitid.workers.vision.silhouette.view import folded
@@ -39,11 +40,25 @@ class VtmMatcher:
         ]
         return VtmTemplate(views_deg, references, np.array(projections, np.float16))
 
-    def evidence(self, probe: Probe) -> np.ndarray | None:
-        if not probe.cycles:
-            return None
-        scores = self.scores(probe.cycles)
-        return self._impostors.z_of(scores, without_the_best(scores))
+    @staticmethod
+    def probe_from(model: Model, template: VtmTemplate) -> Probe:
+        rows = zip(
+            template.projections[:, 0], template.references[:, 0], template.views_deg.tolist(), strict=True
+        )
+        return Probe(
+            [
+                Description(np.empty(0), model.vtm.unprojected(own, view), view_deg, 1.0)
+                for own, view, view_deg in rows
+            ]
+        )
+
+    def evidence(self, probe: Probe, without: int | None = None) -> list[Evidence]:
+        others = np.flatnonzero(self.people != without)
+        if not (probe.cycles and len(others)):
+            return []
+        scores, z_scores = self.scores(probe.cycles)[others], np.full(len(self.people), np.nan)
+        z_scores[others] = self._impostors.z_of(scores, without_the_best(scores))
+        return [Evidence("blind", z_scores, others)]
 
     def scores(self, cycles: Sequence[Description]) -> np.ndarray:
         """(people,): 1 - the median, over the probe's cycles, of the distance to each person's nearest cycle."""

@@ -3,7 +3,6 @@
 import time
 
 from gaitid.workers.bus.events import GalleryNotice
-from gaitid.workers.bus.messages import camera_of
 from gaitid.workers.bus.requests import (
     AddLessons,
     Changed,
@@ -42,12 +41,11 @@ def apply(request: StoreChange, tables: Tables, ledger: Ledger) -> Outcome:
         case Undo():
             return undo(request, tables, ledger)
         case Learn():
-            tables.pools.put(request.pools)
+            tables.pools.put(request.pools, request.scores)
             tables.audit.note(request.actor, "learnt from recordings")
             return Outcome(Changed([], scenes=sorted({pool.scene for pool in request.pools})))
         case Forget():
-            scenes = [each for each in tables.pools.scenes() if request.scene in (None, camera_of(each))]
-            tables.pools.forget(scenes)
+            scenes = tables.pools.forget(request.scene)
             tables.audit.note(request.actor, f"forgot the passers-by of {request.scene or 'every camera'}")
             return Outcome(Changed([], scenes=scenes))
 

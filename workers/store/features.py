@@ -8,7 +8,6 @@ import numpy as np
 
 from gaitid.workers.bus.messages import Cycle, Stride
 from gaitid.workers.bus.requests import Walk
-from gaitid.workers.store.database import value_of
 
 
 def digest_of(walk: Walk) -> bytes:
@@ -28,14 +27,15 @@ def write_features(connection: sqlite3.Connection, number: int, walk: Walk) -> N
 
 
 def read_walk(connection: sqlite3.Connection, number: int) -> Walk:
-    walk = Walk(value_of(connection, "SELECT camera FROM walks WHERE id = ?", number))
+    camera, scene = connection.execute("SELECT camera, scene FROM walks WHERE id = ?", (number,)).fetchone()
+    walk = Walk(camera)
     cycles = connection.execute("SELECT * FROM cycles WHERE walk_id = ? ORDER BY rowid", (number,))
     for _, time_s, period_s, rightward, growth, offsets, packed, quality in cycles:
         offsets_s = np.frombuffer(offsets, "<f8").copy()
         silhouettes = np.frombuffer(_unpacked(packed), "<u8").reshape(len(offsets_s), -1).copy()
         travel = rightward, growth
         walk.cycles.append(
-            Cycle(walk.camera, time_s, number, period_s, silhouettes, offsets_s, travel, quality=quality)
+            Cycle(camera, time_s, number, period_s, silhouettes, offsets_s, travel, None, quality, scene)
         )
     strides = connection.execute("SELECT * FROM strides WHERE walk_id = ? ORDER BY rowid", (number,))
     for _, time_s, samples in strides:

@@ -3,7 +3,8 @@
 import sqlite3
 from collections.abc import Iterable
 
-from gaitid.workers.bus.requests import StoredPool
+from gaitid.workers.bus.messages import camera_of
+from gaitid.workers.bus.requests import StoredPool, StoredScores
 
 
 class Pools:
@@ -15,11 +16,18 @@ class Pools:
     def of_matcher(self, key: str) -> list[StoredPool]:
         return list(map(StoredPool._make, self._db.execute("SELECT * FROM pools WHERE matcher = ?", (key,))))
 
-    def scenes(self) -> list[str]:
-        return [scene for (scene,) in self._db.execute("SELECT DISTINCT scene FROM pools")]
+    def scores_of(self, model: str) -> list[StoredScores]:
+        rows = self._db.execute("SELECT * FROM impostor_scores WHERE model = ?", (model,))
+        return list(map(StoredScores._make, rows))
 
-    def put(self, pools: Iterable[StoredPool]) -> None:
+    def put(self, pools: Iterable[StoredPool], scores: Iterable[StoredScores]) -> None:
         self._db.executemany("INSERT OR REPLACE INTO pools VALUES (?, ?, ?, ?, ?, ?, ?)", pools)
+        self._db.executemany("INSERT OR REPLACE INTO impostor_scores VALUES (?, ?, ?, ?, ?, ?)", scores)
 
-    def forget(self, scenes: Iterable[str]) -> None:
-        self._db.executemany("DELETE FROM pools WHERE scene = ?", ((scene,) for scene in scenes))
+    def forget(self, camera: str | None) -> list[str]:
+        """Every camera's, if none is given. Returns the scenes that had pools."""
+        scenes = self._db.execute("SELECT DISTINCT scene FROM pools")
+        own = [scene for (scene,) in scenes if camera in (None, camera_of(scene))]
+        self._db.executemany("DELETE FROM pools WHERE scene = ?", ((scene,) for scene in own))
+        self._db.execute("DELETE FROM impostor_scores WHERE camera = ifnull(?, camera)", (camera,))
+        return own

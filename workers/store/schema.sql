@@ -39,7 +39,8 @@ CREATE TABLE walks (
     digest BLOB NOT NULL UNIQUE,
     lesson_id INTEGER REFERENCES lessons, -- null for a walk that was enrolled
     is_other INTEGER NOT NULL DEFAULT 0, -- a counter-example: somebody else, who was taken for this person
-    has_old_outlines INTEGER NOT NULL DEFAULT 0 -- from format 1, and so from background subtraction alone
+    has_old_outlines INTEGER NOT NULL DEFAULT 0, -- from format 1, and so from background subtraction alone
+    scene TEXT NOT NULL DEFAULT '' -- its camera, and the size of that one's pictures; empty before format 3
 );
 CREATE INDEX walks_by_person ON walks (person_id);
 CREATE INDEX walks_by_lesson ON walks (lesson_id) WHERE lesson_id IS NOT NULL;
@@ -120,6 +121,17 @@ CREATE TABLE pools (
     mean BLOB NOT NULL, -- little-endian float16
     spread BLOB NOT NULL, -- rows like the mean
     PRIMARY KEY (matcher, scene, view_deg)
+);
+
+-- Sums of what each camera's walkers scored against people whom they are not.
+CREATE TABLE impostor_scores (
+    model TEXT NOT NULL,
+    matcher TEXT NOT NULL,
+    camera TEXT NOT NULL,
+    comparison TEXT NOT NULL,
+    week TEXT NOT NULL, -- the date of its Monday
+    sums TEXT NOT NULL, -- JSON
+    PRIMARY KEY (model, matcher, camera, comparison, week)
 );
 
 -- When each camera could see. What lies between two rows, it missed.

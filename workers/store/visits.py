@@ -70,3 +70,24 @@ def last_walker(tables: Tables, zone: str) -> tuple[str | None, float | None]:
     taught = next((each.person_id for each in lessons if each.kind == "is"), None)
     people = tables.people.with_uids(filter(None, [taught or (None if is_wrong else ends[0].person)]))
     return next((each.name for each in people if not each.has_expired), None), ends[0].time
+
+
+class Passes(NamedTuple):
+    """Walkers who have left, counted by all that they share."""
+
+    cameras: str  # a JSON list
+    day: str  # local
+    verdict: str
+    named_id: str | None
+    taught_id: str | None
+    is_denied: bool  # the name that they were given has been marked as wrong
+    number: int
+
+
+def passes(tables: Tables, from_s: float, to_s: float) -> Iterator[Passes]:
+    said = "SELECT people.uid FROM lessons JOIN people ON people.id = person_id WHERE lessons.track = events.track"
+    query = f"""
+        SELECT json_extract(body, '$.cameras'), date(time, 'unixepoch', 'localtime'), verdict, person_uid,
+               ({said} AND kind = 'is'), EXISTS ({said} AND kind = 'not' AND people.uid = person_uid), count(*)
+        FROM events WHERE +phase = 'end' AND time >= ? AND time < ? GROUP BY 1, 2, 3, 4, 5, 6"""
+    return map(Passes._make, tables.connection.execute(query, (from_s, to_s)))

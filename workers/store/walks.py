@@ -49,6 +49,12 @@ class Walks:
             FROM counted"""
         return records(self._db, query, person.id)
 
+    def scenes_by_person(self) -> Iterator[tuple[str, str, int]]:
+        """Each person's id, with each scene that they have walks at, and how many."""
+        query = """SELECT people.uid, scene, count(*) FROM walks JOIN people ON people.id = person_id
+                   WHERE NOT is_other GROUP BY 1, 2"""
+        return self._db.execute(query)
+
     def uids_of(self, person: Person) -> dict[int, str]:
         """By each walk's number."""
         return dict(
@@ -109,12 +115,12 @@ class Walks:
             return None
         if owner:
             raise InputError(f"{walk.camera}: this walk is already enrolled as {owner}")
-        query = """INSERT INTO walks (uid, person_id, camera, added_s, added_by, basis, lesson_id, is_other, digest)
-                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
+        query = """INSERT INTO walks
+                   (uid, person_id, camera, scene, added_s, added_by, basis, lesson_id, is_other, digest)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
+        place = walk.camera, walk.cycles[0].scene if walk.cycles else ""
         number = int(
-            value_of(
-                self._db, query, uuid.uuid4().hex, person.id, walk.camera, time.time(), *provenance, digest
-            )
+            value_of(self._db, query, uuid.uuid4().hex, person.id, *place, time.time(), *provenance, digest)
         )
         write_features(self._db, number, walk)
         return number

@@ -1,4 +1,4 @@
-"""What has happened: events, and presence."""
+"""What has happened: events, presence and accuracy."""
 
 from collections import defaultdict
 from typing import Annotated
@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 
 from gaitid.service.console.routes import Call, Moment, Number, Routes, Strict
 from gaitid.service.operations import presence as presences
+from gaitid.service.operations.accuracy_report import Accuracy
 from gaitid.service.operations.moments import moment_of
 from gaitid.service.runtime.client import reader
 from gaitid.workers.bus.events import IdentityEvent, Phase, Verdict
@@ -89,3 +90,13 @@ def presence(call: Call, query: PresenceQuery) -> presences.Presence:
     return presences.presence(
         call.config, *query.bounds_s, moment_of(query.absent_since) if query.absent_since else None
     )
+
+
+@routes.add("GET", "/accuracy")
+def accuracy(call: Call, query: Period) -> Accuracy:
+    """How well it does at this site, by camera, week and person."""
+    from gaitid.service.operations import accuracy as operation  # these load the model
+    from gaitid.workers.matching.templater import Templater
+
+    templater = Templater(call.config.matching, call.site.templater.model)
+    return operation.accuracy(call.config, templater, *query.bounds_s)

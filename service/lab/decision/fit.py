@@ -89,7 +89,7 @@ def _encoder_scorer(model: Model, site: Site, statistics: SiteStatistics) -> Sco
 
     def scorer(cycles: Sequence[Description]) -> np.ndarray:
         walk = summary_of(cycles)
-        return matcher.scores(walk, statistics.whitening(walk.scene, walk.view_deg)).own
+        return matcher.scores(walk, statistics.whitening(walk.scene, walk.view_deg))
 
     return scorer
 
@@ -114,7 +114,7 @@ def _head_scores(site: Site) -> np.ndarray:
         return np.empty(0)
     matcher = HeadMatcher(None, owned)
     return np.concatenate(
-        [np.asarray(matcher.evidence(Probe(head=walk.head))) for walk in strangers if walk.head]
+        [matcher.evidence(Probe(head=walk.head))[0].z_scores for walk in strangers if walk.head]
     )
 
 

@@ -74,7 +74,7 @@ def evaluate(
 
 def _by_gallery(table: np.ndarray, owners: np.ndarray, probes: np.ndarray) -> np.ndarray:
     matcher = HeadMatcher(None, list(zip(owners, table, strict=True)))
-    return matcher.people[[np.asarray(matcher.evidence(Probe(head=head))).argmax() for head in probes]]
+    return matcher.people[[matcher.evidence(Probe(head=head))[0].z_scores.argmax() for head in probes]]
 
 
 def _by_svm() -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:

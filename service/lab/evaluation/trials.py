@@ -8,11 +8,12 @@ import numpy as np
 from gaitid.service.lab.evaluation.dataset import Sample
 from gaitid.service.lab.evaluation.statistics import Tally
 from gaitid.workers.bus.events import IdentityEvent
-from gaitid.workers.bus.messages import Cycle, Stride, TrackEnd, TrackStart
+from gaitid.workers.bus.messages import UNNAMED_CAMERA, Cycle, Stride, TrackEnd, TrackStart, camera_of
 from gaitid.workers.bus.requests import Walk
 from gaitid.workers.capture.settings import CameraSettings
 from gaitid.workers.identification.decision.embedding import embedded
 from gaitid.workers.identification.decision.identifier import Identifier
+from gaitid.workers.identification.decision.walker import OnDeparture
 from gaitid.workers.matching.clarity import clear_summary
 from gaitid.workers.matching.gallery import Gallery
 from gaitid.workers.matching.learning import Learner
@@ -61,9 +62,12 @@ class Enroller:
         return self._templates[id(walk)][1]
 
 
-def watched(gallery: Gallery, walk: Walk) -> IdentityEvent:
+def watched(gallery: Gallery, walk: Walk, on_departure: OnDeparture = lambda _: None) -> IdentityEvent:
     """The `end` event of a walk whose features reach the identifier one by one. Its `named` holds every name given."""
-    identifier = Identifier(gallery, {walk.camera: CameraSettings(source=walk.camera)})
+    scene = camera_of(walk.cycles[0].scene) if walk.cycles else UNNAMED_CAMERA
+    identifier = Identifier(
+        gallery, {walk.camera: CameraSettings(source=walk.camera, scene=scene)}, on_departure
+    )
     features: list[Cycle | Stride] = [*walk.cycles, *walk.strides]
     number, named = features[0].track if features else 0, []
     messages = TrackStart(walk.camera, 0, number), *features, TrackEnd(walk.camera, 0, number, "failed")

@@ -27,7 +27,7 @@ def confirms(track: Track, walker: Walker, gallery: Gallery) -> bool:
     is_vouched_for = any(each.is_trusted for each in walker.tracks)
     if walker.person is None or is_vouched_for or resembles is False:
         return bool(resembles)
-    return gallery.match([fresh.probe]).person == walker.person
+    return gallery.match([track.probe_of(fresh)]).person == walker.person
 
 
 def has_changed(evidence: Evidence, model: Model) -> bool:

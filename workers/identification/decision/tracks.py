@@ -44,10 +44,6 @@ class Evidence:
         """Within the window, evidence is one growing mean. Each further window is a fresh chance of a false name."""
         return max(self.cycle_count / MAX_CYCLES, self.stride_count / MAX_STRIDES, 1)
 
-    @property
-    def probe(self) -> Probe:
-        return Probe(self.cycles, self.head)
-
     def add(self, feature: Description | Stride) -> None:
         if isinstance(feature, Description):
             self.cycle_count += 1
@@ -98,6 +94,13 @@ class Track:
     @property
     def period_s(self) -> float | None:
         return self.evidence.period_s
+
+    @property
+    def probe(self) -> Probe:
+        return self.probe_of(self.evidence)
+
+    def probe_of(self, evidence: Evidence) -> Probe:
+        return Probe(evidence.cycles, evidence.head, self.settings.scene or self.camera)
 
     @property
     def is_trusted(self) -> bool:

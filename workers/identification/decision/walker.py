@@ -72,11 +72,13 @@ class Walker:
         if not self.announced:
             return []
         self.decided_s = time_s
-        evidence = [each.evidence for each in self.tracks if each.evidence.cycles or each.evidence.head]
-        if not evidence:
+        tracks = [each for each in self.tracks if each.evidence.cycles or each.evidence.head]
+        if not tracks:
             self.match = Match([])
             return self._answer("insufficient", None, time_s)
-        self.match = gallery.match([each.probe for each in evidence], max(each.looks for each in evidence))
+        self.match = gallery.match(
+            [each.probe for each in tracks], max(each.evidence.looks for each in tracks)
+        )
         events, best = [], self.match.person
         for other in self.company:
             # Two people seen together cannot share a name: withdraw it from the weaker match.

@@ -41,10 +41,10 @@ class Grouper:
             return None
         point, means = self._model.point_of(walk), np.array([self._groups[name].mean for name in near])
         whitening = self._site.whitening(walk.scene, walk.view_deg)
-        if whitening and whitening.distrust(point, means) > _MAX_DISTRUST:
+        if whitening and (whitening.only_centres or whitening.distrust(point, means) > _MAX_DISTRUST):
             whitening = None
         if whitening:
-            point, means = (whitening.whitened(each - whitening.mean) for each in (point, means))
+            point, means = (whitening.spread.whitened(each - whitening.mean) for each in (point, means))
         scores, calibration = likeness(point, means), self._model.calibration
         impostors = calibration.learnt.toward(calibration.blind, whitening.ignorance if whitening else 1.0)
         z_scores = impostors.z_of(scores, np.delete(scores, scores.argmax())[-_COHORT:])

@@ -1,50 +1,81 @@
-"""The running service's learning: from each walker who leaves, into the store."""
+"""What a site learns from each walker who leaves: its cameras' means and spreads, and their impostor scores."""
 
 import time
-from collections.abc import Iterator
+from collections import Counter, defaultdict, deque
+from collections.abc import Collection
 from typing import Any
 
+import msgspec
+
 from gaitid.workers.bus import loop
-from gaitid.workers.bus.messages import CameraHealth
-from gaitid.workers.bus.requests import Forget, Learn
+from gaitid.workers.bus.messages import CameraHealth, camera_of
+from gaitid.workers.bus.requests import Forget, Learn, StoredPool, StoredScores
 from gaitid.workers.capture.settings import CameraSettings
 from gaitid.workers.identification.decision.walker import Walker
-from gaitid.workers.identification.stored_gallery import pool_from, row_from
+from gaitid.workers.identification.stored_gallery import pool_from, put_scores, row_from
 from gaitid.workers.matching.clarity import clear_summary
-from gaitid.workers.matching.learning import Learner
+from gaitid.workers.matching.gallery import Gallery, RawEvidence
+from gaitid.workers.matching.impostors import MIN_STANDOUT_PEOPLE, ImpostorSums
+from gaitid.workers.matching.learning import REMEMBERED_S, Guess, Key, Learner
 from gaitid.workers.matching.model import Model, Summary
-from gaitid.workers.matching.site import Pool, SiteStatistics
+from gaitid.workers.matching.site import ScoresKey, SiteStatistics
+from gaitid.workers.matching.templates import Probe
 from gaitid.workers.store.writer import Writer
 
-# Statistics that the enrolled dominate would erase what sets them apart, so whoever may be one of them is left out.
+# A spread that the enrolled dominate would erase what sets them apart, so whoever may be one of them is left out.
 # That takes a z-score that few strangers reach against any one person, and a score that most do not against all.
-_LIKELY_ENROLLED_Z, _LIKELY_ENROLLED_SCORE = 1.7, 0.4
-
-
-def passing_walks(walker: Walker) -> Iterator[Summary]:
-    """What each camera saw clearly of them, if they are a passer-by."""
-    may_be_enrolled = (
-        walker.match.evidence > _LIKELY_ENROLLED_Z and (walker.match.score or 0) > _LIKELY_ENROLLED_SCORE
-    )
-    if not (walker.named or may_be_enrolled):
-        yield from filter(None, (clear_summary(each.evidence.cycles) for each in walker.tracks))
+_LIKELY_ENROLLED_Z, _LIKELY_ENROLLED_SCORE = 1.6, 0.35
+_MAX_SCORED_PASSES = 4  # in one outfit on one day, so that nobody sets the scale by passing often
+_RESCORED_WALKS = 64
 
 
 class PassersBy:
     def __init__(self, model: Model, site: SiteStatistics) -> None:
-        self._model, self._learner = model, Learner(model, site)
+        self.counts = Counter[str]()  # of the walks that were clear, and that were not
+        self._model, self._site, self._learner = model, site, Learner(model, site)
         self._scenes: dict[str, str] = {}  # by camera
         self._moved: set[str] = set()
-        self._unsaved: dict[tuple[str, int], Pool] = {}
-        self._forgotten: set[str] = set()  # scenes that are still in the store
+        # By scene: the latest walks, when each came, and whom it was named as.
+        self._latest: dict[str, deque[tuple[Summary, float, str | None]]] = defaultdict(deque)
+        self._unsaved_pools: set[Key] = set()
+        self._unsaved_scores: set[tuple[ScoresKey, str]] = set()  # and the week
+        self._forgotten: set[str] = set()  # cameras that are still in the store
 
     def set_cameras(self, cameras: dict[str, CameraSettings]) -> None:
         self._scenes = {name: settings.scene or name for name, settings in cameras.items()}
 
-    def note(self, walker: Walker) -> None:
-        for walk in passing_walks(walker):
-            for pool in self._learner.add(walk, time.monotonic()):
-                self._unsaved[pool.scene, pool.view_deg] = pool
+    def note(self, walker: Walker, gallery: Gallery) -> bool:
+        """Returns whether a pool has changed, and with it what the enrolled score against each other."""
+        match, has_changed = walker.match, False
+        may_be_enrolled = match.evidence > _LIKELY_ENROLLED_Z and (match.score or 0) > _LIKELY_ENROLLED_SCORE
+        for track in (each for each in walker.tracks if each.evidence.count):
+            walk = clear_summary(track.evidence.cycles)
+            self.counts["clear" if walk or track.evidence.head else "unclear"] += 1
+            is_scored = walk is not None and self._learner.passes_like(walk) < _MAX_SCORED_PASSES
+            parts = list(gallery.raw_evidence(track.probe if walk else track.probe._replace(cycles=())))
+            self._add_scores(
+                [each for each in parts if is_scored or each.key.matcher == "head"], walker.person, gallery
+            )
+            if walk is None:
+                continue
+            if is_scored:
+                self._latest[walk.scene].append((walk, time.monotonic(), walker.person))
+            stands_out = any(
+                each.evidence.standout() is not None for each in parts if each.key.matcher != "head"
+            )
+            nearest = match.candidates[0].person if match.candidates else None
+            guess = Guess(not (walker.named or may_be_enrolled), nearest, bool(walker.person) or stands_out)
+            if pools := self._learner.add(walk, time.monotonic(), guess):
+                self._unsaved_pools.update((pool.scene, pool.view_deg) for pool in pools)
+                self._score_new_cases(walk.scene, gallery)
+                has_changed = True
+            if len(self._latest[walk.scene]) > _RESCORED_WALKS:
+                self._latest[walk.scene].popleft()
+        return has_changed
+
+    def flush(self) -> None:
+        """At the end of some recordings, before anything from them is stored."""
+        self._unsaved_pools.update((pool.scene, pool.view_deg) for pool in self._learner.flush())
 
     def hear(self, report: CameraHealth) -> None:
         """A camera that has been moved starts afresh."""
@@ -58,33 +89,67 @@ class PassersBy:
     def adopt(self, request: Learn | Forget) -> None:
         """What a command has changed in the store."""
         if isinstance(request, Forget):
-            for scene in [request.scene] if request.scene else self._learner.progress():
-                self._forget(scene)
+            learnt = {*self._learner.progress(), *(key.camera for key in self._site.scores)}
+            for camera in [request.scene] if request.scene else learnt:
+                self._forget(camera)
             return
-        for row in request.pools:
-            self._unsaved.pop((row.scene, row.view_deg), None)
-            if row.matcher == self._model.digest:
-                self._learner.replace(pool_from(row))
+        put_scores(self._site, (row for row in request.scores if row.model == self._model.digest))
+        for row in (row for row in request.pools if row.matcher == self._model.digest):
+            self._learner.replace(pool_from(row))
+
+    def unsaved(self) -> tuple[list[StoredPool], list[StoredScores]]:
+        pools = [row_from(self._site.pools[key], self._model) for key in sorted(self._unsaved_pools)]
+        scores = [
+            StoredScores(
+                self._model.digest, *key, week, msgspec.json.encode(self._site.scores[key][week]).decode()
+            )
+            for key, week in self._unsaved_scores
+        ]
+        return pools, scores
 
     def save(self, store: Writer) -> None:
-        self._learner.expire(time.monotonic())
+        now_s = time.monotonic()
+        self._learner.expire(now_s)
+        for walks in self._latest.values():
+            while walks and now_s - walks[0][1] > REMEMBERED_S:
+                walks.popleft()
         with store.transaction() as tables:
-            tables.pools.forget(self._forgotten)
-            tables.pools.put(row_from(pool, self._model) for pool in self._unsaved.values())
-        self._forgotten.clear()
-        self._unsaved.clear()
+            for camera in self._forgotten:
+                tables.pools.forget(camera)
+            tables.pools.put(*self.unsaved())
+        self._forgotten, self._unsaved_pools, self._unsaved_scores = set(), set(), set()
 
     def progress(self) -> dict[str, dict[str, Any]]:
         """By camera: how many walkers it has pooled, and how many wait in memory."""
-        counts = self._learner.progress()
-        fields = "learnt", "learning"
+        counts, fields = self._learner.progress(), ("learnt", "learning")
+        scenes = self._scenes or {camera: camera for camera in counts}
         return {
-            name: dict(zip(fields, counts.get(scene, (0, 0)), strict=True))
-            for name, scene in self._scenes.items()
+            name: dict(zip(fields, counts.get(scene, (0, 0)), strict=True)) for name, scene in scenes.items()
         }
 
-    def _forget(self, scene: str) -> None:
-        self._forgotten.update(self._learner.forget(scene))
-        self._unsaved = {
-            key: pool for key, pool in self._unsaved.items() if pool.scene not in self._forgotten
-        }
+    def _add_scores(self, parts: Collection[RawEvidence], person: str | None, gallery: Gallery) -> None:
+        """Against everybody but whom the walker was named as, or stands out as."""
+        for key, numbers, evidence in parts:
+            own = evidence.standout()
+            others = [
+                each for each in evidence.sample if each != own and gallery.people[numbers[each]] != person
+            ]
+            # Against few people, an unnamed walker may well be one of them, and nothing would stand out.
+            if others and (person or len(evidence.sample) >= MIN_STANDOUT_PEOPLE):
+                week = self._site.add_scores(key, ImpostorSums.of(evidence.z_scores[others]))
+                self._unsaved_scores.add((key, week))
+
+    def _score_new_cases(self, scene: str, gallery: Gallery) -> None:
+        """A first pool changes how walks are compared, and those that made it are scored again in that way."""
+        known = set(self._site.scores)
+        for walk, _, person in self._latest[scene]:
+            parts = gallery.raw_evidence(Probe.of(walk, camera_of(scene)), ["encoder"])
+            self._add_scores([each for each in parts if each.key not in known], person, gallery)
+
+    def _forget(self, camera: str) -> None:
+        self._learner.forget(camera)
+        self._forgotten.add(camera)
+        self._unsaved_pools &= self._site.pools.keys()
+        self._unsaved_scores = {each for each in self._unsaved_scores if each[0].camera != camera}
+        for scene in [scene for scene in self._latest if camera_of(scene) == camera]:
+            del self._latest[scene]

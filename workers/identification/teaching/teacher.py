@@ -26,11 +26,12 @@ from gaitid.workers.bus.requests import (
 from gaitid.workers.common.errors import InputError, OtherWalker
 from gaitid.workers.identification.decision.identifier import Identifier
 from gaitid.workers.identification.stored_gallery import templates_in
+from gaitid.workers.identification.teaching.agreement import Probes, agreeing, are_alike, is_following
 from gaitid.workers.identification.teaching.recent import RecentWalkers
 from gaitid.workers.identification.teaching.review import Review
 from gaitid.workers.matching.redundancy import most_redundant
 from gaitid.workers.matching.templater import Templater
-from gaitid.workers.matching.templates import Probe, decoded, encoded
+from gaitid.workers.matching.templates import decoded, encoded
 from gaitid.workers.store.tables import Tables
 from gaitid.workers.store.walks import MAX_WALKS_PER_PERSON
 from gaitid.workers.store.writer import Writer
@@ -43,7 +44,11 @@ _PLAUSIBLE_Z = 1.65  # which one stranger in twenty reaches
 _SIGHTING_STRANGER_RATE = 0.01  # a sighting is added at once only if so few strangers would do as well
 _RIVAL_LEAD_Z = 1.5  # one person's walks in other clothes seldom trail the best of the others by so much
 
-Probes = list[Probe]  # one for each walk of a walker
+_FOLLOWS_WITHIN_S = 30.0
+_MAX_WEIGHED_WALKERS = 8  # who came before a sighting's walker, and whose sightings wait
+
+_TOO_WEAK = "the walker looks no more like them than a stranger might"
+_FOLLOWS = "the walker came just after one who looks more like them"
 
 
 class Teacher:
@@ -72,7 +77,7 @@ class Teacher:
         with self._store.transaction() as tables:
             found = [self._find(tables, prefix, needs_walks=not request.is_not) for prefix in request.tracks]
         walkers = list({each.track: each for each in found}.values())
-        probes = [list(map(self._templater.probe_of, each.walks)) for each in walkers]
+        probes = list(map(self._probes_of, walkers))
         if not (request.is_not or request.is_sure):
             self._refuse_contradiction(person_id, probes)
         change = self._change(request.actor, person_id, "not" if request.is_not else "is", walkers, probes)
@@ -85,13 +90,18 @@ class Teacher:
             earlier = tables.lessons.on_tracks([walker.track])
         if any((each.person_id, each.kind) == (person_id, "not") for each in earlier):
             raise InputError("that walker has been marked as not this person")
-        probes = [list(map(self._templater.probe_of, walker.walks))]
-        if taught_as := next((each.person_id for each in earlier if each.kind == "is"), None):
+        probes = [self._probes_of(walker)]
+        taught_as, walkers = next((each.person_id for each in earlier if each.kind == "is"), None), [walker]
+        if taught_as:
             doubt = None if taught_as == person_id else "that walker has already been taught as somebody else"
         else:
             doubt = self._doubt(person_id, probes[0])
+        if not taught_as and doubt in (None, _TOO_WEAK) and self._follows_them(person_id, walker, probes[0]):
+            doubt = _FOLLOWS
+        if doubt == _TOO_WEAK and (agreed := self._agreeing(person_id, walker, probes[0])):
+            doubt, walkers, probes = None, [*agreed, walker], [*map(self._probes_of, agreed), *probes]
         if not doubt:
-            return self._change(actor, person_id, "is", [walker], probes)
+            return self._change(actor, person_id, "is", walkers, probes)
         self._recent.hold(walker)
         return AddLessons(actor, person_id, "waiting", [Lesson(walker.track, walker.zone)], "", doubt=doubt)
 
@@ -128,9 +138,7 @@ class Teacher:
             raise InputError(
                 f"no track {prefix} has ended; `gaitid events --phase end` lists those that have"
             )
-        walker = self._recent.walker(end.track)
-        if not (walker and walker.walks):
-            walker = self._review.walker(end.track)
+        walker = self._kept(end.track)
         if walker or not needs_walks:
             return walker or KeptWalker(end.track, end.zone, end.time, end.time, [])
         if end.reason:
@@ -159,6 +167,39 @@ class Teacher:
             doubt = f"the walker looks less like {self._name(person_id)} than like {self._name(rival)}"
             raise OtherWalker(f"nothing was taught yet: {doubt}")
 
+    def _follows_them(self, person_id: str, walker: KeptWalker, probes: Probes) -> bool:
+        """Whether somebody else, who is more like that person, had just gone through."""
+        near = self._recent.between(walker.zone, walker.started_s - _FOLLOWS_WITHIN_S, walker.ended_s)
+        before = [each for each in near if each is not walker][-_MAX_WEIGHED_WALKERS:]
+        gallery = self._identifier.gallery
+        return any(is_following(gallery, person_id, probes, self._probes_of(each)) for each in before)
+
+    def _agreeing(self, person_id: str, walker: KeptWalker, probes: Probes) -> list[KeptWalker]:
+        """The walkers of earlier sightings who bear this one out. None do, if it has been seen to follow them."""
+        gallery, weak = self._identifier.gallery, self._waiting(person_id, walker, _TOO_WEAK)
+        followers = map(self._probes_of, self._waiting(person_id, walker, _FOLLOWS))
+        if any(are_alike(gallery.model, probes, each) for each in followers):
+            return []
+        return [
+            weak[place] for place in agreeing(gallery, person_id, probes, list(map(self._probes_of, weak)))
+        ]
+
+    def _waiting(self, person_id: str, walker: KeptWalker, doubt: str) -> list[KeptWalker]:
+        """The latest earlier walkers in that one's zone whose sightings wait for this reason."""
+        with self._store.transaction() as tables:
+            waiting = tables.lessons.waiting()
+        wanted = person_id, walker.zone, doubt
+        tracks = [each.track for each in waiting if (each.person_id, each.zone, each.doubt) == wanted]
+        kept = filter(None, map(self._kept, tracks[-_MAX_WEIGHED_WALKERS:]))
+        return [each for each in kept if each.ended_s < walker.started_s]
+
+    def _kept(self, track: str) -> KeptWalker | None:
+        walker = self._recent.walker(track)
+        return walker if walker and walker.walks else self._review.walker(track)
+
+    def _probes_of(self, walker: KeptWalker) -> Probes:
+        return list(map(self._templater.probe_of, walker.walks))
+
     def _name(self, person_id: str) -> str:
         with self._store.transaction() as tables:
             return tables.people.with_uid(person_id).name
@@ -174,7 +215,7 @@ class Teacher:
         if own is None or own < -ndtri(stranger_rate):
             if rival.person:
                 return "the walker looks much more like another enrolled person"
-            return "the walker looks no more like them than a stranger might"
+            return _TOO_WEAK
         if rival.evidence > own:
             return "the walker looks more like another enrolled person"
         if gallery.is_corrected(person_id, probes):
@@ -235,7 +276,7 @@ class Teacher:
         groups = []
         for walks in everybody[request.offset : request.offset + request.limit]:
             latest = self._review.walker(walks[0].track)
-            probes = list(map(self._templater.probe_of, latest.walks if latest else []))
+            probes = self._probes_of(latest) if latest else []
             nearest = self._identifier.gallery.match(probes).candidates[:_SUGGESTIONS]
             groups.append(Group(walks[:MAX_TRACKS], shown_candidates(nearest, names)))
         return Groups(groups, len(everybody))

@@ -41,3 +41,14 @@ CREATE TABLE pools (
 );
 INSERT INTO pools SELECT * FROM old_pools;
 DROP TABLE old_pools;
+
+ALTER TABLE walks ADD COLUMN scene TEXT NOT NULL DEFAULT '';
+CREATE TABLE impostor_scores (
+    model TEXT NOT NULL,
+    matcher TEXT NOT NULL,
+    camera TEXT NOT NULL,
+    comparison TEXT NOT NULL,
+    week TEXT NOT NULL,
+    sums TEXT NOT NULL,
+    PRIMARY KEY (model, matcher, camera, comparison, week)
+);

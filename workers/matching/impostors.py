@@ -1,0 +1,144 @@
+"""What impostors really score at a site, and the scale that follows from it.
+
+The model's calibration was fitted elsewhere, so a site checks it against two sources of impostor scores that need no
+label: each enrolled walk against the other people, and each pass against everybody whom it is not. Then
+
+    calibrated z = z / scale - margin
+
+The gallery can only raise the scale. So can a camera, unless its case is one whose first scale is a cautious guess.
+The margins were set on CASIA-B's people 1 to 50, and on half of each other set.
+"""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple
+from scipy.special import ndtr, ndtri
+
+# How a probe was compared: with nothing known of its camera, only by its mean, also by its spread, or across views.
+Comparison = Literal["blind", "centred", "whitened", "far"]
+
+CENTRED_SPREAD = 1.3  # impostors spread up to so many times as wide where they are not whitened
+_LEAST_CENTRED_SCALE = 0.88 / CENTRED_SPREAD
+_TAIL_Z = 1.0
+# So that one person under two names, or one wrong lesson, does not set everybody's scale.
+_MOST_Z, _SAME_PERSON_Z = 3.5, 4.5
+# What real sites show where the rate is right. The tail's is over one as the cohort leaves out the best score.
+_USUAL_TAIL_SPREAD, _USUAL_INNER_SPREAD = 1.1, 0.97
+_HALF_TRUSTED_PAIRS = 35.0  # of enrolled people
+_HALF_TRUSTED_PASSES_FOR_TAIL, _HALF_TRUSTED_PASSES_FOR_INNER = 30.0, 3.0
+_FULL_PASS_SCORES = 8  # a pass with fewer impostor scores counts for less
+_MARGIN_Z, _BLIND_MARGIN_Z, _SMALL_GALLERY_MARGIN_Z = 0.04, 0.1, 0.12
+_STANDOUT_CHANCE, MIN_STANDOUT_PEOPLE = 0.06, 6
+# For estimates: the scales of real sites and how widely they vary, and the error of one that is measured.
+_USUAL_SCALE, _USUAL_CENTRED_SCALE = (1.0, 0.07), (0.85, 0.15)
+_SCALE_NOISE, _SCALE_BIAS, _PASSES_PER_WALKER = 0.28, 0.08, 4
+
+_SPREADS = np.geomspace(0.3, 5, 100)
+# The mean of max(z - _TAIL_Z, 0) for a normal variable with each of those spreads.
+_EXCESSES = _SPREADS * np.exp(-0.5 * (_TAIL_Z / _SPREADS) ** 2) / math.sqrt(2 * math.pi) - _TAIL_Z * ndtr(
+    -_TAIL_Z / _SPREADS
+)
+
+
+class Evidence(NamedTuple):
+    """One probe against the people who can be compared with it in one way."""
+
+    comparison: Comparison
+    z_scores: np.ndarray  # (the matcher's people,), by the model's calibration. NaN for the others
+    sample: np.ndarray  # the places of those who were not picked for their likeness to the probe
+    is_distant: bool = False  # their walks are from another camera, or from further round than others'
+
+    @property
+    def case(self) -> str:
+        """Impostor scores are kept apart for each."""
+        return f"distant {self.comparison}" if self.is_distant else self.comparison
+
+    def standout(self) -> int | None:
+        """The place of the best, if it leads the rest as a stranger's seldom does. That needs no calibration."""
+        best = int(np.nanargmax(self.z_scores))
+        rest = self.z_scores[self.sample[self.sample != best]]
+        if len(rest) + 1 < MIN_STANDOUT_PEOPLE:
+            return None
+        lead = -ndtri(_STANDOUT_CHANCE / len(self.z_scores))
+        return best if self.z_scores[best] > rest.mean() + lead * rest.std(ddof=1) else None
+
+
+class ImpostorSums(Struct, frozen=True):
+    """Of many probes' impostor scores. They hold nothing of any one walker."""
+
+    passes: float = 0.0
+    scores: int = 0
+    excess: float = 0.0  # over _TAIL_Z
+    squares: float = 0.0  # about each pass's own mean
+    degrees: int = 0  # of freedom, in those
+
+    @staticmethod
+    def of(z_scores: np.ndarray) -> "ImpostorSums":
+        """One pass's."""
+        z_scores = np.minimum(z_scores[z_scores < _SAME_PERSON_Z], _MOST_Z)
+        count = len(z_scores)
+        if not count:
+            return ImpostorSums()
+        excess, squares = np.maximum(z_scores - _TAIL_Z, 0).sum(), count * z_scores.var()
+        return ImpostorSums(
+            min(count / _FULL_PASS_SCORES, 1), count, float(excess), float(squares), count - 1
+        )
+
+    def __add__(self, other: "ImpostorSums") -> "ImpostorSums":
+        return ImpostorSums(
+            *(own + theirs for own, theirs in zip(astuple(self), astuple(other), strict=True))
+        )
+
+    @property
+    def tail_scale(self) -> float:
+        """From how far they reach into the upper tail."""
+        return float(np.interp(self.excess / max(self.scores, 1), _EXCESSES, _SPREADS)) / _USUAL_TAIL_SPREAD
+
+    @property
+    def inner_scale(self) -> float:
+        """From their spread within each pass. Unlike the tail, that does not depend on the model's usual level."""
+        return math.sqrt(self.squares / max(self.degrees, 1)) / _USUAL_INNER_SPREAD
+
+
+class Scale(NamedTuple):
+    factor: float
+    margin_z: float
+
+    def applied(self, z_scores: np.ndarray) -> np.ndarray:
+        return z_scores / self.factor - self.margin_z
+
+
+def scale_of(case: str, people: int, gallery: ImpostorSums, camera: ImpostorSums) -> Scale:
+    pairs = math.comb(people, 2)
+    trust = pairs / (pairs + _HALF_TRUSTED_PAIRS)
+    factor = 1.0
+    if case.endswith("centred") and camera.degrees:
+        inner_trust = camera.passes / (camera.passes + _HALF_TRUSTED_PASSES_FOR_INNER)
+        factor = max(1 + inner_trust * (camera.inner_scale - 1), _LEAST_CENTRED_SCALE)
+    tail_trust = camera.passes / (camera.passes + _HALF_TRUSTED_PASSES_FOR_TAIL)
+    factor += tail_trust * max(camera.tail_scale - factor, 0)
+    if gallery.tail_scale > 1:
+        factor = max(factor, 1 + trust * (gallery.tail_scale - 1))
+    margin_z = _MARGIN_Z + (1 - trust) * _SMALL_GALLERY_MARGIN_Z + _BLIND_MARGIN_Z * case.endswith("blind")
+    return Scale(factor, margin_z)
+
+
+def estimated_scales(case: str, people: int, gallery: ImpostorSums, camera: ImpostorSums) -> np.ndarray:
+    """The factor that would give just the set rate, as best it can be told, and a 95% interval: (3,).
+
+    Each source is weighed by the inverse of its variance, as seen across the real sets.
+    """
+    is_centred = case.endswith("centred")
+    sources = [_USUAL_CENTRED_SCALE if is_centred else _USUAL_SCALE]
+    if people > 1 and not is_centred:
+        sources.append((gallery.tail_scale, math.hypot(_SCALE_NOISE / math.sqrt(people - 1), _SCALE_BIAS)))
+    if camera.degrees:
+        walkers = camera.passes / _PASSES_PER_WALKER
+        scale = camera.inner_scale if is_centred else camera.tail_scale
+        sources.append((scale, math.hypot(_SCALE_NOISE / math.sqrt(walkers), _SCALE_BIAS)))
+    scales, errors = np.transpose(sources)
+    error = 1 / math.sqrt(np.sum(errors**-2.0))
+    return np.average(scales, weights=errors**-2.0) + 2 * error * np.array([0, -1, 1])
