@@ -32,7 +32,7 @@ class Setting(NamedTuple):
     views: list[tuple[list[Sample], list[Sample]]]  # each one's people, and its passers-by
     enrolled: tuple[str, ...]  # patterns of walks
     probes: str = "*"
-    learns: str = "nothing"  # or from "passers-by", or from the probes of the "enrolled"
+    learns: str = "nothing"  # or from "passers-by", the probes of the "enrolled", or all their walks "first"
     sizes: tuple[int, ...] = SIZES
     matcher: str = "default"
 
@@ -57,7 +57,8 @@ def settings_of(data: dict[str, list[Sample]], passers_by: list[Sample]) -> Iter
         yield Setting("KTH, one take", sets["kth"], ("first",), "second", sizes=(1, 3, 10), matcher=matcher)
     yield Setting("CASIA-B, after passers-by", views, four, learns="passers-by")
     yield Setting("CASIA-B, mixed, after passers-by", views, mixed, learns="passers-by")
-    yield Setting("CASIA-B, after the enrolled", views, four, learns="enrolled", sizes=(12, 20))
+    for learns in ("nothing", "enrolled", "first"):
+        yield Setting(f"CASIA-B, bags and coats, learns {learns}", views, four, "[bc]*", learns, (12,))
     yield Setting(
         "CASIA-C, after the enrolled", sets["casia-c"], ("fn0[01]",), learns="enrolled", sizes=(12, 20)
     )
@@ -98,7 +99,9 @@ def try_site(setting: Setting, enroller: Enroller, size: int, seed: int) -> Outc
         for each in samples
         if fnmatch(each.walk, setting.probes) and not any(each is own for own in walks)
     ]
-    if setting.learns != "nothing":
+    if setting.learns == "first":
+        learn(enroller.gallery_of([], site), [each for each in samples if each.person in chosen], rng)
+    elif setting.learns != "nothing":
         seen = (
             passers_by
             if setting.learns == "passers-by"

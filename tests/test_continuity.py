@@ -14,7 +14,7 @@ from gaitid.workers.identification.decision.identifier import Identifier
 @pytest.fixture(scope="module")
 def cast():
     """Names come easily, so that half a walk at 8 fps earns one, and a wrong one would come easily too."""
-    return handover.people_and_gallery(enrolled=2, strangers=1, false_name_rate=0.03)
+    return handover.people_and_gallery(enrolled=2, strangers=1, false_name_rate=0.05)
 
 
 @pytest.fixture(scope="module")

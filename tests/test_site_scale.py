@@ -105,7 +105,7 @@ def weakly_known(door):
     """Somebody who ranks first at the other camera, but not well enough for one sighting."""
     gallery, describe = door.recognition.identifier.gallery, door.recognition.templater.model.describe
     door.recognition.identifier.gallery.site.add_scores(
-        ScoresKey("encoder", "stairs", "distant blind"), sums_of(2.5)
+        ScoresKey("encoder", "stairs", "distant blind"), sums_of(1, above_z=2.5)
     )
     probes = {n: [Probe(describe(elsewhere(n, 3)), None, "stairs")] for n in PEOPLE.values()}
     return max(probes, key=lambda n: gallery.lead_of(gallery.people[n], probes[n]))

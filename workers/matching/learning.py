@@ -61,7 +61,7 @@ def count_people(points: np.ndarray, views_deg: np.ndarray, cycle_counts: np.nda
 class Guess(NamedTuple):
     """What the gallery made of a walk."""
 
-    is_stranger: bool = True  # or else they may be enrolled, and would erase what sets the enrolled apart
+    is_stranger: bool = True  # a spread of the enrolled would erase what sets them apart
     nearest: str | None = None  # of the enrolled people
     is_sure: bool = False  # they were named so, or that person stood out from the rest
 

@@ -22,9 +22,6 @@ from gaitid.workers.matching.site import ScoresKey, SiteStatistics
 from gaitid.workers.matching.templates import Probe
 from gaitid.workers.store.writer import Writer
 
-# A spread that the enrolled dominate would erase what sets them apart, so whoever may be one of them is left out.
-# That takes a z-score that few strangers reach against any one person, and a score that most do not against all.
-_LIKELY_ENROLLED_Z, _LIKELY_ENROLLED_SCORE = 1.6, 0.35
 _MAX_SCORED_PASSES = 4  # in one outfit on one day, so that nobody sets the scale by passing often
 _RESCORED_WALKS = 64
 
@@ -47,7 +44,6 @@ class PassersBy:
     def note(self, walker: Walker, gallery: Gallery) -> bool:
         """Returns whether a pool has changed, and with it what the enrolled score against each other."""
         match, has_changed = walker.match, False
-        may_be_enrolled = match.evidence > _LIKELY_ENROLLED_Z and (match.score or 0) > _LIKELY_ENROLLED_SCORE
         for track in (each for each in walker.tracks if each.evidence.count):
             walk = clear_summary(track.evidence.cycles)
             self.counts["clear" if walk or track.evidence.head else "unclear"] += 1
@@ -64,7 +60,8 @@ class PassersBy:
                 each.evidence.standout() is not None for each in parts if each.key.matcher != "head"
             )
             nearest = match.candidates[0].person if match.candidates else None
-            guess = Guess(not (walker.named or may_be_enrolled), nearest, bool(walker.person) or stands_out)
+            # Leaving out the unnamed who merely resemble the enrolled would let such strangers score higher.
+            guess = Guess(not walker.named, nearest, bool(walker.person) or stands_out)
             if pools := self._learner.add(walk, time.monotonic(), guess):
                 self._unsaved_pools.update((pool.scene, pool.view_deg) for pool in pools)
                 self._score_new_cases(walk.scene, gallery)
