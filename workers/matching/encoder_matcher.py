@@ -12,6 +12,7 @@ import numpy as np
 
 from gaitid.workers.bus.messages import camera_of, is_known
 from gaitid.workers.capture.settings import Sensor
+from gaitid.workers.common.matrices import unit
 from gaitid.workers.matching.enrolled_points import EnrolledPoints
 from gaitid.workers.matching.impostors import CENTRED_SPREAD, Comparison, Evidence
 from gaitid.workers.matching.likeness import likeness
@@ -25,7 +26,7 @@ _VIEW_WIDTH_DEG = 20.0
 _OTHER_VIEW_WEIGHT = 0.2  # of a walk from a far view, in a person's mean for this one
 _NEAR_AND_FAR_DEG = (14.0, 28.0)  # between a probe's view and people's nearest
 _CLEARLY_FURTHER_DEG = 28.0  # views are only estimated, so people who were enrolled alike must not be parted
-_FAR_SHARPNESS, _FAR_GAIN = 1.0, 40.0
+_FAR_SHARPNESS, _FAR_GAIN, _COMMONNESS_WEIGHT = 1.0, 40.0, 0.15
 _DISTANT_GAIN = 10.0  # any more drowns the little that two cameras share
 _POOLED_SPREAD = 1.12  # impostors spread so many times as wide against somebody whom whitening spares
 _NARROW_BLIND_SCALE = 0.9  # about 1.15 where the model's scale is right
@@ -214,7 +215,7 @@ class EncoderMatcher:
         """Of the probe's point x, (D,), against each person's rows y, (rows, D), and their view-weighted mean m.
 
         near  = (L(x, m) + max L(x, y)) / 2      with L the likeness, after whitening
-        far   = L(x, m)                          softer, and whitened by how one person's walks differ
+        far   = L(x, m) - commonness             softer, and whitened by how one person's walks differ
         score = n near + (1 - n) far + cadence   with n the part's nearness
         """
         enrolled, scores = self._enrolled, np.zeros(len(part.people))
@@ -226,7 +227,8 @@ class EncoderMatcher:
             probe, far_means = (
                 enrolled.own_spread.whitened(each, _FAR_GAIN) for each in (space.probe, means)
             )
-            scores += (1 - part.nearness) * likeness(probe, far_means, _FAR_SHARPNESS)
+            far = likeness(probe, far_means, _FAR_SHARPNESS) - _COMMONNESS_WEIGHT * _commonness(far_means)
+            scores += (1 - part.nearness) * far
         if part.nearness > 0:
             probe, means, points = map(space.whitened, (space.probe, means, space.points))
             to_means, to_nearest = (
@@ -246,7 +248,9 @@ class EncoderMatcher:
         """
         scenes, owners = self._enrolled.scenes[rows], self._enrolled.owners[rows]
         is_here = (scenes == walk.scene) | (scenes == "") | (not is_known(walk.scene))
-        gaps_deg = np.where(is_here, self._gaps_deg(rows, walk), np.inf)
+        # Off the camera's axis, as front and back are sometimes mistaken for each other.
+        gaps_deg = np.abs(off_axis(self._enrolled.views_deg[rows]) - off_axis(walk.view_deg))
+        gaps_deg[~is_here] = np.inf
         return is_here & np.isin(
             owners, owners[gaps_deg < gaps_deg.min(initial=np.inf) + _CLEARLY_FURTHER_DEG]
         )
@@ -254,11 +258,9 @@ class EncoderMatcher:
     def _part(self, rows: np.ndarray, walk: Summary) -> _Part:
         """Its people share one nearness. Their own would differ by chance, and so would the level of their scores."""
         people, starts = np.unique(self._enrolled.owners[rows], return_index=True)
-        gap_deg = np.median(np.minimum.reduceat(self._gaps_deg(rows, walk), starts))
+        gaps_deg = np.abs(folded(self._enrolled.views_deg[rows]) - folded(walk.view_deg))
+        gap_deg = np.median(np.minimum.reduceat(gaps_deg, starts))
         return _Part(rows, people, starts, float(np.interp(gap_deg, _NEAR_AND_FAR_DEG, (1, 0))))
-
-    def _gaps_deg(self, rows: np.ndarray, walk: Summary) -> np.ndarray:
-        return np.abs(folded(self._enrolled.views_deg[rows]) - folded(walk.view_deg))
 
     def _worth_scoring(self, point: np.ndarray, whitening: Whitening | None) -> np.ndarray:
         if len(self.people) <= len(self._cohort):
@@ -266,3 +268,11 @@ class EncoderMatcher:
         probe = whitening.spread.whitened(point - whitening.mean) if whitening else point
         rough = self._enrolled.means @ probe / self._mean_lengths
         return np.union1d(self._cohort, np.argpartition(-rough, _SHORTLIST)[:_SHORTLIST])
+
+
+def _commonness(means: np.ndarray) -> np.ndarray:
+    """How much more than the rest each person resembles the others. From afar, they would draw everybody's walks."""
+    cosines = unit(means) @ unit(means).T
+    np.fill_diagonal(cosines, 0)
+    resemblances = np.sqrt(np.mean(cosines**2, axis=1))
+    return resemblances - resemblances.mean()

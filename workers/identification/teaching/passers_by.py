@@ -22,6 +22,8 @@ from gaitid.workers.matching.site import ScoresKey, SiteStatistics
 from gaitid.workers.matching.templates import Probe
 from gaitid.workers.store.writer import Writer
 
+# Any lower would leave out many strangers who resemble the enrolled, and the pool would then favour such strangers.
+_NEARLY_NAMED_SCORE = 0.97
 _MAX_SCORED_PASSES = 4  # in one outfit on one day, so that nobody sets the scale by passing often
 _RESCORED_WALKS = 64
 
@@ -44,6 +46,7 @@ class PassersBy:
     def note(self, walker: Walker, gallery: Gallery) -> bool:
         """Returns whether a pool has changed, and with it what the enrolled score against each other."""
         match, has_changed = walker.match, False
+        is_stranger = not walker.named and (match.score or 0) < _NEARLY_NAMED_SCORE
         for track in (each for each in walker.tracks if each.evidence.count):
             walk = clear_summary(track.evidence.cycles)
             self.counts["clear" if walk or track.evidence.head else "unclear"] += 1
@@ -60,8 +63,7 @@ class PassersBy:
                 each.evidence.standout() is not None for each in parts if each.key.matcher != "head"
             )
             nearest = match.candidates[0].person if match.candidates else None
-            # Leaving out the unnamed who merely resemble the enrolled would let such strangers score higher.
-            guess = Guess(not walker.named, nearest, bool(walker.person) or stands_out)
+            guess = Guess(is_stranger, nearest, bool(walker.person) or stands_out)
             if pools := self._learner.add(walk, time.monotonic(), guess):
                 self._unsaved_pools.update((pool.scene, pool.view_deg) for pool in pools)
                 self._score_new_cases(walk.scene, gallery)
