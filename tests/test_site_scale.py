@@ -37,7 +37,7 @@ def test_the_scale_follows_wide_impostors_and_narrows_only_a_cautious_guess(spre
     sums, nothing = sums_of(spread), ImpostorSums()
     by_camera, by_gallery = scale_of("blind", 50, nothing, sums), scale_of("blind", 50, sums, nothing)
     for scale in (by_camera, by_gallery):
-        assert scale.factor == pytest.approx(max(spread / 1.1, 1), rel=0.1) and scale.factor >= 1
+        assert scale.factor == pytest.approx(max(spread, 1), rel=0.1) and scale.factor >= 1
     assert scale_of("centred", 50, nothing, sums).factor == pytest.approx(max(spread, 0.68), rel=0.06)
 
 

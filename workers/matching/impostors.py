@@ -22,25 +22,22 @@ Comparison = Literal["blind", "centred", "whitened", "far"]
 
 CENTRED_SPREAD = 1.3  # impostors spread up to so many times as wide where they are not whitened
 _LEAST_CENTRED_SCALE = 0.88 / CENTRED_SPREAD
-_TAIL_Z = 1.0
+_BULK_Z, _TAIL_Z = 1.0, 2.0
 # So that one person under two names, or one wrong lesson, does not set everybody's scale.
 _MOST_Z, _SAME_PERSON_Z = 3.5, 4.5
-# What real sites show where the rate is right. The tail's is over one as the cohort leaves out the best score.
-_USUAL_TAIL_SPREAD, _USUAL_INNER_SPREAD = 1.1, 0.97
+# The spreads that real sites show by each measure, where the rate is right.
+_USUAL_BULK_SPREAD, _USUAL_TAIL_SPREAD, _USUAL_INNER_SPREAD = 0.94, 1.04, 0.97
 _HALF_TRUSTED_PAIRS = 35.0  # of enrolled people
-_HALF_TRUSTED_PASSES_FOR_TAIL, _HALF_TRUSTED_PASSES_FOR_INNER = 30.0, 3.0
+_HALF_TRUSTED_PASSES_FOR_BULK, _HALF_TRUSTED_PASSES_FOR_INNER = 30.0, 3.0
 _FULL_PASS_SCORES = 8  # a pass with fewer impostor scores counts for less
 _MARGIN_Z, _BLIND_MARGIN_Z, _SMALL_GALLERY_MARGIN_Z = 0.04, 0.1, 0.12
 _STANDOUT_CHANCE, MIN_STANDOUT_PEOPLE = 0.06, 6
 # For estimates: the scales of real sites and how widely they vary, and the error of one that is measured.
 _USUAL_SCALE, _USUAL_CENTRED_SCALE = (1.0, 0.07), (0.85, 0.15)
+_LEAST_TOLD_SCALE = 0.85  # a small gallery often has no score in the tail at all
 _SCALE_NOISE, _SCALE_BIAS, _PASSES_PER_WALKER = 0.28, 0.08, 4
 
 _SPREADS = np.geomspace(0.3, 5, 100)
-# The mean of max(z - _TAIL_Z, 0) for a normal variable with each of those spreads.
-_EXCESSES = _SPREADS * np.exp(-0.5 * (_TAIL_Z / _SPREADS) ** 2) / math.sqrt(2 * math.pi) - _TAIL_Z * ndtr(
-    -_TAIL_Z / _SPREADS
-)
 
 
 class Evidence(NamedTuple):
@@ -71,7 +68,8 @@ class ImpostorSums(Struct, frozen=True):
 
     passes: float = 0.0
     scores: int = 0
-    excess: float = 0.0  # over _TAIL_Z
+    bulk_excess: float = 0.0  # over _BULK_Z
+    tail_excess: float = 0.0  # over _TAIL_Z
     squares: float = 0.0  # about each pass's own mean
     degrees: int = 0  # of freedom, in those
 
@@ -82,10 +80,9 @@ class ImpostorSums(Struct, frozen=True):
         count = len(z_scores)
         if not count:
             return ImpostorSums()
-        excess, squares = np.maximum(z_scores - _TAIL_Z, 0).sum(), count * z_scores.var()
-        return ImpostorSums(
-            min(count / _FULL_PASS_SCORES, 1), count, float(excess), float(squares), count - 1
-        )
+        bulk, tail = (float(np.maximum(z_scores - each, 0).sum()) for each in (_BULK_Z, _TAIL_Z))
+        passes = min(count / _FULL_PASS_SCORES, 1)
+        return ImpostorSums(passes, count, bulk, tail, float(count * z_scores.var()), count - 1)
 
     def __add__(self, other: "ImpostorSums") -> "ImpostorSums":
         return ImpostorSums(
@@ -94,13 +91,25 @@ class ImpostorSums(Struct, frozen=True):
 
     @property
     def tail_scale(self) -> float:
-        """From how far they reach into the upper tail."""
-        return float(np.interp(self.excess / max(self.scores, 1), _EXCESSES, _SPREADS)) / _USUAL_TAIL_SPREAD
+        """From the far tail, which is what names strangers. Only the gallery's own scores show all of it."""
+        return _spread_with(self.tail_excess / max(self.scores, 1), _TAIL_Z) / _USUAL_TAIL_SPREAD
+
+    @property
+    def bulk_scale(self) -> float:
+        """From nearer the middle, for passes whose highest score may have been left out as genuine."""
+        return _spread_with(self.bulk_excess / max(self.scores, 1), _BULK_Z) / _USUAL_BULK_SPREAD
 
     @property
     def inner_scale(self) -> float:
-        """From their spread within each pass. Unlike the tail, that does not depend on the model's usual level."""
+        """From their spread within each pass. Unlike the others, that does not depend on the model's usual level."""
         return math.sqrt(self.squares / max(self.degrees, 1)) / _USUAL_INNER_SPREAD
+
+
+def _spread_with(excess: float, above_z: float) -> float:
+    """Of the normal variable z for which the mean of max(z - above_z, 0) is this."""
+    starts = above_z / _SPREADS
+    excesses = _SPREADS * np.exp(-0.5 * starts**2) / math.sqrt(2 * math.pi) - above_z * ndtr(-starts)
+    return float(np.interp(excess, excesses, _SPREADS))
 
 
 class Scale(NamedTuple):
@@ -118,8 +127,8 @@ def scale_of(case: str, people: int, gallery: ImpostorSums, camera: ImpostorSums
     if case.endswith("centred") and camera.degrees:
         inner_trust = camera.passes / (camera.passes + _HALF_TRUSTED_PASSES_FOR_INNER)
         factor = max(1 + inner_trust * (camera.inner_scale - 1), _LEAST_CENTRED_SCALE)
-    tail_trust = camera.passes / (camera.passes + _HALF_TRUSTED_PASSES_FOR_TAIL)
-    factor += tail_trust * max(camera.tail_scale - factor, 0)
+    bulk_trust = camera.passes / (camera.passes + _HALF_TRUSTED_PASSES_FOR_BULK)
+    factor += bulk_trust * max(camera.bulk_scale - factor, 0)
     if gallery.tail_scale > 1:
         factor = max(factor, 1 + trust * (gallery.tail_scale - 1))
     margin_z = _MARGIN_Z + (1 - trust) * _SMALL_GALLERY_MARGIN_Z + _BLIND_MARGIN_Z * case.endswith("blind")
@@ -134,10 +143,16 @@ def estimated_scales(case: str, people: int, gallery: ImpostorSums, camera: Impo
     is_centred = case.endswith("centred")
     sources = [_USUAL_CENTRED_SCALE if is_centred else _USUAL_SCALE]
     if people > 1 and not is_centred:
-        sources.append((gallery.tail_scale, math.hypot(_SCALE_NOISE / math.sqrt(people - 1), _SCALE_BIAS)))
-    if camera.degrees:
+        sources.append(
+            (
+                max(gallery.tail_scale, _LEAST_TOLD_SCALE),
+                math.hypot(_SCALE_NOISE / math.sqrt(people - 1), _SCALE_BIAS),
+            )
+        )
+    # Those whom a pool was made from score lower in its space than new strangers do.
+    if camera.degrees and not (case == "whitened" and camera.bulk_scale < 1):
         walkers = camera.passes / _PASSES_PER_WALKER
-        scale = camera.inner_scale if is_centred else camera.tail_scale
+        scale = camera.inner_scale if is_centred else camera.bulk_scale
         sources.append((scale, math.hypot(_SCALE_NOISE / math.sqrt(walkers), _SCALE_BIAS)))
     scales, errors = np.transpose(sources)
     error = 1 / math.sqrt(np.sum(errors**-2.0))
