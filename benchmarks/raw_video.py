@@ -69,7 +69,10 @@ def after_teaching(kth: Path, folder: Path, take: str) -> Counter[str]:
     walks = {video: Analysis(video, {"scene": CAMERA}).walks() for video in videos}
     for half in (0, 1):
         door, own = Door(folder / f"taught-{take}-{half}.db", ReviewSettings()), videos[half::2]
-        firsts = [Enrolment(each.parent.name, Analysis(each.with_stem("first"), {}).walks()) for each in own]
+        firsts = [
+            Enrolment(each.parent.name, Analysis(each.with_stem("first"), {"scene": "outdoors"}).walks())
+            for each in own
+        ]
         door.ask(Enroll("benchmark", firsts))
         for video in own:
             tracks = [door.walk(walk.cycles).track for walk in walks[video][:TAUGHT_PASSES]]
@@ -90,6 +93,17 @@ def after_teaching(kth: Path, folder: Path, take: str) -> Counter[str]:
     return counts
 
 
+def at_another_camera(kth: Path, folder: Path, take: str) -> Counter[str]:
+    """Everybody is enrolled outdoors. The other camera has seen only their passes, with no labels."""
+    config, store = folder / "cameras.yaml", folder / f"cameras-{take}.db"
+    config.write_text("cameras: {outdoors: {source: a.mp4}, other: {source: b.mp4}}")
+    people = {path.name: [path / "first.mp4", path / "second.mp4"] for path in sorted(kth.iterdir())}
+    enrol(store, people, "-c", config, "--camera", "outdoors", "--same-person")
+    videos, options = sorted(kth.glob(f"*/{take}.mp4")), ("-c", config, "--camera", "other")
+    records("learn", *videos, "--store", store, *options)
+    return tally(passes_of(videos, store, *options), set(people))
+
+
 def main(kth: Path, folder: Path) -> None:
     people = sorted(path.name for path in kth.iterdir())
     enrol(folder / "all.db", {person: [kth / person / "first.mp4"] for person in people})
@@ -101,6 +115,7 @@ def main(kth: Path, folder: Path) -> None:
     for take in TAKES[1:]:
         videos = {path.parent.name: [path] for path in kth.glob(f"*/{take}.mp4")}
         print(f"can enrol from {take}: {len(enrol(folder / f'{take}.db', videos))} of {len(videos)}")
+        print(f"at a camera that has learnt from them, {take}:", dict(at_another_camera(kth, folder, take)))
     counts = Counter[str]()
     for seed in range(2):
         order = random.Random(seed).sample(people, len(people))

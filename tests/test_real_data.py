@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks import foreground, same_view
+from benchmarks import foreground, raw_video, same_view
 from benchmarks.common import records
 
 
@@ -43,3 +43,8 @@ def test_no_walker_in_raw_thermal_clips_without_people(data, store):
     clips = sorted(data.glob("thermal/lepton-*.npz"))
     events = records("identify", *clips, "--fps", 8.8)
     assert len(clips) == 3 and all("cat" in each["recording"] and not each["evidence"] for each in events)
+
+
+def test_kth_is_named_at_a_camera_that_only_the_enrolled_have_passed(data, tmp_path):
+    counts = raw_video.at_another_camera(data / "kth", tmp_path, "indoors")
+    assert counts["named"] >= 0.2 * counts["passes"] and not counts["misnamed"]

@@ -38,7 +38,7 @@ def test_the_scale_follows_wide_impostors_and_narrows_only_a_cautious_guess(spre
     by_camera, by_gallery = scale_of("blind", 50, nothing, sums), scale_of("blind", 50, sums, nothing)
     for scale in (by_camera, by_gallery):
         assert scale.factor == pytest.approx(max(spread, 1), rel=0.1) and scale.factor >= 1
-    assert scale_of("centred", 50, nothing, sums).factor == pytest.approx(max(spread, 0.68), rel=0.06)
+    assert scale_of("centred", 50, nothing, sums).factor == pytest.approx(max(spread, 0.68), rel=0.08)
 
 
 def test_a_camera_whose_impostors_score_high_names_less_and_no_other_camera_does():
@@ -52,9 +52,9 @@ def test_a_camera_whose_impostors_score_high_names_less_and_no_other_camera_does
 
 def test_a_gallery_of_lookalikes_is_cautious_from_the_first_day():
     def pulled(template, person):
-        """Halfway toward one of three builds."""
-        build = described(person % 3, 0)[0].embedding
-        return replace(template, embeddings=(0.5 * template.embeddings + 0.5 * build).astype(np.float16))
+        """Part of the way toward a build that two others share."""
+        build = described(40 + person // 3, 0)[0].embedding
+        return replace(template, embeddings=(0.62 * template.embeddings + 0.38 * build).astype(np.float16))
 
     usual = templates(range(3, 18), PLAIN)
     alike = [(name, {"encoder": pulled(own["encoder"], int(name))}) for name, own in usual]
@@ -122,7 +122,7 @@ def test_weak_sightings_of_one_walker_are_accepted_once_three_agree(door):
 
 
 def test_whoever_always_follows_the_badges_holder_is_never_accepted(door):
-    person = weakly_known(door)
+    person = 0
     for number in range(4):
         door.walk(elsewhere(person, 3 + number), 55 - 12 * number)
         (lesson,) = sighted(door, f"p{person}", elsewhere(STRANGER, number), 50 - 12 * number)

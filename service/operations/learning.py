@@ -39,7 +39,8 @@ def learn(config: Config, actor: str, analyses: Iterable[Analysis], tell: Callab
             tell(f"skipped {error}")
     passers_by.flush()
     pools, scores = passers_by.unsaved()
-    if not (pools or any(row.matcher == "head" for row in scores)):
+    learnt = {camera for camera, each in passers_by.progress().items() if each["learnt"]}
+    if not (pools or any(row.matcher == "head" or row.camera in learnt for row in scores)):
         most = max((each["learning"] for each in passers_by.progress().values()), default=0)
         raise InputError(
             f"nothing was learnt: that takes {MIN_WALKERS} different walkers from one direction, "
