@@ -52,9 +52,9 @@ def test_a_camera_whose_impostors_score_high_names_less_and_no_other_camera_does
 
 def test_a_gallery_of_lookalikes_is_cautious_from_the_first_day():
     def pulled(template, person):
-        """Part of the way toward a build that two others share."""
+        """Halfway to a build that two others share."""
         build = described(40 + person // 3, 0)[0].embedding
-        return replace(template, embeddings=(0.62 * template.embeddings + 0.38 * build).astype(np.float16))
+        return replace(template, embeddings=((template.embeddings + build) / 2).astype(np.float16))
 
     usual = templates(range(3, 18), PLAIN)
     alike = [(name, {"encoder": pulled(own["encoder"], int(name))}) for name, own in usual]
