@@ -6,7 +6,7 @@ label: each enrolled walk against the other people, and each pass against everyb
     calibrated z = z / scale - margin
 
 The gallery can only raise the scale. So can a camera, unless its case is one whose first scale is a cautious guess.
-The margins were set on CASIA-B's people 1 to 50, and on half of each other set.
+The margins were set on CASIA-B's people 1 to 74, and on half of each other set.
 """
 
 import math
@@ -30,7 +30,7 @@ _USUAL_BULK_SPREAD, _USUAL_TAIL_SPREAD, _USUAL_INNER_SPREAD = 0.94, 1.04, 0.97
 _HALF_TRUSTED_PAIRS = 35.0  # of enrolled people
 _HALF_TRUSTED_PASSES_FOR_BULK, _HALF_TRUSTED_PASSES_FOR_INNER = 30.0, 3.0
 _FULL_PASS_SCORES = 8  # a pass with fewer impostor scores counts for less
-_MARGIN_Z, _BLIND_MARGIN_Z, _SMALL_GALLERY_MARGIN_Z = 0.04, 0.1, 0.12
+_MARGIN_Z, _CENTRED_MARGIN_Z, _SMALL_GALLERY_MARGIN_Z = 0.14, 0.04, 0.12
 _STANDOUT_CHANCE, MIN_STANDOUT_PEOPLE = 0.06, 6
 # For estimates: the scales of real sites and how widely they vary, and the error of one that is measured.
 _USUAL_SCALE, _USUAL_CENTRED_SCALE = (1.0, 0.07), (0.85, 0.15)
@@ -131,8 +131,8 @@ def scale_of(case: str, people: int, gallery: ImpostorSums, camera: ImpostorSums
     factor += bulk_trust * max(camera.bulk_scale - factor, 0)
     if gallery.tail_scale > 1:
         factor = max(factor, 1 + trust * (gallery.tail_scale - 1))
-    margin_z = _MARGIN_Z + (1 - trust) * _SMALL_GALLERY_MARGIN_Z + _BLIND_MARGIN_Z * case.endswith("blind")
-    return Scale(factor, margin_z)
+    margin_z = _CENTRED_MARGIN_Z if case.endswith("centred") else _MARGIN_Z
+    return Scale(factor, margin_z + (1 - trust) * _SMALL_GALLERY_MARGIN_Z)
 
 
 def estimated_scales(case: str, people: int, gallery: ImpostorSums, camera: ImpostorSums) -> np.ndarray:
