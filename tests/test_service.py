@@ -18,13 +18,13 @@ def test_the_service_decides_as_identify_does_and_numbers_events_across_restarts
     expected = [outcome(event) for event in records("identify", site / "lobby")]
     assert all(set(evidence) == {"silhouette", "head"} for *_, evidence in expected)
     cameras = {
-        "a": {
+        "lobby-thermal": {
             "source": site / "lobby/thermal.mp4",
             "floor": site / "floor.yaml",
             "zone": "lobby",
             "replay": "fast",
         },
-        "b": {
+        "lobby-stereo": {
             "source": site / "lobby/stereo.mp4",
             "rig": site / "rig.yaml",
             "zone": "lobby",
