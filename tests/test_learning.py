@@ -15,7 +15,7 @@ from gaitid.workers.identification.decision.tracks import Track
 from gaitid.workers.identification.decision.walker import Walker
 from gaitid.workers.identification.teaching.passers_by import PassersBy
 from gaitid.workers.matching.clarity import clear_summary
-from gaitid.workers.matching.learning import MIN_WALKERS, Learner, pooled
+from gaitid.workers.matching.learning import MIN_WALKERS, Guess, Learner, pooled
 from gaitid.workers.matching.model import summary_of
 from gaitid.workers.matching.site import SiteStatistics
 from gaitid.workers.matching.templates import Probe
@@ -168,3 +168,23 @@ def test_the_service_learns_as_it_runs_and_remembers(start_service):
     assert service.health()["cameras"]["door"]["learnt"] >= MIN_WALKERS
     records("learn", "--forget", "--camera", "door")
     wait_for(lambda: service.health()["cameras"]["door"]["learnt"] == 0)
+
+
+def test_the_enrolled_who_go_unnamed_are_not_pooled_as_strangers():
+    learner = Learner(MODEL, SiteStatistics())
+    for person, number in CROWD:
+        guess = Guess(is_stranger=True, nearest=str(person), is_sure=True)
+        learner.add(summary_of(CYCLES * described(person, number)), 0.0, guess)
+    assert [len(pool.spread) for pool in learner.statistics.pools.values()] == [0]
+    assert all(len(pool.spread) for pool in learnt_from(CROWD).statistics.pools.values())
+
+
+def test_a_spread_from_few_walks_is_trusted_less():
+    walkers = [
+        np.array([MODEL.point_of(summary_of(described(n, walk))) for walk in PLAIN]) for n in range(8, 24)
+    ]
+    few, many = (
+        SiteStatistics([pooled((SCENE, 90), [each[:walks] for each in walkers])]).whitening(SCENE, 90)
+        for walks in (1, 3)
+    )
+    assert few.ignorance > 2 * many.ignorance

@@ -10,6 +10,7 @@ from gaitid.service.lab.training.simulated import simulate_people
 from gaitid.workers.identification.decision.tracks import MAX_CYCLES, Evidence
 from gaitid.workers.matching.calibration import Impostors, without_the_best
 from gaitid.workers.matching.gallery import Gallery
+from gaitid.workers.matching.likeness import STRIPS, likeness
 from gaitid.workers.matching.model import DEFAULT_MODEL, Model
 from gaitid.workers.matching.one_person import odd_walks
 from gaitid.workers.matching.settings import MatchSettings
@@ -146,3 +147,11 @@ def test_enroll_reports_directions_and_a_likely_duplicate(site, store):
     assert {"toward", "away"} <= set(report["missing_directions"]) and "across" not in report[
         "missing_directions"
     ]
+
+
+def test_agreeing_legs_count_for_more_than_an_agreeing_chest():
+    point, *others = np.random.default_rng(0).normal(size=(3, STRIPS, 32))
+    others[0][-5:], others[1][3:8] = point[-5:], point[3:8]
+    legs, chest = likeness(point.ravel(), np.reshape(others, (2, -1)), legs_share=0.3)
+    assert legs > chest + 0.2
+    assert np.ptp(likeness(point.ravel(), np.reshape(others, (2, -1)))) < 0.05

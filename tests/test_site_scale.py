@@ -20,7 +20,7 @@ from gaitid.workers.matching.impostors import ImpostorSums, scale_of
 from gaitid.workers.matching.site import ScoresKey, SiteStatistics
 from gaitid.workers.matching.templates import Probe
 from tests.harness import assert_refused
-from tests.walks import PLAIN, TEMPLATER, cycle, described, enrol, gallery_of, templates
+from tests.walks import PLAIN, TEMPLATER, cycle, described, enrol, gallery_of, silhouettes_of, templates
 
 PEOPLE = {f"p{number}": number for number in range(12)}
 STRANGER = 30
@@ -35,10 +35,15 @@ def sums_of(spread, above_z=0.0, passes=400):
 @given(st.floats(0.5, 1.5))
 def test_the_scale_follows_wide_impostors_and_narrows_only_a_cautious_guess(spread):
     sums, nothing = sums_of(spread), ImpostorSums()
-    by_camera, by_gallery = scale_of("blind", 50, nothing, sums), scale_of("blind", 50, sums, nothing)
+    by_camera, by_gallery = (
+        scale_of("blind", "silhouette", 50, nothing, sums),
+        scale_of("blind", "silhouette", 50, sums, nothing),
+    )
     for scale in (by_camera, by_gallery):
         assert scale.factor == pytest.approx(max(spread, 1), rel=0.1) and scale.factor >= 1
-    assert scale_of("centred", 50, nothing, sums).factor == pytest.approx(max(spread, 0.68), rel=0.08)
+    assert scale_of("centred", "silhouette", 50, nothing, sums).factor == pytest.approx(
+        max(spread, 0.68), rel=0.08
+    )
 
 
 def test_a_camera_whose_impostors_score_high_names_less_and_no_other_camera_does():
@@ -167,3 +172,17 @@ def test_the_accuracy_report():
     assert "twin needs more walks: has fewer than 4" in gaitid("accuracy").stdout
     assert records("accuracy", "--to", "2001-01-01")[0]["site"]["passes"] == 0
     assert_refused(gaitid("accuracy", "--from", "today", "--to", "yesterday"), "ends before")
+
+
+def test_the_open_set_protocol_at_another_camera():
+    for person in range(5):
+        Path(f"set/{person}").mkdir(parents=True)
+        for number in PLAIN:
+            np.save(f"set/{person}/walk-{number}.npy", silhouettes_of(person, number))
+    options = "--fps", 18, "--sizes", 3, "--choices", 2
+    (usual,) = records("evaluate", "open-set", "set", "--walks", 2, *options)
+    assert usual["normal_named"]["3"]["of"] == 6 and usual["normal_named"]["3"]["count"] >= 4
+    assert usual["strangers_named"]["3"]["of"] == 12 and usual["nine_sites_in_ten"]["3"] == 0
+    moved = "--gallery", "walk-0,walk-1", "--probes", "*-2", "--other-camera", "--learn", "probes"
+    (other,) = records("evaluate", "open-set", "set", *moved, *options)
+    assert other["strangers_named"]["3"]["of"] == 4 and 0 < other["estimate"]["3"][0] < 1

@@ -5,7 +5,7 @@ import json
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -138,8 +138,23 @@ def open_set(
     ],
     people: PeopleOption = None,
     gallery: Annotated[
-        str | None, typer.Option(help="The walks to enrol, as in 'walk-[12]'. Known for CASIA and KTH.")
+        str | None, typer.Option(help="The walks to enrol, as in 'walk-[12],bg-*'. Known for CASIA and KTH.")
     ] = None,
+    walks: Annotated[
+        int | None, typer.Option(min=1, help="Enrol so many of each person's, chosen afresh at each site.")
+    ] = None,
+    probes: Annotated[str, typer.Option(help="Of the other walks, those to identify.")] = "*",
+    views: Annotated[str, typer.Option(help="In degrees. They take turns as the site's camera.")] = "",
+    passers_by: Annotated[
+        str | None, typer.Option(help="Others, whom the site sees first, as in 1-24.")
+    ] = None,
+    learn: Annotated[
+        Literal["nothing", "probes", "first"],
+        typer.Option(
+            help="From the enrolled, with no labels: their probes, or all their walks before enrolment."
+        ),
+    ] = "nothing",
+    other_camera: Annotated[bool, typer.Option(help="The probes are not from the gallery's camera.")] = False,
     sizes: SizesOption = "1,3,10",
     choices: Annotated[int, typer.Option(min=1, help="Random choices of them, for each size and set.")] = 20,
     matcher: MatcherOption = None,
@@ -149,19 +164,25 @@ def open_set(
     fps: FpsOption = None,
 ) -> None:
     """How often strangers get a name, and enrolled people their own."""
-    from gaitid.service.lab.evaluation.dataset import read_samples
-    from gaitid.service.lab.evaluation.open_set import evaluate, split
+    from gaitid.service.lab.evaluation.open_set import RATES, Protocol, evaluate, places_of
     from gaitid.service.lab.evaluation.statistics import in_words
 
-    counts = _numbers(sizes, "--sizes", least=1)
+    counts, views_deg = _numbers(sizes, "--sizes", least=1), _numbers(views, "--views") if views else []
     enroller, given = _enroller(options, matcher, adapt, report), options.camera(None, kind=kind, fps=fps)
-    sets = [split(list(read_samples(folder, people, given, progress)), gallery) for folder in folders]
-    result = evaluate(sets, enroller, counts, choices, progress)
-    summary = []
-    for size, verification in result["verification"].items():
-        names = "strangers_named", "normal_named", "changed_named", "misnamed"
-        cells = {name: in_words(result[name][size]) for name in names}
-        summary.append({"enrolled": size, **cells, "verification": verification})
+    sets = [
+        places_of(
+            str(folder), *_read_apart(folder, people, passers_by, given, views_deg, bool(views)), views_deg
+        )
+        for folder in folders
+    ]
+    protocol = Protocol(gallery, walks, probes, learn, other_camera)
+    result = evaluate(sets, protocol, enroller, counts, choices, progress)
+    summary = [
+        {"enrolled": size}
+        | {name: in_words(result[name][size]) for name in RATES}
+        | {name: result[name][size] for name in ("nine_sites_in_ten", "verification")}
+        for size in result["verification"]
+    ]
     subject = (
         f"{', '.join(folder.name for folder in folders)}; {result['failures_to_acquire']} failures to acquire"
     )
@@ -180,13 +201,16 @@ def _read_apart(
     passers_by: str | None,
     given: dict[str, Any],
     views_deg: Collection[int] = (),
+    need_views: bool = True,
 ) -> tuple[list["Sample"], list["Sample"]]:
     from gaitid.service.lab.evaluation.dataset import read_samples
     from gaitid.workers.capture.folders import people_in
 
     if passers_by and set(people_in(folder, people)) & set(people_in(folder, passers_by)):
         raise InputError("--passers-by and --people must not overlap")
-    read = partial(read_samples, folder, given=given, progress=progress, need_views=True, views_deg=views_deg)
+    read = partial(
+        read_samples, folder, given=given, progress=progress, need_views=need_views, views_deg=views_deg
+    )
     return list(read(people)), list(read(passers_by)) if passers_by else []
 
 

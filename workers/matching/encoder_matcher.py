@@ -26,12 +26,16 @@ _VIEW_WIDTH_DEG = 20.0
 _OTHER_VIEW_WEIGHT = 0.2  # of a walk from a far view, in a person's mean for this one
 _NEAR_AND_FAR_DEG = (14.0, 28.0)  # between a probe's view and people's nearest
 _CLEARLY_FURTHER_DEG = 28.0  # views are only estimated, so people who were enrolled alike must not be parted
-_FAR_SHARPNESS, _FAR_GAIN, _COMMONNESS_WEIGHT = 1.0, 40.0, 0.15
+_FAR_SHARPNESS, _COMMONNESS_WEIGHT = 1.0, 0.15
+_WHITENED_GAIN = 200.0
+_LEGS_SHARE, _WHITENED_LEGS_SHARE = 0.2, 0.35  # whitening takes out what everybody's legs share at a camera
+_MANY_PEOPLE = 6  # among fewer a look-alike is rare, and unwhitened legs mostly add noise
 _DISTANT_GAIN = 10.0  # any more drowns the little that two cameras share
 _POOLED_SPREAD = 1.12  # impostors spread so many times as wide against somebody whom whitening spares
 _NARROW_BLIND_SCALE = 0.9  # about 1.15 where the model's scale is right
 _NEAREST_WALK_SHARE = 0.5  # of a score; the rest is from the mean of their walks
-_CADENCE_WEIGHT, _CADENCE_SPREAD, _OTHER_PACE_SHARE = 0.03, 0.04, 0.1
+_NEAR_CADENCE_WEIGHT, _FAR_CADENCE_WEIGHT = 0.015, 0.03  # from their own view, people's shapes say more
+_CADENCE_SPREAD, _OTHER_PACE_SHARE = 0.04, 0.1
 # In a larger gallery only the likeliest people are scored in full, with a fixed sample of the rest as the cohort.
 _SHORTLIST, MAX_SCORED_PEOPLE = 16, 32
 
@@ -53,6 +57,7 @@ class _Space(NamedTuple):
     whitened: Callable[[np.ndarray], np.ndarray] = lambda points: points
     ignorance: float = 1.0
     spreads: np.ndarray | float = 1.0  # of impostors against each person, over what the model expects
+    legs_share: float = _LEGS_SHARE
 
 
 class EncoderMatcher:
@@ -128,7 +133,7 @@ class EncoderMatcher:
     ) -> Evidence:
         """A pool is used only as far as it fits these walks."""
         points = self._enrolled.points[part.rows]
-        blind = _Space(point, points)
+        blind = _Space(point, points, legs_share=_LEGS_SHARE if len(part.people) >= _MANY_PEOPLE else 0.0)
         if whitening is None or (whitening.only_centres and not self._is_blind_too_cautious(walk.scene)):
             return self._evidence(walk, part, "blind", [(1.0, blind)])
         near = points[:: len(points) // MAX_SCORED_PEOPLE + 1] if part.nearness else point
@@ -153,6 +158,7 @@ class EncoderMatcher:
             scenes = enrolled.scenes[part.rows].tolist()
             offsets = np.array([enrolled.offset(scene or walk.scene, walk.scene) for scene in scenes])
             space = _Space(point, enrolled.points[part.rows] + offsets)
+        space = space._replace(legs_share=0.0)  # floors and shadows make legs differ most between cameras
         return self._evidence(walk, part, comparison, [(1.0, space)])._replace(is_distant=True)
 
     def _is_blind_too_cautious(self, scene: str) -> bool:
@@ -176,7 +182,9 @@ class EncoderMatcher:
         spread, pooled = self._enrolled.sparing_the_pooled(whitening)
         spreads = np.where(np.isin(part.people, pooled), _POOLED_SPREAD, 1.0)
         points = self._enrolled.points[part.rows] - centres[places]
-        return _Space(point - whitening.mean, points, spread.whitened, whitening.ignorance, spreads)
+        whitened = partial(spread.whitened, gain=_WHITENED_GAIN)
+        legs_share = float(np.interp(whitening.ignorance, (0, 1), (_WHITENED_LEGS_SHARE, _LEGS_SHARE)))
+        return _Space(point - whitening.mean, points, whitened, whitening.ignorance, spreads, legs_share)
 
     def _centred(self, walk: Summary, point: np.ndarray, part: _Part, whitening: Whitening) -> _Space:
         """Each enrolled walk is centred by its own camera: by its strangers, or else by everybody enrolled there."""
@@ -215,7 +223,7 @@ class EncoderMatcher:
         """Of the probe's point x, (D,), against each person's rows y, (rows, D), and their view-weighted mean m.
 
         near  = (L(x, m) + max L(x, y)) / 2      with L the likeness, after whitening
-        far   = L(x, m) - commonness             softer, and whitened by how one person's walks differ
+        far   = L(x, m) - commonness             softer, in a space of its own
         score = n near + (1 - n) far + cadence   with n the part's nearness
         """
         enrolled, scores = self._enrolled, np.zeros(len(part.people))
@@ -224,22 +232,21 @@ class EncoderMatcher:
         means = np.add.reduceat(space.points * weights[:, None], part.starts)
         # Whitening by passers-by sharpens what one view shows, and drowns the little that all views share.
         if part.nearness < 1:
-            probe, far_means = (
-                enrolled.own_spread.whitened(each, _FAR_GAIN) for each in (space.probe, means)
-            )
+            probe, far_means = map(enrolled.across_views, (space.probe, means))
             far = likeness(probe, far_means, _FAR_SHARPNESS) - _COMMONNESS_WEIGHT * _commonness(far_means)
             scores += (1 - part.nearness) * far
         if part.nearness > 0:
             probe, means, points = map(space.whitened, (space.probe, means, space.points))
-            to_means, to_nearest = (
-                likeness(probe, means),
-                np.maximum.reduceat(likeness(probe, points), part.starts),
+            to_means = likeness(probe, means, legs_share=space.legs_share)
+            to_nearest = np.maximum.reduceat(
+                likeness(probe, points, legs_share=space.legs_share), part.starts
             )
             scores += part.nearness * (to_means + _NEAREST_WALK_SHARE * (to_nearest - to_means))
         # Cadence is the same from every side. Its cost is bounded, as anybody may hurry.
         strays = (enrolled.log_periods[part.people] - np.log(walk.period_s)) / _CADENCE_SPREAD
         chances = _OTHER_PACE_SHARE + (1 - _OTHER_PACE_SHARE) * np.exp(-0.5 * strays**2)
-        return scores + _CADENCE_WEIGHT * np.log(chances)
+        weight = np.interp(part.nearness, (0, 1), (_FAR_CADENCE_WEIGHT, _NEAR_CADENCE_WEIGHT))
+        return scores + weight * np.log(chances)
 
     def _are_close(self, rows: np.ndarray, walk: Summary) -> np.ndarray:
         """At the probe's camera, of somebody who is enrolled there from as near a view as anybody.

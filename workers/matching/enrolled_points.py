@@ -14,12 +14,12 @@ from gaitid.workers.vision.silhouette.view import folded
 
 _ROWS_AT_ONCE = 2000  # to spare memory
 _MAX_STRAYS, _MAX_CACHED = 200, 256
-_OFFSET_NOISE_PEOPLE = (
-    2.5  # one person's change between cameras is so many times as much their own as the cameras'
-)
+_OWN_SPREAD_GAIN = 40.0
+# One person's change between cameras is so many times as much their own as the cameras'.
+_OFFSET_NOISE_PEOPLE = 2.5
 # Of a person's squared length, what lies in a pool's main directions: about 0.5, but 0.9 for those who are in it.
 _POOLED_SHARE = 0.75
-_SPARED_SHARE = 0.6  # of the spread along such a person
+_SPARED_SHARE = 0.7  # of the spread along such a person
 
 
 class EnrolledPoints:
@@ -28,7 +28,7 @@ class EnrolledPoints:
     def __init__(
         self, model: Model, walks: Sequence[tuple[int, EncoderTemplate]], earlier: "EnrolledPoints | None"
     ) -> None:
-        walks = sorted(walks, key=lambda each: each[0])
+        self._model, walks = model, sorted(walks, key=lambda each: each[0])
         self._templates = templates = [template for _, template in walks]
         sizes = [len(template.views_deg) for template in templates]
         numbers = np.repeat([number for number, _ in walks], sizes)
@@ -39,7 +39,7 @@ class EnrolledPoints:
         self.scenes = np.repeat([each.scene if is_known(each.scene) else "" for each in templates], sizes)
         log_periods = np.log(np.concatenate([template.periods_s for template in templates]))
         self.log_periods = np.add.reduceat(log_periods, self._starts) / self._counts  # by person
-        self.points: np.ndarray = self._points_after(model, earlier)
+        self.points: np.ndarray = self._points_after(earlier)
         self.means = self._means_of(np.arange(len(numbers)))[1]
         self._crowds: dict[tuple[str, int], tuple[np.ndarray, int]] = {}
         self._offsets: dict[tuple[str, str], np.ndarray] = {}
@@ -51,11 +51,14 @@ class EnrolledPoints:
             self._starts[people] - (np.cumsum(counts) - counts), counts
         )
 
+    def across_views(self, points: np.ndarray) -> np.ndarray:
+        """In the space for far views: less whitened by the prior, and then by how one person's walks differ here."""
+        return self._own_spread.whitened(points @ self._model.half_unwhitener, _OWN_SPREAD_GAIN)
+
     @cached_property
-    def own_spread(self) -> Spread:
-        """How one person's walks differ from each other at this site."""
+    def _own_spread(self) -> Spread:
         rows = np.flatnonzero(self._counts[self.owners] > 1)[:_MAX_STRAYS]
-        return Spread.of(self.points[rows] - self.means[self.owners[rows]])
+        return Spread.of((self.points[rows] - self.means[self.owners[rows]]) @ self._model.half_unwhitener)
 
     def crowd_at(self, scene: str, bin_deg: int) -> tuple[np.ndarray, int]:
         """The mean of the people who are enrolled there from about that view, and how many they are."""
@@ -103,7 +106,7 @@ class EnrolledPoints:
         """Which template each row is of, and its place there."""
         return [(id(each), place) for each in self._templates for place in range(len(each.views_deg))]
 
-    def _points_after(self, model: Model, earlier: "EnrolledPoints | None") -> np.ndarray:
+    def _points_after(self, earlier: "EnrolledPoints | None") -> np.ndarray:
         known = {row: number for number, row in enumerate(earlier._rows())} if earlier else {}
         sources = np.array([known.get(row, -1) for row in self._rows()])
         embeddings = [row for each in self._templates for row in each.embeddings]
@@ -113,7 +116,7 @@ class EnrolledPoints:
         new = np.flatnonzero(sources < 0)
         for first in range(0, len(new), _ROWS_AT_ONCE):
             rows = new[first : first + _ROWS_AT_ONCE]
-            points[rows] = model.prior.points_of(
+            points[rows] = self._model.prior.points_of(
                 np.array([embeddings[row] for row in rows]), self.views_deg[rows]
             )
         return points

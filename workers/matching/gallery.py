@@ -152,8 +152,8 @@ class Gallery:
         return self._matchers[matcher].people
 
     def scale(self, key: ScoresKey) -> Scale:
-        people = len(self.people_of(key.matcher))
-        return scale_of(key.case, people, self.cross_sums[key.matcher], self.site.latest_scores(key))
+        people, sensor = len(self.people_of(key.matcher)), self._matchers[key.matcher].sensor
+        return scale_of(key.case, sensor, people, self.cross_sums[key.matcher], self.site.latest_scores(key))
 
     def stranger_rates(self, key: ScoresKey, sums: ImpostorSums) -> np.ndarray:
         """The share of strangers' walks named where these are the impostor scores, and a 95% interval: (3,)."""

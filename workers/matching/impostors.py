@@ -6,7 +6,7 @@ label: each enrolled walk against the other people, and each pass against everyb
     calibrated z = z / scale - margin
 
 The gallery can only raise the scale. So can a camera, unless its case is one whose first scale is a cautious guess.
-The margins were set on CASIA-B's people 1 to 74, and on half of each other set.
+The margins were set on CASIA-B's people 1 to 74, and on the half of each other set that docs/accuracy.md uses.
 """
 
 import math
@@ -16,6 +16,8 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 from scipy.special import ndtr, ndtri
+
+from gaitid.workers.capture.settings import Sensor
 
 # How a probe was compared: with nothing known of its camera, only by its mean, also by its spread, or across views.
 Comparison = Literal["blind", "centred", "whitened", "far"]
@@ -30,7 +32,15 @@ _USUAL_BULK_SPREAD, _USUAL_TAIL_SPREAD, _USUAL_INNER_SPREAD = 0.94, 1.04, 0.97
 _HALF_TRUSTED_PAIRS = 35.0  # of enrolled people
 _HALF_TRUSTED_PASSES_FOR_BULK, _HALF_TRUSTED_PASSES_FOR_INNER = 30.0, 3.0
 _FULL_PASS_SCORES = 8  # a pass with fewer impostor scores counts for less
-_MARGIN_Z, _CENTRED_MARGIN_Z, _SMALL_GALLERY_MARGIN_Z = 0.14, 0.04, 0.12
+# Each is for a gallery that is too small to check itself, and for a large one. A look-alike is likelier among
+# many people, and scores highest from the same camera and view, where nothing is whitened.
+_USUAL_MARGINS_Z = (0.26, 0.14)
+_SILHOUETTE_MARGINS_Z = {
+    "blind": (0.26, 0.42),
+    "centred": (0.4, 0.55),
+    "whitened": (0.26, 0.22),
+    "distant centred": (0.16, 0.04),
+}
 _STANDOUT_CHANCE, MIN_STANDOUT_PEOPLE = 0.06, 6
 # For estimates: the scales of real sites and how widely they vary, and the error of one that is measured.
 _USUAL_SCALE, _USUAL_CENTRED_SCALE = (1.0, 0.07), (0.85, 0.15)
@@ -120,7 +130,7 @@ class Scale(NamedTuple):
         return z_scores / self.factor - self.margin_z
 
 
-def scale_of(case: str, people: int, gallery: ImpostorSums, camera: ImpostorSums) -> Scale:
+def scale_of(case: str, sensor: Sensor, people: int, gallery: ImpostorSums, camera: ImpostorSums) -> Scale:
     pairs = math.comb(people, 2)
     trust = pairs / (pairs + _HALF_TRUSTED_PAIRS)
     factor = 1.0
@@ -131,8 +141,8 @@ def scale_of(case: str, people: int, gallery: ImpostorSums, camera: ImpostorSums
     factor += bulk_trust * max(camera.bulk_scale - factor, 0)
     if gallery.tail_scale > 1:
         factor = max(factor, 1 + trust * (gallery.tail_scale - 1))
-    margin_z = _CENTRED_MARGIN_Z if case.endswith("centred") else _MARGIN_Z
-    return Scale(factor, margin_z + (1 - trust) * _SMALL_GALLERY_MARGIN_Z)
+    margins_z = _SILHOUETTE_MARGINS_Z.get(case) if sensor == "silhouette" else None
+    return Scale(factor, float(np.interp(trust, (0, 1), margins_z or _USUAL_MARGINS_Z)))
 
 
 def estimated_scales(case: str, people: int, gallery: ImpostorSums, camera: ImpostorSums) -> np.ndarray:

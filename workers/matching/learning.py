@@ -92,7 +92,8 @@ class _Batch:
     earlier: Pool | None  # all that came before them
     outfits: list[_Outfit] = field(default_factory=list)
     pooled: int = 0  # so many of them are in the statistics already
-    waiting_people: int = 0  # among the rest
+    told_apart: int = 0  # people among the rest, by their looks alone
+    waiting_people: int = 0  # who count toward the next pool
 
 
 def _enrolled_among(outfits: list[_Outfit]) -> int:
@@ -136,10 +137,14 @@ class Learner:
                 (key, is_strangers), _Batch(time_s, earlier if has_spread == is_strangers else None)
             )
             is_new = self._join(batch, walk, point, guess)
-            waiting = batch.outfits[batch.pooled :]
             if is_strangers or not has_spread:
-                people = _people_in(waiting) if is_new else batch.waiting_people
-                batch.waiting_people = people if is_strangers else max(people, _enrolled_among(waiting))
+                waiting = batch.outfits[batch.pooled :]
+                batch.told_apart = _people_in(waiting) if is_new else batch.told_apart
+                enrolled = _enrolled_among(waiting)
+                # The enrolled go unnamed too, in a coat or a hurry. Whitening by them alone favours strangers.
+                batch.waiting_people = (
+                    max(batch.told_apart - enrolled, 0) if is_strangers else max(batch.told_apart, enrolled)
+                )
                 pools += [self._pool(key, is_strangers)] if batch.waiting_people >= MIN_WALKERS else []
         return pools
 
@@ -217,7 +222,7 @@ class Learner:
             weights = [min(earlier.walkers, _MAX_WEIGHT_WALKERS), pool.walkers]
             different = max(earlier.different, pool.different)
             pool = Pool(*key, earlier.walkers + pool.walkers, different, *merged([earlier, pool], weights))
-        batch.pooled, batch.waiting_people = len(batch.outfits), 0
+        batch.pooled, batch.told_apart, batch.waiting_people = len(batch.outfits), 0, 0
         if batch.pooled >= _MAX_OUTFITS:
             del self._batches[key, is_strangers]
         if is_strangers and (key, False) in self._batches:

@@ -11,6 +11,8 @@ STRIPS = 16  # an embedding has a part for each horizontal strip of the body
 PRIOR_VIEWS_DEG = np.arange(0, 181, 18)
 _VIEW_WIDTH_DEG = 12.0
 _SHARPNESS = 5.0
+_LEAST_LENGTH = np.float32(1e-9)
+_LEG_STRIPS = 5  # the lowest, which no bag and few coats reach
 
 
 class Prior(NamedTuple):
@@ -29,14 +31,20 @@ def view_weights(views_deg: ArrayLike) -> np.ndarray:
     return (weights / weights.sum(axis=-1, keepdims=True)).astype(np.float32)
 
 
-def likeness(point: np.ndarray, others: np.ndarray, sharpness: float = _SHARPNESS) -> np.ndarray:
+def likeness(
+    point: np.ndarray, others: np.ndarray, sharpness: float = _SHARPNESS, legs_share: float = 0.0
+) -> np.ndarray:
     """Of one point to each row, from -1 to 1: a soft maximum of the strips' cosines, log(mean(exp(k c))) / k.
 
     A coat or a bag spoils some strips and spares the rest, so those that agree count for more than those that do not.
+    `legs_share` of it is from the lower legs alone. They agree in any outfit, and seldom in a look-alike.
     """
     own, rows = point.reshape(STRIPS, -1), others.reshape(len(others), STRIPS, point.size // STRIPS)
-    lengths = np.sqrt(np.einsum("nsd,nsd->ns", rows, rows) * np.einsum("sd,sd->s", own, own)) + np.float32(
-        1e-9
-    )
-    cosines = np.einsum("nsd,sd->ns", rows, own) / lengths
-    return np.log(np.exp(sharpness * cosines).mean(axis=1)) / sharpness
+    lengths = np.sqrt(np.einsum("nsd,nsd->ns", rows, rows) * np.einsum("sd,sd->s", own, own))
+    cosines = np.einsum("nsd,sd->ns", rows, own) / (lengths + _LEAST_LENGTH)
+    weights = np.exp(sharpness * cosines)
+    whole = np.log(weights.mean(axis=1))
+    if not legs_share:
+        return whole / sharpness
+    legs = np.log(weights[:, -_LEG_STRIPS:].mean(axis=1))
+    return (whole + legs_share * (legs - whole)) / sharpness

@@ -99,6 +99,12 @@ class Model(Encoder):
             *(self.arrays[f"vtm.{name}"].astype(np.float32) for name in ("views_deg", "means", "bases"))
         )
 
+    @cached_property
+    def half_unwhitener(self) -> np.ndarray:
+        """W^(-1/2), which undoes half of the prior's whitening. Across views, all of it lifts too much noise."""
+        strengths, directions = np.linalg.eigh(self.prior.whitener)
+        return directions / np.sqrt(strengths) @ directions.T
+
     def point_of(self, walk: Summary) -> np.ndarray:
         return self.prior.points_of(walk.embedding, walk.view_deg)
 

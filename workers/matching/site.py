@@ -27,6 +27,7 @@ _MAX_BORROWED_POOLS = 12
 _HALF_LEARNT_WALKERS = 4.0
 # So many have passed for each who was told apart, unless there were fewer outfits.
 _PEOPLE_PER_DIFFERENT = 2.0
+_DIRECTIONS_PER_WALKER = 1.5  # a spread from one walk of each whitens far less than their number suggests
 # Pools that fit leave about 0.75 of what their mean alone should, and pools of another view or camera 1.3 or more.
 _MISFITS = (0.85, 1.15)
 _UNWHITENED_MISFITS = (1.1, 1.4)
@@ -172,7 +173,8 @@ def _whitening_from(pools: list[Pool], scene: str, view_deg: int) -> Whitening:
     mean *= np.float32(weights.sum() / (weights.sum() + _PRIOR_WALKERS))
     # The same people may have been pooled from each view, so the views' counts do not add up.
     people = ownness * np.minimum(walkers, [_PEOPLE_PER_DIFFERENT * pool.different for pool in pools])
-    strangers = float(np.max(people * [len(pool.spread) > 0 for pool in pools]))
+    directions = ownness * [len(pool.spread) for pool in pools]
+    strangers = float(np.minimum(people, directions / _DIRECTIONS_PER_WALKER).max())
     ignorance, variance = 1 / (1 + (strangers / _HALF_LEARNT_WALKERS) ** 1.5), float(np.sum(rows**2))
     own_share = variance / (variance + float(mean @ mean))
     return Whitening(mean, Spread.of(rows), ignorance, bool(people.max() > _HALF_LEARNT_WALKERS), own_share)

@@ -37,9 +37,9 @@ class Margins(NamedTuple):
     vtm_shared_likeness: float = 0.15
     # Some real walks are common and some are rare: their levels spread so many times as wide.
     level_spread: float = 1.5
-    # And their impostors' scores spread so many times as wide.
-    learnt_spread: float = 1.0
-    blind_spread: float = 1.21
+    # And their impostors' scores spread so many times as wide. Simulated legs vary more than real ones.
+    learnt_spread: float = 0.92
+    blind_spread: float = 1.125
     vtm_spread: float = 1.0
     # Real people's heads move more alike than their differences in height suggest.
     head_offset: float = 0.5

@@ -14,7 +14,7 @@ import numpy as np
 
 from gaitid.service.analysis.offline import Analysis
 from gaitid.service.lab.progress import Progress
-from gaitid.workers.bus.messages import Cycle
+from gaitid.workers.bus.messages import Cycle, camera_of
 from gaitid.workers.bus.requests import Walk
 from gaitid.workers.capture.folders import find_recordings, people_in
 from gaitid.workers.capture.recordings import open_recording
@@ -37,6 +37,15 @@ class Sample:
     @property
     def cycles(self) -> list[Cycle]:
         return [cycle for each in self.passes for cycle in each.cycles]
+
+    def move_to(self, camera: str) -> None:
+        """As if it had been recorded there."""
+        for walk in self.passes:
+            walk.camera = camera
+            for feature in (*walk.cycles, *walk.strides):
+                feature.camera = camera
+            for cycle in walk.cycles:
+                cycle.scene = cycle.scene.replace(camera_of(cycle.scene), camera, 1)
 
 
 def read_samples(

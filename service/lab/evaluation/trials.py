@@ -14,6 +14,7 @@ from gaitid.workers.capture.settings import CameraSettings
 from gaitid.workers.identification.decision.embedding import embedded
 from gaitid.workers.identification.decision.identifier import Identifier
 from gaitid.workers.identification.decision.walker import OnDeparture
+from gaitid.workers.identification.teaching.passers_by import PassersBy
 from gaitid.workers.matching.clarity import clear_summary
 from gaitid.workers.matching.gallery import Gallery
 from gaitid.workers.matching.learning import Learner
@@ -76,6 +77,15 @@ def watched(gallery: Gallery, walk: Walk, on_departure: OnDeparture = lambda _: 
             named += event.named
     event.named = list(dict.fromkeys(named))
     return event
+
+
+def learn(gallery: Gallery, samples: Iterable[Sample], rng: np.random.Generator) -> None:
+    """As `gaitid learn` does, in a random order. It changes the gallery's site."""
+    passers_by = PassersBy(gallery.model, gallery.site)
+    walks = [walk for sample in samples for walk in sample.passes]
+    for place in rng.permutation(len(walks)):
+        watched(gallery, walks[place], lambda walker: passers_by.note(walker, gallery))
+    passers_by.flush()
 
 
 @dataclass

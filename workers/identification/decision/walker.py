@@ -135,4 +135,4 @@ class Walker:
         return [self.event("update", time_s)]
 
 
-OnDeparture = Callable[[Walker], None]
+OnDeparture = Callable[[Walker], object]
