@@ -14,6 +14,7 @@ from scipy.special import log_ndtr, ndtri, ndtri_exp
 from gaitid.workers.bus.events import CORRECTED, TOO_CLOSE, TOO_WEAK, Candidate, Withheld
 from gaitid.workers.matching.encoder_matcher import MAX_SCORED_PEOPLE
 from gaitid.workers.matching.impostors import (
+    CREDITED_MARGIN_Z,
     MIN_STANDOUT_PEOPLE,
     Evidence,
     ImpostorSums,
@@ -159,7 +160,8 @@ class Gallery:
         """The share of strangers' walks named where these are the impostor scores, and a 95% interval: (3,)."""
         people, scale = len(self.people_of(key.matcher)), self.scale(key)
         needed = estimated_scales(key.case, people, self.cross_sums[key.matcher], sums)
-        return -np.expm1(people * log_ndtr((self.threshold(people) + scale.margin_z) * scale.factor / needed))
+        threshold_z = self.threshold(people) + min(scale.margin_z, CREDITED_MARGIN_Z)
+        return -np.expm1(people * log_ndtr(threshold_z * scale.factor / needed))
 
     def threshold(self, chances: float) -> float:
         """The z-score that a name needs."""

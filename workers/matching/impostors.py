@@ -44,6 +44,7 @@ _SILHOUETTE_MARGINS_Z = {
 _STANDOUT_CHANCE, MIN_STANDOUT_PEOPLE = 0.06, 6
 # For estimates: the scales of real sites and how widely they vary, and the error of one that is measured.
 _USUAL_SCALE, _USUAL_CENTRED_SCALE = (1.0, 0.07), (0.85, 0.15)
+CREDITED_MARGIN_Z = 0.1  # the rest of a margin is spent on look-alikes, whom no normal curve foresees
 _LEAST_TOLD_SCALE = 0.85  # a small gallery often has no score in the tail at all
 _SCALE_NOISE, _SCALE_BIAS, _PASSES_PER_WALKER = 0.28, 0.08, 4
 
