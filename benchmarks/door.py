@@ -24,7 +24,7 @@ class Door(Core):
         create_if_new(store_path)
         cameras, self._tracks = {CAMERA: CameraSettings(source=CAMERA, zone=ZONE)}, itertools.count(1)
         self.published: list[Published] = []
-        settings = Settings(store_path, cameras, MatchSettings(), EventSettings(), review, 1.0, [])
+        settings = Settings(store_path, cameras, MatchSettings(), EventSettings(), review, 1.0, [], {})
         super().__init__(settings, lambda _, message: self.published.append(message))
         self.start_watching()
 

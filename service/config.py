@@ -11,7 +11,7 @@ from gaitid.workers.bus.security import is_file, is_loopback
 from gaitid.workers.capture.settings import CameraSettings, Label
 from gaitid.workers.common import strict_yaml
 from gaitid.workers.common.durations import Duration, seconds_of
-from gaitid.workers.identification.settings import Endpoint, EventSettings, ReviewSettings
+from gaitid.workers.identification.settings import Endpoint, EventSettings, ReviewSettings, ZoneSettings
 from gaitid.workers.matching.settings import MatchSettings
 from gaitid.workers.outputs.settings import MqttSettings, WebhookSettings
 
@@ -70,6 +70,7 @@ class Config(Struct, kw_only=True):
     store: str = "gaitid.db"
     erasure_grace: Duration = "24h"
     cameras: dict[Label, CameraSettings] = {}
+    zones: dict[Label, ZoneSettings] = {}
     matching: MatchSettings = field(default_factory=MatchSettings)
     events: EventSettings = field(default_factory=EventSettings)
     review: ReviewSettings = field(default_factory=ReviewSettings)
@@ -87,7 +88,12 @@ class Config(Struct, kw_only=True):
         if len(set(names)) < len(names):
             raise ValueError("webhooks: two have the same name")
         for number, webhook in enumerate(self.webhooks):
-            self._require_zones(webhook.zones, "webhooks", number, "zones")
+            for place, zone in enumerate(webhook.zones):
+                self._require_zone(zone, "webhooks", number, "zones", place)
+        for name, settings in self.zones.items():
+            self._require_zone(name, "zones", name)
+            for zone in settings.leads_to:
+                self._require_zone(zone, "zones", name, "leads_to", zone)
         hosts = []
         if self.hosts:
             hosts = [self.hosts.identification, *self.hosts.vision_endpoints]
@@ -103,13 +109,12 @@ class Config(Struct, kw_only=True):
                         f"{section}: {who} could reach {endpoint}, so it needs keys; see `gaitid keys`"
                     )
 
-    def _require_zones(self, zones: list[str], *place: str | int) -> None:
+    def _require_zone(self, zone: str, *place: str | int) -> None:
         """A misspelt zone would select nothing, and nobody would notice."""
         known = sorted({camera.zone for camera in self.cameras.values()})
-        for number, zone in enumerate(zones):
-            if known and zone not in known:
-                cause = f"no camera is in the zone {zone}; the zones are {', '.join(known)}"
-                raise strict_yaml.BadSetting(cause, *place, number)
+        if known and zone not in known:
+            cause = f"no camera is in the zone {zone}; the zones are {', '.join(known)}"
+            raise strict_yaml.BadSetting(cause, *place)
 
     @property
     def store_path(self) -> Path:

@@ -22,6 +22,7 @@ from gaitid.workers.common.errors import InputError
 from gaitid.workers.identification.decision.embedding import embedded
 from gaitid.workers.identification.decision.identifier import Identifier
 from gaitid.workers.identification.decision.walker import OnDeparture
+from gaitid.workers.identification.settings import ZoneSettings
 from gaitid.workers.identification.stored_gallery import fit_gallery
 from gaitid.workers.identification.teaching.enrolment import WalkCollector
 from gaitid.workers.matching.gallery import Gallery
@@ -72,6 +73,10 @@ class Analysis:
     def cameras(self) -> dict[str, CameraSettings]:
         return cameras_of(self.path, self._given)
 
+    @property
+    def zones(self) -> dict[str, ZoneSettings]:
+        return load_config(self.path / SITE_FILE).zones if (self.path / SITE_FILE).is_file() else {}
+
     @cached_property
     def stages(self) -> dict[str, Stage]:
         return {name: stage_for(name, settings) for name, settings in self.cameras.items()}
@@ -90,7 +95,7 @@ class Analysis:
                 yield message
 
     def events(self, gallery: Gallery, on_departure: OnDeparture = lambda _: None) -> Iterator[IdentityEvent]:
-        identifier = Identifier(gallery, self.cameras, on_departure)
+        identifier = Identifier(gallery, self.cameras, on_departure, self.zones)
         for message in embedded(gallery.model, self.messages(read_ahead=True)):
             for event in identifier.process(message):
                 if event.phase == "end" and event.reason:

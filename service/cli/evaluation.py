@@ -130,6 +130,43 @@ def another_day(
     _present(options, result, summary, None, subject)
 
 
+@command(app, "evaluate cameras data/casia-b --views 36,90")
+def cameras(
+    options: Options,
+    folder: Annotated[Path, typer.Argument(help="PERSON/WALK/VIEW, with walks named as in CASIA-B.")],
+    people: Annotated[str, typer.Option(help="Who is enrolled or a stranger, by number.")] = "25-74",
+    passers_by: Annotated[str, typer.Option(help="Others, whom the site sees first; '' for none.")] = "1-24",
+    views: Annotated[
+        str, typer.Option(help="In degrees. Each is a camera, and all see one floor.")
+    ] = "36,90",
+    enrolled: Annotated[int, typer.Option(min=1, help="How many people to enrol.")] = 20,
+    choices: Annotated[int, typer.Option(min=1, help="Random choices of them.")] = 4,
+    one_day: Annotated[
+        bool, typer.Option(help="Play all passes as one day's, so that they can be linked.")
+    ] = False,
+    enrol_at: Annotated[
+        int | None, typer.Option(min=0, help="Enrol at a further camera, with this view, and at no other.")
+    ] = None,
+    kind: KindOption = None,
+    fps: FpsOption = None,
+) -> None:
+    """How often people are named, joined and linked by cameras that overlap, and how often strangers are."""
+    from gaitid.service.lab.evaluation.cameras import JOINING_RATES, NAMING_RATES, Protocol, evaluate
+    from gaitid.service.lab.evaluation.statistics import in_words
+
+    views_deg = _numbers(views, "--views")
+    if enrol_at in views_deg:
+        raise InputError("--enrol-at must not be one of --views")
+    views_deg = views_deg if enrol_at is None else [enrol_at, *views_deg]
+    enroller, given = _enroller(options, None, True, None), options.camera(None, kind=kind, fps=fps)
+    samples, passers = _read_apart(folder, people, passers_by, given, views_deg)
+    protocol = Protocol(views_deg, enrolled, one_day, elsewhere=enrol_at is not None)
+    result = evaluate(samples, passers, enroller, protocol, choices, progress)
+    rates = [name for name in (*NAMING_RATES, *JOINING_RATES) if result[name]["of"]]
+    summary = [{"rate": name, "percent": in_words(result[name])} for name in rates]
+    _present(options, result, summary, None, f"{result['people']} people of {folder.name}")
+
+
 @command(app, "evaluate open-set data/casia-c data/kth --sizes 1,3,10", name="open-set")
 def open_set(
     options: Options,

@@ -22,12 +22,24 @@ from gaitid.service.cli import (
     teaching,
     tokens,
     training,
+    visitors,
 )
 from gaitid.service.cli.common import INSIST, note
 from gaitid.workers.common.errors import InputError, OtherWalker
 
 app = typer.Typer(help="Recognises enrolled people by their walk.", pretty_exceptions_enable=False)
-for module in (running, enrolment, teaching, recordings, presence, accuracy, care, simulation, training):
+for module in (
+    running,
+    enrolment,
+    teaching,
+    recordings,
+    presence,
+    visitors,
+    accuracy,
+    care,
+    simulation,
+    training,
+):
     app.add_typer(module.app)
 for name, group in (("people", people), ("calibrate", calibration), ("evaluate", evaluation)):
     app.add_typer(group.app, name=name)

@@ -32,7 +32,7 @@ def presence(
         bool, typer.Option("--csv", help="Print CSV that is safe to open in a spreadsheet.")
     ] = False,
 ) -> None:
-    """For each person: when and where they were last seen, and their visits by zone."""
+    """For each person: when and where they were last seen, their visits by zone, and whether they have left."""
     import msgspec
 
     from gaitid.service.operations.presence import presence
@@ -44,7 +44,7 @@ def presence(
         columns = ["person", "day", "zone", "visits"]
         rows = [row for each in found.people for row in _days(each)]
     else:
-        columns = ["person", "last_seen", "zone", "visits", "by_zone", "blind_cameras"]
+        columns = ["person", "last_seen", "zone", "visits", "by_zone", "blind_cameras", "status"]
         rows = list(map(_summary, found.people))
     records = [dict(zip(columns, row, strict=True)) for row in rows]
     if as_csv:
@@ -69,6 +69,7 @@ def _summary(person: "Person") -> list[Any]:
         sum(person.visits.values()),
         zones,
         person.blind_cameras,
+        person.status,
     ]
 
 

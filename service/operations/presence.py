@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from typing import Literal
 
 from msgspec import Struct
 
@@ -10,7 +11,9 @@ from gaitid.service.runtime.client import reader
 from gaitid.workers.common.durations import DAY_S
 from gaitid.workers.common.errors import InputError
 from gaitid.workers.store.files import running_service
-from gaitid.workers.store.visits import last_seen, visits
+from gaitid.workers.store.visits import LastSeen, last_seen, visits
+
+OUTWARD = "out"
 
 
 class Blindness(Struct, rename={"from_s": "from", "to_s": "to"}):
@@ -29,6 +32,7 @@ class Person(Struct):
     visits: dict[str, int]  # by zone
     days: dict[str, dict[str, int]]  # by local date and zone
     blind_cameras: list[str]  # that could not see at some time in the period since they were last seen
+    status: Literal["in", "left"] | None  # by that visit: left, if its direction is called out
 
 
 class Presence(Struct, rename={"from_s": "from", "to_s": "to"}):
@@ -66,11 +70,19 @@ def presence(
             _by_zone(days[each.person]),
             dict(days[each.person]),
             [camera for camera, until_s in blind_until_s.items() if until_s > (each.time_s or 0)],
+            _status(each, config),
         )
         for each in seen
         if absent_since_s is None or (each.time_s or 0) < absent_since_s
     ]
     return Presence(start_s, end_s, people, blind)
+
+
+def _status(seen: LastSeen, config: Config) -> Literal["in", "left"] | None:
+    """None also at a site where no camera could see anybody leave."""
+    if seen.time_s is None or not any(OUTWARD in each.directions for each in config.cameras.values()):
+        return None
+    return "left" if seen.direction == OUTWARD else "in"
 
 
 def _by_zone(days: dict[str, dict[str, int]]) -> dict[str, int]:

@@ -151,7 +151,7 @@ def plan_jobs(
 def identification_settings(config: Config) -> Settings:
     reporters: list[str] = [role for role in companions_of(config) if role != "console"]
     sections = config.cameras, config.matching, config.events, config.review
-    return Settings(config.store_path, *sections, seconds_of(config.erasure_grace), reporters)
+    return Settings(config.store_path, *sections, seconds_of(config.erasure_grace), reporters, config.zones)
 
 
 def companions_of(config: Config) -> list[Role]:

@@ -53,6 +53,8 @@ class IdentityEvent(Numbered, kw_only=True):
     evidence: dict[str, dict[str, Any]]
     reason: str | None
     withheld: Withheld | None = None
+    visitor: str | None = None  # it may change until the end
+    direction: str | None = None
 
     def people(self) -> set[str]:
         return {*self.named, *(each.person for each in self.candidates)}

@@ -140,6 +140,7 @@ Observation = (
 
 
 UNNAMED_CAMERA = "recordings"  # of footage for which none was given
+PAIR_SEPARATOR = "|"  # no camera has it in its name
 
 
 def scene_of(camera: str, size_px: tuple[int, int]) -> str:
@@ -148,6 +149,20 @@ def scene_of(camera: str, size_px: tuple[int, int]) -> str:
 
 def camera_of(scene: str) -> str:
     return scene.rpartition(" ")[0]
+
+
+def cameras_in(name: str) -> list[str]:
+    """Of a scene, of a camera, or of a pair of either."""
+    return [camera_of(each) or each for each in name.split(PAIR_SEPARATOR)[::2]]
+
+
+def pair_name(first: str, between: object, second: str) -> str:
+    """Under which two cameras' joint statistics are kept."""
+    return PAIR_SEPARATOR.join((first, str(between), second))
+
+
+def is_pair(name: str) -> bool:
+    return PAIR_SEPARATOR in name
 
 
 def is_known(scene: str) -> bool:

@@ -131,6 +131,7 @@ class AddLessons(Change):
     doubt: str | None = None  # why they wait
     redundant: list[int] = []  # the walks that make room for these
     keeps_people: bool = False
+    origin: str | None = None  # the track of which it was really said, if these are only linked to that one
 
 
 class Undo(Change):

@@ -15,6 +15,7 @@ FourCc = Annotated[
     str, Meta(pattern=r"^\w{3,5} ?\Z", description="a format that `gaitid check` lists, as in MJPG")
 ]
 Kind = Literal["thermal", "silhouettes", "stereo", "trajectory"]
+Way = Literal["left", "right", "toward", "away"]
 Sensor = Literal["silhouette", "head"]
 
 
@@ -37,6 +38,7 @@ class CameraSettings(Struct, kw_only=True):
     delay_s: Annotated[float, Meta(ge=0, le=5)] | None = None
     area: Outline | None = None
     ignore: list[Outline] = []
+    directions: dict[Label, Way] = {}  # names for the ways in which walkers go in its picture
     outlines: bool = True
     outline_network: str | None = None
     scene: Label | None = None  # under which its passers-by are pooled; default: its name
@@ -56,6 +58,8 @@ class CameraSettings(Struct, kw_only=True):
             raise ValueError(f"{'swap' if self.swap else 'right_source'} is only for kind stereo")
         if self.kind == "trajectory" and self.is_live:
             raise ValueError("kind trajectory is only for CSV files")
+        if len(set(self.directions.values())) < len(self.directions):
+            raise ValueError("directions: two names are for the same way")
         if self.pixel_aspect and self.kind == "stereo":
             raise ValueError("pixel_aspect is not for a rig, whose calibration holds it")
         if self.right_source and is_live(self.right_source) != self.is_live:

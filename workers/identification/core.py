@@ -132,7 +132,7 @@ class Core:
                     person_id = self.recognition.teacher.current_id(request.person)
                     self.recognition.sightings.add(request, person_id, respond)
                 case requests.Discard() | requests.ListGroups() | requests.ShowWalker():
-                    respond(self.recognition.teacher.answer(request))
+                    respond(self.recognition.answer(request))
                 case requests.Teach():
                     self._change(self.recognition.teacher.lessons_of(request), respond)
                 case _:
@@ -161,6 +161,8 @@ class Core:
         if self._loaded:
             self._loaded.deliver_fit()
             self._settle_sightings()
+            if self._teach_linked_passes():
+                self._loaded.refitter.request()
 
     def beat(self) -> None:
         """About once a second: looks after the store, and publishes health."""
@@ -214,8 +216,9 @@ class Core:
     def _change(self, request: requests.StoreChange, respond: Respond) -> None:
         """It is acknowledged once what it erased is wiped, and whoever walks by next is matched against it."""
         changed = self._adopt(self.store.change(request))
-        if self._loaded and isinstance(request, requests.Learn | requests.Forget):
-            self._loaded.passers_by.adopt(request)
+        if self._loaded:
+            self._loaded.hear(request, changed)
+            changed.lessons += self._teach_linked_passes()
         self._wiper.restart()
         if changed.erased_ids or not self._is_watching:  # a command also finishes what others have left
             self._awaiting_wipe.append((changed, respond))
@@ -223,6 +226,16 @@ class Core:
         else:
             self._respond_after_refit(changed, respond)
         loop.report("gallery changed", action=type(request).__name__.lower(), by=request.actor)
+
+    def _teach_linked_passes(self) -> list[requests.LessonChange]:
+        taught = []
+        try:
+            for request in self.recognition.linked_lessons():
+                taught += self._adopt(self.store.change(request)).lessons
+                self._wiper.restart()
+        except InputError as error:
+            loop.report("cannot write to the store", "error", what="linked passes", cause=str(error))
+        return taught
 
     def _respond_after_refit(self, changed: Changed, respond: Respond) -> None:
         if self._is_watching:

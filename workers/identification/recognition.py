@@ -1,18 +1,31 @@
 """The part of the core that needs the model: deciding who walks by, and learning from them."""
 
+import itertools
 import time
 from collections.abc import Iterator, Sequence
 
 from gaitid.workers.bus import loop
 from gaitid.workers.bus.events import IdentityEvent
 from gaitid.workers.bus.messages import CameraHealth, CameraMessage
-from gaitid.workers.bus.requests import Changed
+from gaitid.workers.bus.requests import (
+    AddLessons,
+    Changed,
+    Discard,
+    Enroll,
+    Forget,
+    Learn,
+    Remove,
+    Reply,
+    ReviewRequest,
+    StoreChange,
+)
 from gaitid.workers.identification.decision.announcer import Announcer
 from gaitid.workers.identification.decision.embedding import embedded
 from gaitid.workers.identification.decision.identifier import Identifier
+from gaitid.workers.identification.decision.overlap_hints import OverlapHints
 from gaitid.workers.identification.decision.walker import Walker
 from gaitid.workers.identification.health.state import Health
-from gaitid.workers.identification.settings import Settings
+from gaitid.workers.identification.settings import Settings, ZoneSettings
 from gaitid.workers.identification.stored_gallery import Fit, Refitter
 from gaitid.workers.identification.teaching.enrolment import LiveEnrolments
 from gaitid.workers.identification.teaching.passers_by import PassersBy
@@ -20,11 +33,14 @@ from gaitid.workers.identification.teaching.recent import RecentWalkers, kept_fr
 from gaitid.workers.identification.teaching.review import Review
 from gaitid.workers.identification.teaching.sightings import MAX_WITHIN_S, Sightings
 from gaitid.workers.identification.teaching.teacher import Teacher
+from gaitid.workers.identification.teaching.vouching import Vouch, Vouching
 from gaitid.workers.matching.model import summary_of
 from gaitid.workers.matching.templater import Templater
 from gaitid.workers.store.errors import StoreError
 from gaitid.workers.store.people import TOP_UP_ADVICE
 from gaitid.workers.store.writer import Writer
+
+_EXPIRY_INTERVAL_S = 30.0
 
 
 class Recognition:
@@ -38,13 +54,14 @@ class Recognition:
         self.review = Review(store.path, settings.review, templater.model, gallery.site)
         self.teacher = Teacher(store, templater, self._recent, self.review, self.identifier)
         self.sightings = Sightings(self._recent, self.identifier.in_view)
+        self.vouching, self._hints, self._expired_s = Vouching(), OverlapHints(), time.monotonic()
         self._use(self.refitter.latest)
         with health.attempting("review"):
             self.review.load()
 
     def configure(self, settings: Settings) -> None:
         self._settings, self.review.settings = settings, settings.review
-        self._announcer.announce(self.identifier.set_cameras(settings.cameras, time.time()))
+        self._announcer.announce(self.identifier.set_cameras(settings.cameras, settings.zones, time.time()))
         self.passers_by.set_cameras(settings.cameras)
 
     def observe(self, messages: Sequence[CameraMessage]) -> Iterator[IdentityEvent]:
@@ -63,6 +80,36 @@ class Recognition:
         if erased := {each.person_id for each in changed.people if each.name is None}:
             self.withdraw(erased)
             self._recent.forget_walks()
+            self.vouching.forget_walks()
+            self._hints.forget_tracks()
+
+    def hear(self, request: StoreChange, changed: Changed) -> None:
+        """Notes who has been vouched for, and who no longer is."""
+        self.vouching.withdraw([each.track for each in changed.lessons if each.kind in ("undone", "not")])
+        tracks: list[tuple[str | None, str]] = []  # each with its person's id
+        match request:
+            case Learn() | Forget():
+                self.passers_by.adopt(request)
+            case Remove():
+                self.vouching.withdraw(people=[request.person_id])
+            case AddLessons(kind="is", origin=None):
+                person_id = next(each.person_id for each in reversed(changed.people) if each.name)
+                tracks = [(each.track, person_id) for each in request.lessons]
+            case Enroll():
+                for enrolment, person in zip(request.enrolments, changed.people, strict=True):
+                    tracks += [(self.vouching.track_of(each), person.person_id) for each in enrolment.walks]
+        for track, person_id in tracks:
+            visitor = self.vouching.vouch(Vouch(request.actor, person_id, track)) if track else None
+            self.identifier.visitors.identify(visitor, person_id)
+
+    def answer(self, request: ReviewRequest) -> Reply:
+        reply = self.teacher.answer(request)
+        if isinstance(request, Discard):
+            self.vouching.forget_walks(request.tracks)
+        return reply
+
+    def linked_lessons(self) -> Iterator[AddLessons]:
+        return filter(None, itertools.starmap(self.teacher.linked_lessons, self.vouching.due()))
 
     def withdraw(self, people: set[str]) -> None:
         self._announcer.announce(self.identifier.withdraw(people))
@@ -73,6 +120,13 @@ class Recognition:
                 self.refitter.deliver(self._use)
 
     def tidy(self) -> None:
+        if time.monotonic() - self._expired_s > _EXPIRY_INTERVAL_S:
+            self._expired_s = time.monotonic()
+            self.identifier.visitors.expire()
+            self.vouching.expire()
+            self._hints.forget_tracks()
+        overlapping = {name for name, settings in self._settings.zones.items() if settings.overlap}
+        self._health.set_notices("overlap", self._hints.notices(overlapping))
         with self._health.attempting("tidying review"):
             waiting = self.teacher.tidy(margin_s=MAX_WITHIN_S)
             notice = f"{waiting} wait for a person; see the console, or `gaitid review`"
@@ -83,10 +137,14 @@ class Recognition:
             self.refitter.request()
         kept = kept_from(walker)
         self._recent.add(kept)
+        self.vouching.add(walker, kept, has_other_cameras=len(self._settings.cameras) > 1)
+        if not self._settings.zones.get(walker.zone, ZoneSettings()).overlap:
+            self._hints.note(walker, self.identifier.gallery)
         if self.review.settings.keep:
             cycles = max((each.evidence.cycles for each in walker.tracks), key=len)
+            walk = summary_of(cycles) if cycles else None
             with self._health.attempting("review"):
-                self.review.keep(kept, walker.person is not None, summary_of(cycles) if cycles else None)
+                self.review.keep(kept, None if walker.person else walker.visitor, walk)
 
     def _use(self, fit: Fit) -> None:
         """Whoever went while it was being fitted is still in it."""

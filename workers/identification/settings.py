@@ -5,9 +5,11 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
-from gaitid.workers.capture.settings import CameraSettings
-from gaitid.workers.common.durations import Duration
+from gaitid.workers.capture.settings import CameraSettings, Label
+from gaitid.workers.common.durations import Duration, seconds_of
 from gaitid.workers.matching.settings import MatchSettings
+
+MAX_TRANSIT_S = 600
 
 Endpoint = Annotated[
     str, Meta(pattern=r"^(ipc://.+|tcp://\S+:\d{1,5})\Z", description="tcp://HOST:PORT or ipc://PATH")
@@ -31,6 +33,15 @@ class ReviewSettings(Struct, kw_only=True):
             raise ValueError("snapshots needs keep, as in `keep: 24h`")
 
 
+class ZoneSettings(Struct, kw_only=True):
+    overlap: bool = False  # its cameras see the same floor
+    leads_to: dict[Label, Duration] = {}  # and the longest that it takes to get there
+
+    def __post_init__(self) -> None:
+        if any(seconds_of(each) > MAX_TRANSIT_S for each in self.leads_to.values()):
+            raise ValueError(f"leads_to: a way may take {MAX_TRANSIT_S // 60} minutes at most")
+
+
 class Settings(NamedTuple):
     """All that the identification worker is told."""
 
@@ -41,3 +52,4 @@ class Settings(NamedTuple):
     review: ReviewSettings
     erasure_grace_s: float
     reporters: list[str]  # the workers beside it, whose silence is a problem
+    zones: dict[str, ZoneSettings]

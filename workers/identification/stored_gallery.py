@@ -8,11 +8,14 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from gaitid.workers.bus.messages import is_pair
 from gaitid.workers.bus.requests import StoredPool, StoredScores
 from gaitid.workers.matching.gallery import CounterExample, Gallery
 from gaitid.workers.matching.impostors import ImpostorSums
 from gaitid.workers.matching.model import Model
-from gaitid.workers.matching.site import Pool, ScoresKey, SiteStatistics
+from gaitid.workers.matching.pairs import Agreement
+from gaitid.workers.matching.pools import Pool
+from gaitid.workers.matching.site import ScoresKey, SiteStatistics
 from gaitid.workers.matching.templater import Templater
 from gaitid.workers.matching.templates import Templates, decoded, encoded
 from gaitid.workers.store.pools import Pools
@@ -105,15 +108,21 @@ def templates_in(
 
 
 def stored_site(pools: Pools, model: Model) -> SiteStatistics:
-    site = SiteStatistics(map(pool_from, pools.of_matcher(model.digest)))
+    stored = list(map(pool_from, pools.of_matcher(model.digest)))
+    site = SiteStatistics(each for each in stored if not is_pair(each.scene))
+    for pool in (each for each in stored if is_pair(each.scene)):
+        site.pairs.put(pool)
     put_scores(site, pools.scores_of(model.digest))
     return site
 
 
 def put_scores(site: SiteStatistics, rows: Iterable[StoredScores]) -> None:
     for row in rows:
-        key = ScoresKey(row.matcher, row.camera, row.case)
-        site.scores[key][row.week] = msgspec.json.decode(row.sums, type=ImpostorSums)
+        if is_pair(row.camera):
+            site.pairs.agreements[row.camera] = msgspec.json.decode(row.sums, type=Agreement)
+        else:
+            key = ScoresKey(row.matcher, row.camera, row.case)
+            site.scores[key][row.week] = msgspec.json.decode(row.sums, type=ImpostorSums)
 
 
 def pool_from(row: StoredPool) -> Pool:

@@ -4,6 +4,7 @@ Strangers score higher against walks from the probe's own camera and view than a
 are parted into those that are close and those that are distant, and each part is scored against its own cohort.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from gaitid.workers.matching.enrolled_points import EnrolledPoints
 from gaitid.workers.matching.impostors import CENTRED_SPREAD, Comparison, Evidence
 from gaitid.workers.matching.likeness import likeness
 from gaitid.workers.matching.model import Description, Model, Summary, summary_of
+from gaitid.workers.matching.pairs import Transformation, place_of
 from gaitid.workers.matching.site import ScoresKey, SiteStatistics, Whitening
 from gaitid.workers.matching.templates import EncoderTemplate, Probe
 from gaitid.workers.vision.silhouette.view import folded, off_axis
@@ -109,11 +111,16 @@ class EncoderMatcher:
         people = self._worth_scoring(point, whitening)
         rows = self._enrolled.rows_of(people[self.people[people] != without])
         is_close = self._are_close(rows, walk)
+        close, distant = rows[is_close], rows[~is_close]
+        if len(distant) and self._adds_nothing(self._part(distant, walk), close):
+            distant = distant[:0]
+        is_known_way = np.array([each is not None for each in self._transformations(distant, walk)], bool)
         return [
             compare(walk, point, self._part(own, walk), whitening)
             for own, compare in (
-                (rows[is_close], self._close_evidence),
-                (rows[~is_close], self._distant_evidence),
+                (close, self._close_evidence),
+                (distant[is_known_way], self._transformed_evidence),
+                (distant[~is_known_way], self._distant_evidence),
             )
             if len(own)
         ]
@@ -161,6 +168,31 @@ class EncoderMatcher:
         space = space._replace(legs_share=0.0)  # floors and shadows make legs differ most between cameras
         return self._evidence(walk, part, comparison, [(1.0, space)])._replace(is_distant=True)
 
+    def _transformed_evidence(self, walk: Summary, point: np.ndarray, part: _Part, _: object) -> Evidence:
+        """Each enrolled walk is turned into what the probe's camera would have seen of it."""
+        points, transformations = self._enrolled.points[part.rows], self._transformations(part.rows, walk)
+        ways = {id(each): each for each in transformations if each}
+        keys = np.array(list(map(id, transformations)))
+        for key, each in ways.items():
+            points[keys == key] = each.applied(points[keys == key])
+        commonest = ways[Counter(keys.tolist()).most_common(1)[0][0]]
+        space = _Space(
+            commonest.whitened(point - commonest.target_mean),
+            commonest.whitened(points),
+            ignorance=0.0,
+            spreads=1 + part.nearness * (CENTRED_SPREAD - 1),
+            legs_share=0.0,
+        )
+        comparison: Comparison = "centred" if part.nearness > 0.5 else "transformed"
+        return self._evidence(walk, part, comparison, [(1.0, space)])._replace(is_distant=True)
+
+    def _transformations(self, rows: np.ndarray, walk: Summary) -> list[Transformation | None]:
+        """From each row's camera and view to the probe's."""
+        if not self._site.pairs.pools:
+            return [None] * len(rows)
+        places, target = self._enrolled.places_of(rows), place_of(walk.scene, walk.view_deg)
+        return [self._site.pairs.transformation(place, target) for place in places]
+
     def _is_blind_too_cautious(self, scene: str) -> bool:
         """At its own camera, centring alone gains little. It pays only where the model's scale is far too wide."""
         blind = self._site.latest_scores(ScoresKey("encoder", camera_of(scene), "blind"))
@@ -189,9 +221,7 @@ class EncoderMatcher:
     def _centred(self, walk: Summary, point: np.ndarray, part: _Part, whitening: Whitening) -> _Space:
         """Each enrolled walk is centred by its own camera: by its strangers, or else by everybody enrolled there."""
         enrolled = self._enrolled
-        places = list(
-            zip(enrolled.scenes[part.rows].tolist(), enrolled.bins_deg[part.rows].tolist(), strict=True)
-        )
+        places = enrolled.places_of(part.rows)
         centres = {}
         for scene, bin_deg in set(places):
             own = self._site.whitening(scene or walk.scene, bin_deg) or whitening
@@ -247,6 +277,10 @@ class EncoderMatcher:
         chances = _OTHER_PACE_SHARE + (1 - _OTHER_PACE_SHARE) * np.exp(-0.5 * strays**2)
         weight = np.interp(part.nearness, (0, 1), (_FAR_CADENCE_WEIGHT, _NEAR_CADENCE_WEIGHT))
         return scores + weight * np.log(chances)
+
+    def _adds_nothing(self, distant: _Part, close: np.ndarray) -> bool:
+        """A far view says little beside a close one, and is one more chance of a false name."""
+        return not distant.nearness and bool(np.isin(distant.people, self._enrolled.owners[close]).all())
 
     def _are_close(self, rows: np.ndarray, walk: Summary) -> np.ndarray:
         """At the probe's camera, of somebody who is enrolled there from as near a view as anybody.

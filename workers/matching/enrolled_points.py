@@ -8,7 +8,9 @@ from scipy.sparse import csr_array
 
 from gaitid.workers.bus.messages import is_known
 from gaitid.workers.matching.model import Model
-from gaitid.workers.matching.site import MAX_DIRECTIONS, VIEW_STEP_DEG, Spread, Whitening
+from gaitid.workers.matching.pairs import Place
+from gaitid.workers.matching.pools import MAX_DIRECTIONS, VIEW_STEP_DEG, Spread
+from gaitid.workers.matching.site import Whitening
 from gaitid.workers.matching.templates import EncoderTemplate
 from gaitid.workers.vision.silhouette.view import folded
 
@@ -50,6 +52,9 @@ class EnrolledPoints:
         return np.arange(counts.sum()) + np.repeat(
             self._starts[people] - (np.cumsum(counts) - counts), counts
         )
+
+    def places_of(self, rows: np.ndarray) -> list[Place]:
+        return list(zip(self.scenes[rows].tolist(), self.bins_deg[rows].tolist(), strict=True))
 
     def across_views(self, points: np.ndarray) -> np.ndarray:
         """In the space for far views: less whitened by the prior, and then by how one person's walks differ here."""

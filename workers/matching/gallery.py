@@ -1,6 +1,7 @@
 """Everybody who is enrolled, and the decision: whether the evidence from every sensor adds up to a name."""
 
 import decimal
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri, ndtri_exp
 
 from gaitid.workers.bus.events import CORRECTED, TOO_CLOSE, TOO_WEAK, Candidate, Withheld
+from gaitid.workers.capture.settings import Sensor
 from gaitid.workers.matching.encoder_matcher import MAX_SCORED_PEOPLE
 from gaitid.workers.matching.impostors import (
     CREDITED_MARGIN_Z,
@@ -29,8 +31,11 @@ from gaitid.workers.matching.templates import Probe, Templates
 MAX_CANDIDATES = 5
 MIN_LEAD = 0.5  # in z, over the runner-up: near the threshold, about seven times the odds
 SENSORS = ("silhouette", "head")
-# How far an impostor's z-scores agree: from two cameras that see the same body, and from body and head.
-_CAMERAS_CORRELATION, _SENSORS_CORRELATION = 0.6, 0.2
+# How far an impostor's z-scores agree: from two rigs that see the same head, and from body and head.
+_RIGS_CORRELATION, _SENSORS_CORRELATION = 0.9, 0.2
+_POOLED_SPREAD = (
+    0.06  # the mean of many passes has no noise to hide a look-alike, so impostors spread so much wider
+)
 _MATCHERS_CORRELATION = 1.0  # on the same cycles, so the safe assumption is that they agree wholly
 _CHANCES_OF_TWO_PARTS = 1.5  # of a false name, against somebody who has both close and distant walks
 _CROSS_WALKS = 48
@@ -62,6 +67,7 @@ class Match:
     withheld: Withheld | None = TOO_WEAK
     evidence: float = -math.inf
     sensor_scores: dict[str, float] = field(default_factory=dict)  # for the best candidate
+    z_scores: dict[str, float] = field(default_factory=dict)  # of the candidates
 
     @property
     def score(self) -> float | None:
@@ -148,6 +154,11 @@ class Gallery:
         """Those that somebody has a template for."""
         return self._matchers.keys()
 
+    @property
+    def can_pool(self) -> bool:
+        """Whether a mean of passes can be matched. The VTM needs each cycle."""
+        return "vtm" not in self._matchers
+
     def people_of(self, matcher: str) -> np.ndarray:
         """The numbers of those who have its templates."""
         return self._matchers[matcher].people
@@ -171,12 +182,15 @@ class Gallery:
         """(people,) z-scores from one probe for each camera. NaN for whoever has no template of that matcher."""
         evidence = {}
         for name, matcher in self._matchers.items():
-            by_camera = [
-                self._calibrated(parts) for each in probes if (parts := list(self.raw_evidence(each, [name])))
-            ]
-            if by_camera:
+            seen = [(each, parts) for each in probes if (parts := list(self.raw_evidence(each, [name])))]
+            if seen:
+                by_camera = [
+                    self._calibrated(parts) / (1 + _POOLED_SPREAD * (1 - 1 / each.passes))
+                    for each, parts in seen
+                ]
+                correlation = self._correlation([each for each, _ in seen], matcher.sensor)
                 evidence[name] = np.full(len(self.people), np.nan)
-                evidence[name][matcher.people] = _combined(np.array(by_camera), _CAMERAS_CORRELATION)
+                evidence[name][matcher.people] = _combined(np.array(by_camera), correlation)
         return evidence
 
     def evidence(self, probes: Sequence[Probe]) -> np.ndarray:
@@ -230,6 +244,7 @@ class Gallery:
             [Candidate(self.people[number], _score(total[number], chances)) for number in ranked],
             evidence=float(best),
             sensor_scores={sensor: _score(z, chances) for sensor, z in own if np.isfinite(z)},
+            z_scores={self.people[number]: float(total[number]) for number in ranked},
         )
         if best >= self.threshold(chances):
             if len(ranked) > 1 and best - total[ranked[1]] < MIN_LEAD:
@@ -246,6 +261,16 @@ class Gallery:
             return False
         by_sensor = self._contests[person].evidence(probes)
         return bool((np.nansum(by_sensor[:, 1:] - by_sensor[:, :1], axis=0) > 0).any())
+
+    def _correlation(self, probes: list[Probe], sensor: Sensor) -> float:
+        """The mean, over each two of them."""
+        if sensor == "head" or len(probes) < 2:
+            return _RIGS_CORRELATION
+        correlations = [
+            self.site.pairs.correlation((a.camera, b.camera), (a.cycles[-1].view_deg, b.cycles[-1].view_deg))
+            for a, b in itertools.combinations(probes, 2)
+        ]
+        return float(np.mean(correlations))
 
     def _calibrated(self, parts: list[RawEvidence]) -> np.ndarray:
         """Each person's best part. Whoever was not worth scoring gets the lowest of the rest."""

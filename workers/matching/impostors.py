@@ -19,8 +19,9 @@ from scipy.special import ndtr, ndtri
 
 from gaitid.workers.capture.settings import Sensor
 
-# How a probe was compared: with nothing known of its camera, only by its mean, also by its spread, or across views.
-Comparison = Literal["blind", "centred", "whitened", "far"]
+# How a probe was compared: with nothing known of its camera, only by its mean, also by its spread, across views,
+# or by a transformation that the site has learnt.
+Comparison = Literal["blind", "centred", "whitened", "far", "transformed"]
 
 CENTRED_SPREAD = 1.3  # impostors spread up to so many times as wide where they are not whitened
 _LEAST_CENTRED_SCALE = 0.88 / CENTRED_SPREAD
@@ -41,6 +42,8 @@ _SILHOUETTE_MARGINS_Z = {
     "whitened": (0.26, 0.22),
     "distant centred": (0.16, 0.04),
 }
+# Look-alikes seldom stay so from another side, so there the tail is this much shorter than the rest suggests.
+_SHORT_TAILS = {"distant far": 0.25, "distant transformed": 0.22}
 _STANDOUT_CHANCE, MIN_STANDOUT_PEOPLE = 0.06, 6
 # For estimates: the scales of real sites and how widely they vary, and the error of one that is measured.
 _USUAL_SCALE, _USUAL_CENTRED_SCALE = (1.0, 0.07), (0.85, 0.15)
@@ -142,6 +145,7 @@ def scale_of(case: str, sensor: Sensor, people: int, gallery: ImpostorSums, came
     factor += bulk_trust * max(camera.bulk_scale - factor, 0)
     if gallery.tail_scale > 1:
         factor = max(factor, 1 + trust * (gallery.tail_scale - 1))
+    factor *= 1 - trust * _SHORT_TAILS.get(case, 0)
     margins_z = _SILHOUETTE_MARGINS_Z.get(case) if sensor == "silhouette" else None
     return Scale(factor, float(np.interp(trust, (0, 1), margins_z or _USUAL_MARGINS_Z)))
 

@@ -11,17 +11,12 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from gaitid.workers.bus.messages import camera_of
+from gaitid.workers.bus.messages import camera_of, cameras_in
 from gaitid.workers.matching.likeness import likeness
 from gaitid.workers.matching.model import Model, Summary
-from gaitid.workers.matching.site import (
-    MAX_DIRECTIONS,
-    Pool,
-    SiteStatistics,
-    main_directions,
-    merged,
-    view_bin,
-)
+from gaitid.workers.matching.pairs import PairStatistics, Place
+from gaitid.workers.matching.pools import MAX_DIRECTIONS, Pool, main_directions, merged, view_bin
+from gaitid.workers.matching.site import SiteStatistics
 from gaitid.workers.vision.silhouette.view import folded
 
 MIN_WALKERS = 8
@@ -32,7 +27,6 @@ _ENROLLED_SHARE = 0.33  # of walks stand out, at a camera that the enrolled use;
 _USUAL_VARIANCE = 0.6  # of walkers' points, for a pool that has no spread
 _CHANGED_SCENE = 4.0  # a batch whose mean is off by so many times its expected square is from another scene
 
-Key = tuple[str, int]  # a scene and a view
 # Once their common mean is taken out, one person's outfits are about 0.5 alike, and two people's about 0.1.
 _SAME_PERSON = 0.22
 _VIEW_NOISE_DEG = 3.0
@@ -122,13 +116,19 @@ def _people_in(outfits: list[_Outfit]) -> int:
 class Learner:
     """Strangers give a camera its mean and its spread. Until enough have passed, everybody gives it a mean."""
 
-    def __init__(self, model: Model, statistics: SiteStatistics) -> None:
+    def __init__(self, model: Model, statistics: SiteStatistics | PairStatistics) -> None:
         self._model, self.statistics = model, statistics
-        self._batches: dict[tuple[Key, bool], _Batch] = {}  # and whether it is of strangers alone
+        self._batches: dict[tuple[Place, bool], _Batch] = {}  # and whether it is of strangers alone
 
     def add(self, walk: Summary, time_s: float, guess: Guess = _STRANGER) -> list[Pool]:
         """Returns the pools that changed, which they do each time that enough new walkers have passed."""
-        key, point = (walk.scene, view_bin(walk.view_deg)), self._model.point_of(walk)
+        key = walk.scene, view_bin(walk.view_deg)
+        return self.add_point(key, self._model.point_of(walk), walk, time_s, guess)
+
+    def add_point(
+        self, key: Place, point: np.ndarray, walk: Summary, time_s: float, guess: Guess = _STRANGER
+    ) -> list[Pool]:
+        """The walk gives only the point's direction and length."""
         pools = []
         for is_strangers in (True, False) if guess.is_stranger else (False,):
             earlier = self.statistics.pools.get(key)
@@ -176,7 +176,9 @@ class Learner:
         self.statistics.put(pool)
 
     def forget(self, camera: str) -> None:
-        self._batches = {key: each for key, each in self._batches.items() if camera_of(key[0][0]) != camera}
+        self._batches = {
+            key: each for key, each in self._batches.items() if camera not in cameras_in(key[0][0])
+        }
         self.statistics.forget(camera)
 
     def progress(self) -> dict[str, tuple[int, int]]:
@@ -214,7 +216,7 @@ class Learner:
         is_alike = likenesses.max() > self._model.calibration.same_outfit
         return outfits[likenesses.argmax()] if is_alike else None
 
-    def _pool(self, key: Key, is_strangers: bool) -> Pool:
+    def _pool(self, key: Place, is_strangers: bool) -> Pool:
         batch = self._batches[key, is_strangers]
         pool = pooled(key, [np.array(each.points, np.float32) for each in batch.outfits], is_strangers)
         pool.different = max(_people_in(batch.outfits), _enrolled_among(batch.outfits), MIN_WALKERS)
@@ -231,7 +233,7 @@ class Learner:
         return pool
 
 
-def pooled(key: Key, walkers: list[np.ndarray], with_spread: bool = True) -> Pool:
+def pooled(key: Place, walkers: list[np.ndarray], with_spread: bool = True) -> Pool:
     mean = np.mean([points.mean(axis=0) for points in walkers], axis=0)
     rows = np.concatenate(
         [(points - mean) / np.float32(np.sqrt(len(points) * len(walkers))) for points in walkers]

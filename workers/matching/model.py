@@ -20,7 +20,7 @@ from gaitid.workers.matching.calibration import Calibration
 from gaitid.workers.matching.likeness import PRIOR_VIEWS_DEG, Prior
 from gaitid.workers.matching.vtm import Vtm
 from gaitid.workers.vision.silhouette.channels import channels_of
-from gaitid.workers.vision.silhouette.spectrum import paper_amplitudes, spectrum_of
+from gaitid.workers.vision.silhouette.spectrum import paper_amplitudes, spectrum_of, step_swing
 from gaitid.workers.vision.silhouette.view import estimate_view, off_axis
 
 DEFAULT_MODEL = Path(__file__).with_name("default_model.npz")
@@ -41,6 +41,7 @@ class Description(NamedTuple):
     quality: float = 1.0
     scene: str = ""
     source: Cycle | None = None  # without its spectrum
+    swing: np.ndarray | None = None  # how it moves with each step, coarsely, and so the phase of its steps
 
 
 class Summary(NamedTuple):
@@ -71,7 +72,14 @@ class Encoder:
         amplitudes = facing_left(spectrum, view_deg)
         source = msgspec.structs.replace(cycle, spectrum=None)
         return Description(
-            embedding, amplitudes, view_deg, cycle.period_s, cycle.quality, cycle.scene, source
+            embedding,
+            amplitudes,
+            view_deg,
+            cycle.period_s,
+            cycle.quality,
+            cycle.scene,
+            source,
+            step_swing(spectrum),
         )
 
 

@@ -6,20 +6,17 @@ what the camera does to everybody, and weighs a rare trait above a common one.
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
 from gaitid.workers.bus.messages import camera_of
 from gaitid.workers.common.durations import week_of
 from gaitid.workers.matching.impostors import ImpostorSums
-from gaitid.workers.vision.silhouette.view import folded
+from gaitid.workers.matching.pairs import PairStatistics
+from gaitid.workers.matching.pools import Pool, Spread, merged, view_bin
 
-VIEW_STEP_DEG = 30
-MAX_DIRECTIONS = 48
-GAIN = 75.0
 _VIEW_WIDTH_DEG = 22.0
 # The site's other cameras and views together weigh as much as so many of a camera's own walkers.
 _BORROWED_WALKERS = 2.0
@@ -33,37 +30,6 @@ _MISFITS = (0.85, 1.15)
 _UNWHITENED_MISFITS = (1.1, 1.4)
 _PRIOR_WALKERS = 1.0  # the model's own mean weighs as much
 _FOLLOWED_WEEKS = 8  # the latest in which a camera had impostor scores
-
-
-class Pool(Struct):
-    """The pooled statistics of many walkers. It holds nothing of any one of them."""
-
-    scene: str  # a camera, and the size of its pictures
-    view_deg: int
-    walkers: float  # in all; one who comes back on another day counts again
-    different: int  # the most who were told apart in one day
-    mean: np.ndarray
-    spread: (
-        np.ndarray
-    )  # rows whose outer products sum to the covariance. It has none until enough strangers have passed
-
-
-class Spread(NamedTuple):
-    """The main ways in which some points differ."""
-
-    directions: np.ndarray  # (K, D), orthonormal
-    shares: np.ndarray  # (K,), of the whole variance
-
-    @staticmethod
-    def of(rows: np.ndarray, variance: float | None = None) -> "Spread":
-        """The rows' outer products sum to the covariance. `variance` is the whole, if that is more than theirs."""
-        main = main_directions(rows)
-        variances = np.einsum("ij,ij->i", main, main) + np.float32(1e-12)
-        return Spread(main / np.sqrt(variances)[:, None], variances / np.float32(variance or variances.sum()))
-
-    def whitened(self, centred: np.ndarray, gain: float = GAIN) -> np.ndarray:
-        shrinks = 1 - 1 / np.sqrt(1 + gain * self.shares)
-        return centred - (centred @ self.directions.T * shrinks) @ self.directions
 
 
 class Whitening(NamedTuple):
@@ -101,29 +67,13 @@ class ScoresKey(NamedTuple):
     case: str
 
 
-def view_bin(view_deg: float) -> int:
-    return VIEW_STEP_DEG * round(float(folded(view_deg)) / VIEW_STEP_DEG)
-
-
-def main_directions(rows: np.ndarray, count: int = MAX_DIRECTIONS) -> np.ndarray:
-    """So many rows whose outer products sum to nearly the same. By the small side: there are far more columns."""
-    return np.linalg.eigh(rows @ rows.T)[1][:, ::-1][:, :count].T @ rows
-
-
-def merged(pools: Sequence[Pool], weights: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
-    """Their mean, and the spread of those that have one, about their own means."""
-    shares = np.array(weights, np.float32) / sum(weights)
-    spread_share = sum(share for share, pool in zip(shares, pools, strict=True) if len(pool.spread)) or 1
-    rows = [np.sqrt(share / spread_share) * pool.spread for share, pool in zip(shares, pools, strict=True)]
-    return shares @ np.array([pool.mean for pool in pools], np.float32), main_directions(np.concatenate(rows))
-
-
 class SiteStatistics:
     """A gallery that is being fitted reads it from another thread."""
 
     def __init__(self, pools: Iterable[Pool] = ()) -> None:
         self.pools = {(pool.scene, pool.view_deg): pool for pool in pools}
         self.scores: dict[ScoresKey, dict[str, ImpostorSums]] = defaultdict(dict)  # by week
+        self.pairs = PairStatistics()
         self._whitenings: dict[tuple[str, int], Whitening] = {}
 
     def put(self, pool: Pool) -> None:
@@ -140,6 +90,7 @@ class SiteStatistics:
         self._whitenings = {}
         for key in [key for key in self.scores if key.camera == camera]:
             del self.scores[key]
+        self.pairs.forget(camera)
 
     def add_scores(self, key: ScoresKey, sums: ImpostorSums) -> str:
         """Returns the week that they went to."""

@@ -46,14 +46,16 @@ class Probe(NamedTuple):
     cycles: Sequence[Description] = ()
     head: HeadTemplate | None = None
     camera: str = ""  # whose impostor scores apply
+    passes: int = 1  # that its cycles are the mean of
 
     @staticmethod
-    def of(walk: Summary, camera: str) -> "Probe":
+    def of(walk: Summary, camera: str, passes: int = 1) -> "Probe":
         """For the encoder alone."""
         return Probe(
             [Description(walk.embedding, np.empty(0), walk.view_deg, walk.period_s, scene=walk.scene)],
             None,
             camera,
+            passes,
         )
 
 

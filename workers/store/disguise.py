@@ -1,10 +1,13 @@
 """Makes an erased person's events look like a stranger's.
 
 Dropping the name is not enough. A high score, or a blank one, would still pick out their walks, so each of their
-tracks takes the scores of a stranger's track, drawn at random.
+tracks takes the scores of a stranger's track, drawn at random. A visitor id would too, so each of those visitors'
+passes, named or not, gets one of its own.
 """
 
+import json
 import random
+import secrets
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -21,7 +24,7 @@ TrackEvents = list[IdentityEvent]
 
 
 def disguising(tables: Tables) -> Iterator[list[str]]:
-    """Everybody who has been erased, a batch at a time. Yields the tracks in it that had been given their name.
+    """Everybody who has been erased, a batch at a time. Yields the tracks in it that were taken for theirs.
 
     The caller may commit after each batch, and may stop and begin again.
     """
@@ -37,6 +40,7 @@ def disguising(tables: Tables) -> Iterator[list[str]]:
                 changed += _like_a_strangers(_track_of(journal, first), uid, strangers)
             for event in changed:
                 journal.rewrite(event)
+            linked = _unlink(tables, [*own, *_taught_among(tables, batch)])
             # Corrections would pick out the person's tracks.
             db.executemany(
                 "DELETE FROM events WHERE topic = ? AND seq = ?", ((LESSON_TOPIC, n) for n in seqs)
@@ -45,8 +49,29 @@ def disguising(tables: Tables) -> Iterator[list[str]]:
             db.executemany(
                 "DELETE FROM mentions WHERE person_id = ? AND seq = ?", ((number, n) for n in done)
             )
-            yield list(own)
+            yield [*own, *linked]
         db.execute("DELETE FROM erasures WHERE person_id = ?", (number,))
+
+
+def _taught_among(tables: Tables, seqs_query: str) -> list[str]:
+    query = f"""SELECT json_extract(body, '$.track') FROM events
+                WHERE topic = ? AND seq IN ({seqs_query}) AND json_extract(body, '$.change') = 'is'"""
+    return [track for (track,) in tables.connection.execute(query, (LESSON_TOPIC,))]
+
+
+def _unlink(tables: Tables, tracks: list[str]) -> list[str]:
+    """Returns all the tracks of these tracks' visitors."""
+    journal = tables.journal
+    ends = journal.select("phase = 'end' AND track IN (SELECT value FROM json_each(?))", json.dumps(tracks))
+    passes = [
+        each for visitor in {end.visitor for end in ends} if visitor for each in journal.passes_of(visitor)
+    ]
+    for end in passes:
+        visitor = secrets.token_hex(len(end.visitor or "") // 2)
+        for event in (each for each in _track_of(journal, end) if each.visitor):
+            event.visitor = visitor
+            journal.rewrite(event)
+    return [each.track for each in passes]
 
 
 def _without_candidate(event: IdentityEvent, uid: str) -> IdentityEvent:

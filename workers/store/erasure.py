@@ -44,8 +44,10 @@ class Eraser:
         self._erase_walks({number: self._tables.walks.uids_of(person)[number]}, person)
 
     def take_back(self, lesson: StoredLesson) -> None:
-        """Its walks may be a stranger's, so they are erased as a removal would."""
+        """Its walks may be a stranger's, so they are erased as a removal would. What was linked to it goes too."""
         tables = self._tables
+        if lesson.uid in self._lesson_uids:
+            return
         person = tables.people.with_uid(lesson.person_id)
         self._erase_walks(tables.walks.uids_from(lesson.id), person)
         tables.lessons.delete(lesson)
@@ -55,6 +57,8 @@ class Eraser:
         if lesson.kind != "waiting":
             correction = Correction.now("undone", lesson.track, lesson.zone, person.uid, person.name)
             self.outcome.notices += tables.journal.append([correction])
+        for linked in tables.lessons.said_of(lesson.track, lesson.person_id):
+            self.take_back(linked)
 
     def catch_up_with(self, ledger: Ledger) -> None:
         """Does again what was done since a restored backup was made."""

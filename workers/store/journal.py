@@ -19,7 +19,7 @@ from gaitid.workers.store.people import People, Person
 PAGE = 1000
 TRACK_PATTERN = "[0-9a-fA-F]{6,16}"  # as people type one: whole, or just its start
 _PURGE_BATCH = 5000  # so that events are not held up
-_EVENT_COLUMNS = "zone, track, phase, verdict, person_uid, score, body"
+_EVENT_COLUMNS = "zone, track, phase, verdict, person_uid, score, body, visitor"
 
 decode_event = msgspec.json.Decoder(IdentityEvent).decode
 
@@ -98,6 +98,10 @@ class Journal:
         query = "SELECT track FROM events WHERE phase = 'end' AND track IN (SELECT value FROM json_each(?))"
         return {track for (track,) in self._db.execute(query, (json.dumps(list(tracks)),))}
 
+    def passes_of(self, visitor: str) -> list[IdentityEvent]:
+        """Their `end` events."""
+        return self.select("phase = 'end' AND visitor = ?", visitor)
+
     def mentioning(self, person: Person) -> list[IdentityEvent]:
         return self.select("seq IN (SELECT seq FROM mentions WHERE person_id = ?)", person.id)
 
@@ -108,7 +112,7 @@ class Journal:
         return [decode_event(body) for (body,) in rows]
 
     def rewrite(self, event: IdentityEvent) -> None:
-        query = f"UPDATE events SET ({_EVENT_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?) WHERE seq = ?"
+        query = f"UPDATE events SET ({_EVENT_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE seq = ?"
         self._db.execute(query, (*_values_of(event), event.seq))
 
     def count_before(self, time_s: float) -> int:
@@ -147,7 +151,7 @@ class Journal:
         event = event.keeping(each.uid for each in people)
         columns = f"seq, recorded_s, topic, time, {_EVENT_COLUMNS}"
         row = event.seq, time.time(), topic_of(event), event.time, *_values_of(event)
-        self._db.execute(f"INSERT INTO events ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        self._db.execute(f"INSERT INTO events ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         self._db.executemany("INSERT INTO mentions VALUES (?, ?)", ((each.id, event.seq) for each in people))
         if event.phase == "end":
             self._db.execute("DELETE FROM open_tracks WHERE track = ?", (event.track,))
@@ -166,7 +170,16 @@ def the_one_track(prefix: str, matching: Collection[str]) -> str | None:
 
 
 def _values_of(event: IdentityEvent) -> tuple[object, ...]:
-    return event.zone, event.track, event.phase, event.verdict, event.person, event.score, _text(event)
+    return (
+        event.zone,
+        event.track,
+        event.phase,
+        event.verdict,
+        event.person,
+        event.score,
+        _text(event),
+        event.visitor,
+    )
 
 
 def _text(message: Published) -> str:

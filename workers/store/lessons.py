@@ -24,6 +24,7 @@ class StoredLesson(NamedTuple):
     uid: str
     walks: int  # that are kept from it
     person_id: str
+    origin: str | None  # the track of which it was said, if this one is only linked to that
 
 
 class Lessons:
@@ -36,7 +37,13 @@ class Lessons:
         return self._where("track IN (SELECT value FROM json_each(?))", json.dumps(list(tracks)))
 
     def starting_with(self, prefix: str) -> list[StoredLesson]:
-        return self._where("track BETWEEN ?1 AND ?1 || '~'", prefix)
+        return self._where("track BETWEEN ?1 AND ?1 || '~' OR origin BETWEEN ?1 AND ?1 || '~'", prefix)
+
+    def said_of(self, origin: str, person_id: str) -> list[StoredLesson]:
+        """That it was this person: the lesson on the track itself, and those on the passes that are linked to it."""
+        return self._where(
+            "(track = ?1 OR origin = ?1) AND people.uid = ?2 AND kind = 'is'", origin, person_id
+        )
 
     def about(self, person: Person) -> list[StoredLesson]:
         return self._where("person_id = ?", person.id)
@@ -61,9 +68,9 @@ class Lessons:
         return self._where(f"lessons.id IN ({chosen})", before_id, count)[::-1]
 
     def add(self, person: Person, lesson: Lesson, request: AddLessons) -> int:
-        query = "INSERT INTO lessons VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
+        query = "INSERT INTO lessons VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
         row = lesson.track, person.id, request.kind, lesson.zone, request.actor, time.time(), request.doubt
-        return int(value_of(self._db, query, *row, uuid.uuid4().hex))
+        return int(value_of(self._db, query, *row, uuid.uuid4().hex, request.origin))
 
     def delete(self, lesson: StoredLesson) -> None:
         """Its walks must have gone first."""
@@ -79,6 +86,6 @@ class Lessons:
 
     def _where(self, condition: str, *values: object) -> list[StoredLesson]:
         query = f"""SELECT lessons.id, track, name, kind, zone, actor, time_s, doubt, lessons.uid,
-                           (SELECT count(*) FROM walks WHERE lesson_id = lessons.id), people.uid
+                           (SELECT count(*) FROM walks WHERE lesson_id = lessons.id), people.uid, origin
                     FROM lessons JOIN people ON people.id = person_id WHERE {condition}"""
         return sorted(map(StoredLesson._make, self._db.execute(query, values)))

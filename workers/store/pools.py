@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable
 
-from gaitid.workers.bus.messages import camera_of
+from gaitid.workers.bus.messages import cameras_in
 from gaitid.workers.bus.requests import StoredPool, StoredScores
 
 
@@ -27,7 +27,9 @@ class Pools:
     def forget(self, camera: str | None) -> list[str]:
         """Every camera's, if none is given. Returns the scenes that had pools."""
         scenes = self._db.execute("SELECT DISTINCT scene FROM pools")
-        own = [scene for (scene,) in scenes if camera in (None, camera_of(scene))]
+        own = [scene for (scene,) in scenes if camera in (None, *cameras_in(scene))]
         self._db.executemany("DELETE FROM pools WHERE scene = ?", ((scene,) for scene in own))
-        self._db.execute("DELETE FROM impostor_scores WHERE camera = ifnull(?, camera)", (camera,))
+        names = self._db.execute("SELECT DISTINCT camera FROM impostor_scores").fetchall()
+        scored = (row for row in names if camera in (None, *cameras_in(row[0])))
+        self._db.executemany("DELETE FROM impostor_scores WHERE camera = ?", scored)
         return own

@@ -43,6 +43,7 @@ _TESTS = {
     "verdict": "verdict = :verdict",
     "phase": "+phase = :phase",  # the plus keeps SQLite from scanning the index of ends, which is in no useful order
     "camera": "instr(body, :camera) AND :camera IN (SELECT value FROM json_each(body, '$.cameras'))",
+    "visitor": "track IN (SELECT track FROM events WHERE phase = 'end' AND visitor = :visitor)",
     "since": "seq > :since",
     "before": "seq < :before",
 }
@@ -83,6 +84,7 @@ class Query:
     since: int | None = None
     before: int | None = None
     last: int | None = None
+    visitor: str | None = None
 
     def lines(self, tables: Tables, form: str) -> Iterator[str]:
         """As text, JSON or CSV, a thousand lines at a time."""

@@ -22,8 +22,10 @@ CREATE TABLE lessons (
     time_s REAL NOT NULL,
     doubt TEXT, -- why it waits
     uid TEXT NOT NULL, -- unlike the id, it is never used again
+    origin TEXT, -- the track of which it was said, if this one is only linked to that
     UNIQUE (track, person_id)
 );
+CREATE INDEX lessons_by_origin ON lessons (origin) WHERE origin IS NOT NULL;
 CREATE UNIQUE INDEX lessons_by_uid ON lessons (uid);
 CREATE INDEX lessons_by_person ON lessons (person_id);
 CREATE INDEX waiting_lessons ON lessons (track) WHERE kind = 'waiting';
@@ -83,8 +85,10 @@ CREATE TABLE events (
     verdict TEXT,
     person_uid TEXT,
     score REAL,
-    body TEXT NOT NULL
+    body TEXT NOT NULL,
+    visitor TEXT
 );
+CREATE INDEX ends_by_visitor ON events (visitor) WHERE phase = 'end' AND visitor IS NOT NULL;
 CREATE INDEX events_by_time ON events (time);
 CREATE INDEX ends_by_track ON events (track) WHERE phase = 'end';
 CREATE TABLE topics (topic TEXT PRIMARY KEY, last_seq INTEGER NOT NULL);
@@ -111,7 +115,8 @@ CREATE TABLE audit (
 -- What the wall clock read, by how long the service had run in all.
 CREATE TABLE clock_marks (running_s REAL PRIMARY KEY, wall_s REAL NOT NULL);
 
--- What passers-by have taught one matcher. Each row mixes many walkers, and holds nothing of any one.
+-- What passers-by have taught one matcher, at one scene or at a pair of them.
+-- Each row mixes many walkers, and holds nothing of any one.
 CREATE TABLE pools (
     matcher TEXT NOT NULL,
     scene TEXT NOT NULL,
@@ -123,7 +128,7 @@ CREATE TABLE pools (
     PRIMARY KEY (matcher, scene, view_deg)
 );
 
--- Sums of what each camera's walkers scored against people whom they are not.
+-- Sums of what each camera's walkers scored against people whom they are not, or how far two cameras' agreed.
 CREATE TABLE impostor_scores (
     model TEXT NOT NULL,
     matcher TEXT NOT NULL,

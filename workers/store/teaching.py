@@ -52,10 +52,13 @@ def undo(request: Undo, tables: Tables, ledger: Ledger) -> Outcome:
 
 
 def _lessons_to_undo(prefix: str, lesson_id: str | None, tables: Tables) -> list[StoredLesson]:
+    """With all the others that came of the same word about a visitor."""
     lessons = tables.lessons.starting_with(prefix.lower())
     lessons = [each for each in lessons if lesson_id in (None, each.uid)]
-    if the_one_track(prefix, {each.track for each in lessons}):
-        return lessons
+    tracks = {track for each in lessons for track in (each.track, each.origin or "")}
+    if the_one_track(prefix, {each for each in tracks if each.startswith(prefix.lower())}):
+        origins = {(each.origin, each.person_id) for each in lessons if each.origin}
+        return lessons + [each for origin in origins for each in tables.lessons.said_of(*origin)]
     if lesson_id:
         raise Outdated("that lesson has been replaced or taken back meanwhile, so nothing was changed")
     raise InputError(f"nothing has been taught about track {prefix}")

@@ -21,6 +21,7 @@ class LastSeen(NamedTuple):
     person: str
     zone: str | None
     time_s: float | None
+    direction: str | None
 
 
 class Visits(NamedTuple):
@@ -35,7 +36,8 @@ def last_seen(
 ) -> list[LastSeen]:
     """Of everybody who has not expired, or of these."""
     query = f"""
-        SELECT people.uid, name, zone, max(time) FROM people LEFT JOIN events ON seq IN (
+        SELECT people.uid, name, zone, max(time), json_extract(body, '$.direction')
+        FROM people LEFT JOIN events ON seq IN (
             (SELECT seq FROM mentions JOIN events USING (seq)
              WHERE person_id = people.id AND time < :before AND {_NAMED} ORDER BY mentions.seq DESC LIMIT 1),
             (SELECT max(seq) FROM {_TAUGHT} WHERE person_id = people.id AND time < :before))
@@ -91,3 +93,37 @@ def passes(tables: Tables, from_s: float, to_s: float) -> Iterator[Passes]:
                ({said} AND kind = 'is'), EXISTS ({said} AND kind = 'not' AND people.uid = person_uid), count(*)
         FROM events WHERE +phase = 'end' AND time >= ? AND time < ? GROUP BY 1, 2, 3, 4, 5, 6"""
     return map(Passes._make, tables.connection.execute(query, (from_s, to_s)))
+
+
+class VisitorPass(NamedTuple):
+    visitor: str
+    track: str
+    time_s: float  # when it ended
+    zone: str
+    cameras: str  # a JSON list
+    direction: str | None
+    verdict: str
+    person: str | None  # as taught, or else as named and not denied
+
+
+def _visitor_passes(tables: Tables, condition: str, *values: object) -> list[VisitorPass]:
+    """In the order of their times. Those of somebody who is being erased are left out."""
+    said = "SELECT 1 FROM lessons WHERE lessons.track = events.track AND person_id = people.id AND kind ="
+    query = f"""
+        SELECT visitor, track, time, zone, json_extract(body, '$.cameras'), json_extract(body, '$.direction'), verdict,
+               coalesce((SELECT name FROM lessons JOIN people ON people.id = person_id
+                         WHERE lessons.track = events.track AND kind = 'is'),
+                        (SELECT name FROM people WHERE uid = person_uid AND NOT EXISTS ({said} 'not')))
+        FROM events WHERE {condition} AND phase = 'end' AND visitor IS NOT NULL
+        AND seq NOT IN (SELECT seq FROM erasures CROSS JOIN mentions USING (person_id)) ORDER BY time"""
+    return list(map(VisitorPass._make, tables.connection.execute(query, values)))
+
+
+def passes_between(tables: Tables, from_s: float, to_s: float) -> list[VisitorPass]:
+    return _visitor_passes(
+        tables, "seq IN (SELECT seq FROM events WHERE time >= ? AND time < ?)", from_s, to_s
+    )
+
+
+def passes_of_visitors_starting(tables: Tables, prefix: str) -> list[VisitorPass]:
+    return _visitor_passes(tables, "visitor BETWEEN ?1 AND ?1 || '~'", prefix)

@@ -1,4 +1,4 @@
-"""What has happened: events, presence and accuracy."""
+"""What has happened: events, visitors, presence and accuracy."""
 
 from collections import defaultdict
 from typing import Annotated
@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 
 from gaitid.service.console.routes import Call, Moment, Number, Routes, Strict
 from gaitid.service.operations import presence as presences
+from gaitid.service.operations import visitors as visitings
 from gaitid.service.operations.accuracy_report import Accuracy
 from gaitid.service.operations.moments import moment_of
 from gaitid.service.runtime.client import reader
@@ -36,11 +37,22 @@ class EventQuery(Period, kw_only=True):
     phase: Phase | None = None
     since: Number | None = None
     before: Number | None = None
+    visitor: str | None = None
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
 
 
 class PresenceQuery(Period, kw_only=True):
     absent_since: Moment | None = None
+
+
+class VisitorQuery(Period, kw_only=True):
+    offset: Number = 0
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 100
+
+
+class VisitorPage(Struct):
+    visitors: list[visitings.Visitor]
+    total: int
 
 
 class Said(Struct):
@@ -74,6 +86,7 @@ def events(call: Call, query: EventQuery) -> EventPage:
         query.camera,
         query.since,
         query.before,
+        visitor=query.visitor,
     )
     said = defaultdict(list)
     with reader(call.config.store_path) as tables:
@@ -82,6 +95,19 @@ def events(call: Call, query: EventQuery) -> EventPage:
             said[each.track].append(Said(each.kind, each.person, each.actor, each.uid, each.walks))
     page = [PastEvent(**asdict(each), lessons=said[each.track]) for each in found[: query.limit]]
     return EventPage(page, page[-1].seq if len(found) > query.limit else None)
+
+
+@routes.add("GET", "/visitors")
+def visitors(call: Call, query: VisitorQuery) -> VisitorPage:
+    """Visitors and their routes, by default today's. The one who was seen last comes first."""
+    found = visitings.visitors(call.config, *query.bounds_s)
+    return VisitorPage(found[query.offset : query.offset + query.limit], len(found))
+
+
+@routes.add("GET", "/visitors/{visitor}")
+def visitor(call: Call, visitor: str) -> visitings.Visitor:
+    """One visitor's route."""
+    return visitings.visitor(call.config, visitor)
 
 
 @routes.add("GET", "/presence")

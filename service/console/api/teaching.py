@@ -50,6 +50,7 @@ class PastLesson(Struct):
     lesson_id: str  # to undo just this one
     walks: int  # that are kept from it
     person_id: str
+    origin: str | None  # the track of which it was said, if this one is only linked to that
 
 
 class Review(Struct):

@@ -1,6 +1,6 @@
 // Parts that several pages share.
 import { change, get, load, site } from "./api.js";
-import { el, field, form, openDialog, option, render, toast } from "./dom.js";
+import { el, field, form, openDialog, option, render, table, toast } from "./dom.js";
 import { filmsOf } from "./film.js";
 import { answerBadge, lessonNews, lessonText, momentOf, reasonOf, sentence } from "./words.js";
 
@@ -98,6 +98,23 @@ export function whoForm(tracks, onTaught) {
   );
 }
 
+// Where else this walker's visitor was seen. It stays empty for somebody who was seen once.
+function routeOf({ visitor, track }) {
+  const box = el("div.stack", { id: "route" });
+  function row(pass) {
+    const where = `${pass.zone} (${pass.cameras.join(", ")})`;
+    const cells = [momentOf(pass.time), where, pass.direction, pass.person, pass.track === track && "This walk"];
+    return { key: pass.track, cells };
+  }
+  function draw({ route }) {
+    if (route.length < 2) return;
+    const heads = ["When", "Where", "Going", "Who", ""];
+    render(box, [el("h3", {}, "This visitor's route"), table(heads, route.map(row))]);
+  }
+  load(`visitors/${visitor}`).then(draw, (error) => render(box, el("p.notice", {}, `${sentence(error.message)}.`)));
+  return box;
+}
+
 // A past walk, with everything that can be said of it.
 export async function openWalk(event, onChanged) {
   const [films, teaching] = [el("div.films"), el("div")];
@@ -116,6 +133,7 @@ export async function openWalk(event, onChanged) {
     films,
     el("div.row", {}, answerBadge(event), el("span.soft", {}, reasonOf(event)), el("code", {}, event.track)),
     event.lessons.map(lessonLine),
+    event.visitor && routeOf(event),
     readOnlyNotice(),
     event.person && el("div.row", {}, action(".danger", `That was not ${event.person}`, wrong)),
     teaching,

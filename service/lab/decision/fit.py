@@ -16,7 +16,8 @@ from gaitid.workers.matching.head_matcher import HeadMatcher
 from gaitid.workers.matching.learning import pooled
 from gaitid.workers.matching.likeness import likeness
 from gaitid.workers.matching.model import Description, Model, summary_of
-from gaitid.workers.matching.site import SiteStatistics, view_bin
+from gaitid.workers.matching.pools import view_bin
+from gaitid.workers.matching.site import SiteStatistics
 from gaitid.workers.matching.templater import Matcher
 from gaitid.workers.matching.templates import Probe
 from gaitid.workers.matching.vtm_matcher import VtmMatcher

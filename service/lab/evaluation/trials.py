@@ -49,13 +49,13 @@ class Enroller:
 
     def site_of(self, passers_by: Iterable[Sample]) -> SiteStatistics:
         """As `gaitid learn` would leave it. Nobody tells it whose walks they are."""
-        learner = Learner(self.templater.model, SiteStatistics())
+        learner = Learner(self.templater.model, site := SiteStatistics())
         for sample in passers_by:
             for walk in sample.passes:
                 if summary := clear_summary(self.templater.model.describe(walk.cycles)):
                     learner.add(summary, 0.0)
         learner.flush()
-        return learner.statistics
+        return site
 
     def _templates_of(self, walk: Walk) -> Templates:
         if id(walk) not in self._templates:

@@ -8,8 +8,10 @@ from collections.abc import Iterable
 from gaitid.workers.bus.events import IdentityEvent
 from gaitid.workers.bus.messages import CameraMessage, SourceEnd
 from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.identification.decision.visitors import Visitors
 from gaitid.workers.identification.decision.walker import OnDeparture, Walker
 from gaitid.workers.identification.decision.zone import Zone
+from gaitid.workers.identification.settings import ZoneSettings
 from gaitid.workers.matching.gallery import Gallery
 
 MAX_WAIT_S = 1.0
@@ -56,25 +58,34 @@ class CaptureOrder:
 
 class Identifier:
     def __init__(
-        self, gallery: Gallery, cameras: dict[str, CameraSettings], on_departure: OnDeparture = lambda _: None
+        self,
+        gallery: Gallery,
+        cameras: dict[str, CameraSettings],
+        on_departure: OnDeparture = lambda _: None,
+        zones: dict[str, ZoneSettings] | None = None,
     ) -> None:
         self.gallery, self._on_departure = gallery, on_departure
+        self.visitors = Visitors()
         self._cameras: dict[str, CameraSettings] = {}
         self._zones: dict[str, Zone] = {}
         self._orders: dict[str, CaptureOrder] = {}
-        self.set_cameras(cameras, 0.0)
+        self.set_cameras(cameras, zones or {}, 0.0)
 
-    def set_cameras(self, cameras: dict[str, CameraSettings], time_s: float) -> list[IdentityEvent]:
+    def set_cameras(
+        self, cameras: dict[str, CameraSettings], zones: dict[str, ZoneSettings], time_s: float
+    ) -> list[IdentityEvent]:
         """The tracks of a camera that has changed, or gone, end at this time. All others go on."""
         events = []
+        self.visitors.set_zones(zones)
         for name in dict.fromkeys(each.zone for each in (*self._cameras.values(), *cameras.values())):
             own = {camera: settings for camera, settings in cameras.items() if settings.zone == name}
-            zone = self._zones.setdefault(name, Zone(self.gallery, self._on_departure))
-            if own == zone.cameras:
+            zone = self._zones.setdefault(name, Zone(self.gallery, self.visitors, self._on_departure))
+            overlap = name in zones and zones[name].overlap
+            if (own, overlap) == (zone.cameras, zone.overlap):
                 continue
             for message in self._orders.pop(name).drain() if name in self._orders else ():
                 events += zone.process(message)
-            events += zone.set_cameras(own, time_s)
+            events += zone.set_cameras(own, overlap, time_s)
             if zone.fuses:  # nothing else compares cameras, so nothing else need wait
                 self._orders[name] = CaptureOrder(
                     own, max(settings.delay_s or 0 for settings in own.values())
@@ -96,7 +107,9 @@ class Identifier:
 
     def in_view(self) -> list[Walker]:
         return list(
-            dict.fromkeys(walker for zone in self._zones.values() for walker in zone.walkers.values())
+            dict.fromkeys(
+                walker for zone in self._zones.values() for walker in (*zone.walkers.values(), *zone.leaving)
+            )
         )
 
     def use(self, gallery: Gallery) -> None:
@@ -107,4 +120,5 @@ class Identifier:
     def withdraw(self, people: set[str]) -> list[IdentityEvent]:
         """These are no longer matched, and nothing more says that a walker in view was taken for one of them."""
         self.gallery.withdraw(people.intersection(self.gallery.current_people()))
+        self.visitors.forget(people)
         return [event for walker in self.in_view() for event in walker.forget(people, self.gallery)]

@@ -1,15 +1,18 @@
-"""One camera's track of a walker, and whether two sensors' tracks can be the same walker."""
+"""One camera's track of a walker, and whether place and pace let two cameras' tracks be the same walker."""
 
 import math
 from collections import deque
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from gaitid.workers.bus.messages import Stride
 from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.common.boxes import Box
 from gaitid.workers.matching import head_matcher
-from gaitid.workers.matching.model import Description
+from gaitid.workers.matching.gallery import Gallery, Match
+from gaitid.workers.matching.model import Description, Summary, summary_of
 from gaitid.workers.matching.templates import HeadTemplate, Probe
 from gaitid.workers.vision.head.features import features_of
 from gaitid.workers.vision.head.strides import joined
@@ -79,6 +82,15 @@ class Probation:
     evidence: Evidence = field(default_factory=Evidence)
 
 
+class Impression(NamedTuple):
+    """What one track's cycles say of its walker, for comparing with another camera's."""
+
+    walk: Summary
+    period_s: float  # the latest, which had the most to go on
+    z_scores: dict[str, float]  # of the nearest enrolled people
+    cycle_count: int
+
+
 @dataclass(eq=False)
 class Track:
     camera: str
@@ -90,6 +102,8 @@ class Track:
     evidence: Evidence = field(default_factory=Evidence)
     probation: Probation | None = None
     taken_over_s: float = -math.inf  # when it was split from an earlier walker's track
+    boxes: tuple[Box, Box] | None = None  # its first and its latest
+    impression: "Impression | None" = None  # a cache
 
     @property
     def period_s(self) -> float | None:
@@ -101,6 +115,14 @@ class Track:
 
     def probe_of(self, evidence: Evidence) -> Probe:
         return Probe(evidence.cycles, evidence.head, self.settings.scene or self.camera)
+
+    def impression_by(self, gallery: Gallery, match: Match | None = None) -> Impression | None:
+        """`match` is that of this track alone, if it is known already."""
+        cycles, count = self.evidence.cycles, self.evidence.cycle_count
+        if cycles and not (self.impression and self.impression.cycle_count == count):
+            z_scores = (match or gallery.match([self.probe])).z_scores
+            self.impression = Impression(summary_of(cycles), cycles[-1].period_s, z_scores, count)
+        return self.impression if cycles else None
 
     @property
     def is_trusted(self) -> bool:
@@ -136,8 +158,15 @@ class Track:
         return float(np.nanmean(apart_m[comparable], axis=1).min()) if comparable.any() else None
 
 
-def partners_of(track: Track, others: list[Track]) -> list[Track]:
-    """The other sensor's tracks that are surely this walker: they agree, and neither could be anyone else."""
+def partners_of(track: Track, others: list[Track], overlap: bool) -> list[Track]:
+    """The other cameras' tracks that are surely this walker: they agree, and neither could be anyone else.
+
+    Two cameras of one kind must see the same floor, and both be calibrated to it.
+    """
+
+    def is_comparable(other: Track) -> bool:
+        is_placed = overlap and other.camera != track.camera and track.distance_m(other) is not None
+        return is_placed or other.settings.sensor != track.settings.sensor
 
     def has_rival(one: Track, partner: Track) -> bool:
         rivals = (each for each in others if each.camera == partner.camera and each is not partner)
@@ -147,7 +176,7 @@ def partners_of(track: Track, others: list[Track]) -> list[Track]:
     return [
         other
         for other in others
-        if other.settings.sensor != track.settings.sensor
+        if is_comparable(other)
         and track.agrees_with(other)
         and not has_rival(track, other)
         and not has_rival(other, track)

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gaitid.workers.bus.events import IN_USE, IdentityEvent, Phase, Verdict
+from gaitid.workers.identification.decision.direction import direction_of
 from gaitid.workers.identification.decision.tracks import Track
 from gaitid.workers.matching.gallery import Gallery, Match
+from gaitid.workers.matching.model import Summary
 
 MAX_TRACKS = 8
 # An unknown walker gets an update when their score moves so far. Strangers' tracks then have as many events as
@@ -15,11 +17,22 @@ MAX_TRACKS = 8
 _NOTABLE_SCORE_CHANGE = 0.25
 
 
+def new_id() -> str:
+    return uuid.uuid4().hex[:16]
+
+
 @dataclass(eq=False)
 class Walker:
     tracks: list[Track]
-    id: str = field(default_factory=lambda: uuid.uuid4().hex[:16])
-    announced: bool = False  # not while it may yet prove to be another sensor's walker
+    # Given their own match, it links them to a visitor, and returns the match of both together.
+    follow: Callable[["Walker", Gallery, Match], Match] = lambda _walker, _gallery, alone: alone
+    id: str = field(default_factory=new_id)
+    visitor: str = field(default_factory=new_id)
+    chain: str = ""  # once they have left: the first of the passes that are surely linked to this one
+    came_from: list[Summary] = field(
+        default_factory=list
+    )  # and the walks of the last, if it was in another zone
+    announced: bool = False  # not while it may yet prove to be another camera's walker
     match: Match = field(default_factory=lambda: Match([]))
     verdict: Verdict = "insufficient"
     person: str | None = None  # an id, like those in `named` and `barred`
@@ -76,9 +89,10 @@ class Walker:
         if not tracks:
             self.match = Match([])
             return self._answer("insufficient", None, time_s)
-        self.match = gallery.match(
-            [each.probe for each in tracks], max(each.evidence.looks for each in tracks)
-        )
+        alone = gallery.match([each.probe for each in tracks], max(each.evidence.looks for each in tracks))
+        if len(tracks) == 1:
+            tracks[0].impression_by(gallery, alone)
+        self.match = self.follow(self, gallery, alone)
         events, best = [], self.match.person
         for other in self.company:
             # Two people seen together cannot share a name: withdraw it from the weaker match.
@@ -120,6 +134,8 @@ class Walker:
             evidence=evidence,
             reason=(self.tracks[0].end_reason or "too short") if self.verdict == "insufficient" else None,
             withheld=(self.match.withheld or IN_USE) if self.verdict == "unknown" else None,
+            visitor=self.visitor if phase == "end" or self.verdict != "insufficient" else None,
+            direction=next(filter(None, map(direction_of, self.tracks)), None),
         )
 
     def _answer(self, verdict: Verdict, person: str | None, time_s: float) -> list[IdentityEvent]:

@@ -1,6 +1,7 @@
-"""One zone's walkers: opens and ends them, and joins what two sensors see of the same one."""
+"""One zone's walkers: opens and ends them, and joins what two cameras see of the same one."""
 
 import itertools
+import math
 from collections import deque
 
 from gaitid.workers.bus.events import IdentityEvent
@@ -14,37 +15,53 @@ from gaitid.workers.bus.messages import (
     TrackStart,
 )
 from gaitid.workers.capture.settings import CameraSettings
-from gaitid.workers.identification.decision import continuity
+from gaitid.workers.identification.decision import continuity, joining
 from gaitid.workers.identification.decision.embedding import EmbeddedCycle
 from gaitid.workers.identification.decision.tracks import NEARBY_S, Probation, Track, partners_of
+from gaitid.workers.identification.decision.visitors import Visitors
 from gaitid.workers.identification.decision.walker import OnDeparture, Walker
 from gaitid.workers.matching.gallery import Gallery
 
 FORGOTTEN_AFTER_S = 3.0  # a track that its camera's marks no longer mention
 MAX_HOLD_S = 2.6  # a second sensor's track waits so long for a partner, then stands alone
+MAX_OVERLAP_HOLD_S = 4.0  # and where the cameras overlap, as two walks take longer to compare
+_EARLY_JOINING_CYCLES = 2
 MAX_TRACKS_PER_CAMERA = 128
 _MIN_REMAINDER_S = 1.0  # what shows for less after an interruption, and gives nothing, is no new walker
 
 
 class Zone:
-    def __init__(self, gallery: Gallery, on_departure: OnDeparture) -> None:
-        self.gallery, self._on_departure = gallery, on_departure
+    def __init__(self, gallery: Gallery, visitors: Visitors, on_departure: OnDeparture) -> None:
+        self.gallery, self._visitors, self._on_departure = gallery, visitors, on_departure
         self.walkers: dict[Track, Walker] = {}  # of the open tracks
         self.cameras: dict[str, CameraSettings] = {}
         self.tracks: dict[str, dict[int, Track]] = {}
-        self.fuses = False
+        self.fuses = self.overlap = False
         self._marked_s: dict[str, float] = {}
         self._ended: deque[Track] = deque(maxlen=64)
         self._held: dict[Walker, float] = {}  # and since when
+        self.leaving: dict[Walker, float] = {}  # and when they left. A held track may yet prove to be theirs
 
-    def set_cameras(self, cameras: dict[str, CameraSettings], time_s: float) -> list[IdentityEvent]:
-        changed = [name for name, settings in self.cameras.items() if settings != cameras.get(name)]
+    def set_cameras(
+        self, cameras: dict[str, CameraSettings], overlap: bool, time_s: float
+    ) -> list[IdentityEvent]:
+        changed = [
+            name for name, own in self.cameras.items() if (own, self.overlap) != (cameras.get(name), overlap)
+        ]
         events = [event for name in changed for event in self.process(SourceEnd(name, time_s))]
         self.cameras, self.tracks = cameras, {name: self.tracks.get(name, {}) for name in cameras}
-        self.fuses = len({settings.sensor for settings in cameras.values()}) > 1
+        self.overlap = overlap
+        self.fuses = len(cameras if overlap else {settings.sensor for settings in cameras.values()}) > 1
         return events
 
     def process(self, message: CameraMessage) -> list[IdentityEvent]:
+        events = self._take(message)
+        for held in [each for each in self._held if each.has_left]:
+            if not any(joining.may_yet_join(held.tracks[0], each) for each in self.walkers.values()):
+                events += self._settle(held, self.leaving[held])
+        return events + self._see_off()
+
+    def _take(self, message: CameraMessage) -> list[IdentityEvent]:
         tracks, time_s = self.tracks[message.camera], message.time_s
         match message:
             case TrackStart(track=number) if len(tracks) < MAX_TRACKS_PER_CAMERA:
@@ -52,7 +69,7 @@ class Zone:
                 tracks[number] = Track(message.camera, self.cameras[message.camera], time_s, time_s)
                 return events + self._open(tracks[number], time_s)
             case EmbeddedCycle(track=number) | Stride(track=number) if number in tracks:
-                return self._weigh(tracks, number, message)
+                return self._weigh(tracks, number, message) + self._compare_walks(tracks[number], time_s)
             case Interruption(track=number) if number in tracks:
                 return self._doubt(tracks, number, message)
             case TrackEnd(track=number, reason=reason):
@@ -66,9 +83,13 @@ class Zone:
         return []
 
     def _open(self, track: Track, time_s: float) -> list[IdentityEvent]:
-        walker = self.walkers[track] = Walker([track])
-        sensor = track.settings.sensor
-        if self.fuses and any(w.announced and s.settings.sensor != sensor for s, w in self.walkers.items()):
+        walker = self.walkers[track] = Walker([track], self._visitors.follow)
+        others = (
+            each for each, owner in self.walkers.items() if owner.announced and each.camera != track.camera
+        )
+        if self.fuses and any(
+            self.overlap or each.settings.sensor != track.settings.sensor for each in others
+        ):
             self._held[walker] = time_s
             return []
         return self._announce(walker, time_s)
@@ -132,15 +153,26 @@ class Zone:
         old.seen_s = probation.since_s
         return self._close(old, probation.since_s, "occluded") + self._open(new, time_s)
 
-    def _part_if_apart(self, track: Track, time_s: float) -> list[IdentityEvent]:
-        """Two sensors' tracks that have drifted apart were two people. Each keeps only its own evidence."""
-        walker = self.walkers[track]
-        present = [each for each in walker.tracks if each.end_reason is None]
-        if track is present[0] or track.might_be(present[0], NEARBY_S):
+    def _compare_walks(self, track: Track, time_s: float) -> list[IdentityEvent]:
+        """Where the cameras overlap, each new cycle may join two tracks, or part them."""
+        if not self.overlap:
             return []
-        walker.tracks = [each for each in present if each is not track]
+        events, time_s = [], max(time_s, self._marked_s.get(track.camera, 0.0))
+        if joining.walks_apart(track, self.walkers[track], self.gallery):
+            events += self._part(track, time_s)
+        for held in [
+            each for each in self._held if each.tracks[0].evidence.cycle_count >= _EARLY_JOINING_CYCLES
+        ]:
+            if owner := self._owner_by_walk(held, is_last_chance=False):
+                events += self._join(held, owner, time_s)
+        return events
+
+    def _part(self, track: Track, time_s: float) -> list[IdentityEvent]:
+        """Two cameras' tracks were two people after all. Each keeps only its own evidence."""
+        walker = self.walkers[track]
+        walker.tracks = [each for each in walker.tracks if each.end_reason is None and each is not track]
         events = walker.decide(self.gallery, time_s)
-        other = self.walkers[track] = Walker([track], barred=set(walker.barred))
+        other = self.walkers[track] = Walker([track], self._visitors.follow, barred=set(walker.barred))
         if walker.person or not walker.named:
             other.meet(walker)
         return events + self._announce(other, time_s)
@@ -149,9 +181,10 @@ class Zone:
         together, events, self._marked_s[mark.camera] = set(), [], mark.time_s
         for place in mark.positions:
             if place.track not in tracks:  # its start went to a worker that has since been replaced
-                events += self.process(TrackStart(mark.camera, mark.time_s, place.track))
+                events += self._take(TrackStart(mark.camera, mark.time_s, place.track))
             if track := tracks.get(place.track):
                 track.seen_s = mark.time_s
+                track.boxes = track.boxes[0] if track.boxes else place.box, place.box
                 if place.floor_m:
                     track.places.append((mark.time_s, *place.floor_m))
                 if place.alone and track.is_trusted:
@@ -169,10 +202,11 @@ class Zone:
                 events += self._end(tracks, number, mark.time_s, "lost")
             elif track.probation and mark.time_s - track.probation.resumed_s > continuity.MAX_PROBATION_S:
                 events += self._hand_over(tracks, number, mark.time_s)
-            elif self.fuses:
-                events += self._part_if_apart(track, mark.time_s)
+            elif self.fuses and joining.has_strayed(track, self.walkers[track]):
+                events += self._part(track, mark.time_s)
+        hold_s = MAX_OVERLAP_HOLD_S if self.overlap else MAX_HOLD_S
         for walker, since_s in list(self._held.items()):
-            events += self._place(walker, mark.time_s, is_last_chance=abs(mark.time_s - since_s) > MAX_HOLD_S)
+            events += self._place(walker, mark.time_s, is_last_chance=abs(mark.time_s - since_s) > hold_s)
         return events
 
     def _place(
@@ -183,19 +217,39 @@ class Zone:
         if not (is_last_chance or leaving or track.period_s):
             return []
         recent = [each for each in self._ended if time_s - each.seen_s < NEARBY_S + MAX_HOLD_S]
-        partners = [each for each in partners_of(track, [*self.walkers, *recent]) if each in self.walkers]
+        partners = [
+            each
+            for each in partners_of(track, [*self.walkers, *recent], self.overlap)
+            if each in self.walkers
+        ]
         owners = {
             self.walkers[each] for each in partners if is_last_chance or each.period_s or each is leaving
         }
         if len(owners) == 1 and (owner := owners.pop()).announced and owner not in held.company:
-            del self._held[held]
-            owner.absorb(held)
-            self.walkers[track] = owner
-            return owner.decide(self.gallery, time_s)
-        if is_last_chance:
-            del self._held[held]
-            return self._announce(held, time_s)
-        return []
+            return self._join(held, owner, time_s)
+        # A track that ends may wait for a walker who is still in view to show more.
+        return self._settle(held, time_s) if is_last_chance and not (leaving and self.overlap) else []
+
+    def _settle(self, held: Walker, time_s: float) -> list[IdentityEvent]:
+        if self.overlap and (owner := self._owner_by_walk(held, is_last_chance=True)):
+            return self._join(held, owner, time_s)
+        del self._held[held]
+        return self._announce(held, time_s)
+
+    def _owner_by_walk(self, held: Walker, is_last_chance: bool) -> Walker | None:
+        walkers = [each for each in dict.fromkeys((*self.walkers.values(), *self.leaving)) if each.announced]
+        rivals = [each.tracks[0] for each in self._held if each is not held]
+        owner = joining.owner_by_walk(held.tracks[0], walkers, rivals, self.gallery, is_last_chance)
+        return None if owner in held.company else owner
+
+    def _join(self, held: Walker, owner: Walker, time_s: float) -> list[IdentityEvent]:
+        del self._held[held]
+        left_s = max(self.leaving.pop(each, -math.inf) for each in (owner, held))
+        owner.absorb(held)
+        self.walkers.update((each, owner) for each in held.tracks if each.end_reason is None)
+        if owner.has_left:
+            self.leaving[owner] = left_s
+        return owner.decide(self.gallery, time_s)
 
     def _end(self, tracks: dict[int, Track], number: int, time_s: float, reason: str) -> list[IdentityEvent]:
         if number not in tracks:
@@ -209,7 +263,7 @@ class Zone:
     def _close(self, track: Track, time_s: float, reason: str) -> list[IdentityEvent]:
         events = []
         for held in list(self._held):
-            events += self._place(held, time_s, held is self.walkers[track], leaving=track)
+            events += self._place(held, time_s, track in held.tracks, leaving=track)
         walker, track.end_reason = self.walkers.pop(track), reason
         if self.fuses:
             self._ended.append(
@@ -223,7 +277,20 @@ class Zone:
                 )
             )
         if walker.has_left:
+            self.leaving[walker] = time_s
+        return events + self._see_off()
+
+    def _see_off(self) -> list[IdentityEvent]:
+        events = []
+        for walker, time_s in list(self.leaving.items()):
+            is_awaited = any(joining.may_yet_join(each.tracks[0], walker) for each in self._held)
+            if walker in self._held or (self.overlap and is_awaited):
+                continue
+            del self.leaving[walker]
+            if len(self._visitors):  # others may have left meanwhile, and so be linked, or ruled out
+                events += walker.decide(self.gallery, time_s)
             walker.part()
+            self._visitors.see_off(walker, self.gallery)
             events.append(walker.event("end", time_s))
             self._on_departure(walker)
         return events

@@ -8,16 +8,18 @@ from typing import Any
 import msgspec
 
 from gaitid.workers.bus import loop
-from gaitid.workers.bus.messages import CameraHealth, camera_of
+from gaitid.workers.bus.messages import CameraHealth, camera_of, is_pair
 from gaitid.workers.bus.requests import Forget, Learn, StoredPool, StoredScores
 from gaitid.workers.capture.settings import CameraSettings
 from gaitid.workers.identification.decision.walker import Walker
 from gaitid.workers.identification.stored_gallery import pool_from, put_scores, row_from
+from gaitid.workers.identification.teaching.camera_pairs import PairLearner
 from gaitid.workers.matching.clarity import clear_summary
 from gaitid.workers.matching.gallery import Gallery, RawEvidence
 from gaitid.workers.matching.impostors import MIN_STANDOUT_PEOPLE, ImpostorSums
-from gaitid.workers.matching.learning import REMEMBERED_S, Guess, Key, Learner
+from gaitid.workers.matching.learning import REMEMBERED_S, Guess, Learner
 from gaitid.workers.matching.model import Model, Summary
+from gaitid.workers.matching.pairs import Place
 from gaitid.workers.matching.site import ScoresKey, SiteStatistics
 from gaitid.workers.matching.templates import Probe
 from gaitid.workers.store.writer import Writer
@@ -32,11 +34,12 @@ class PassersBy:
     def __init__(self, model: Model, site: SiteStatistics) -> None:
         self.counts = Counter[str]()  # of the walks that were clear, and that were not
         self._model, self._site, self._learner = model, site, Learner(model, site)
+        self._pairs = PairLearner(model, site.pairs)
         self._scenes: dict[str, str] = {}  # by camera
         self._moved: set[str] = set()
         # By scene: the latest walks, when each came, and whom it was named as.
         self._latest: dict[str, deque[tuple[Summary, float, str | None]]] = defaultdict(deque)
-        self._unsaved_pools: set[Key] = set()
+        self._unsaved_pools: set[Place] = set()
         self._unsaved_scores: set[tuple[ScoresKey, str]] = set()  # and the week
         self._forgotten: set[str] = set()  # cameras that are still in the store
 
@@ -70,11 +73,13 @@ class PassersBy:
                 has_changed = True
             if len(self._latest[walk.scene]) > _RESCORED_WALKS:
                 self._latest[walk.scene].popleft()
+        self._pairs.note(walker.tracks, walker.came_from, gallery)
         return has_changed
 
     def flush(self) -> None:
         """At the end of some recordings, before anything from them is stored."""
         self._unsaved_pools.update((pool.scene, pool.view_deg) for pool in self._learner.flush())
+        self._pairs.flush()
 
     def hear(self, report: CameraHealth) -> None:
         """A camera that has been moved starts afresh."""
@@ -88,27 +93,33 @@ class PassersBy:
     def adopt(self, request: Learn | Forget) -> None:
         """What a command has changed in the store."""
         if isinstance(request, Forget):
-            learnt = {*self._learner.progress(), *(key.camera for key in self._site.scores)}
+            learnt = {
+                *self._learner.progress(),
+                *self._scenes.values(),
+                *(key.camera for key in self._site.scores),
+            }
             for camera in [request.scene] if request.scene else learnt:
                 self._forget(camera)
             return
         put_scores(self._site, (row for row in request.scores if row.model == self._model.digest))
         for row in (row for row in request.pools if row.matcher == self._model.digest):
-            self._learner.replace(pool_from(row))
+            (self._pairs.learner if is_pair(row.scene) else self._learner).replace(pool_from(row))
 
     def unsaved(self) -> tuple[list[StoredPool], list[StoredScores]]:
-        pools = [row_from(self._site.pools[key], self._model) for key in sorted(self._unsaved_pools)]
-        scores = [
-            StoredScores(
-                self._model.digest, *key, week, msgspec.json.encode(self._site.scores[key][week]).decode()
-            )
-            for key, week in self._unsaved_scores
+        site, pairs = self._site, self._pairs
+        pools = [site.pools[key] for key in sorted(self._unsaved_pools)]
+        pools += [site.pairs.pools[key] for key in sorted(pairs.unsaved_pools)]
+        scores = [self._row_of(key, week, site.scores[key][week]) for key, week in self._unsaved_scores]
+        scores += [
+            self._row_of(ScoresKey("encoder", name, "agreement"), "", site.pairs.agreements[name])
+            for name in pairs.unsaved_agreements
         ]
-        return pools, scores
+        return [row_from(each, self._model) for each in pools], scores
 
     def save(self, store: Writer) -> None:
         now_s = time.monotonic()
         self._learner.expire(now_s)
+        self._pairs.learner.expire(now_s)
         for walks in self._latest.values():
             while walks and now_s - walks[0][1] > REMEMBERED_S:
                 walks.popleft()
@@ -117,6 +128,7 @@ class PassersBy:
                 tables.pools.forget(camera)
             tables.pools.put(*self.unsaved())
         self._forgotten, self._unsaved_pools, self._unsaved_scores = set(), set(), set()
+        self._pairs.unsaved_pools, self._pairs.unsaved_agreements = set(), set()
 
     def progress(self) -> dict[str, dict[str, Any]]:
         """By camera: how many walkers it has pooled, and how many wait in memory."""
@@ -125,6 +137,9 @@ class PassersBy:
         return {
             name: dict(zip(fields, counts.get(scene, (0, 0)), strict=True)) for name, scene in scenes.items()
         }
+
+    def _row_of(self, key: ScoresKey, week: str, sums: msgspec.Struct) -> StoredScores:
+        return StoredScores(self._model.digest, *key, week, msgspec.json.encode(sums).decode())
 
     def _add_scores(self, parts: Collection[RawEvidence], person: str | None, gallery: Gallery) -> None:
         """Against everybody but whom the walker was named as, or stands out as."""
@@ -147,6 +162,7 @@ class PassersBy:
 
     def _forget(self, camera: str) -> None:
         self._learner.forget(camera)
+        self._pairs.forget(camera)
         self._forgotten.add(camera)
         self._unsaved_pools &= self._site.pools.keys()
         self._unsaved_scores = {each for each in self._unsaved_scores if each[0].camera != camera}

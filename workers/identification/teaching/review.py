@@ -13,6 +13,7 @@ import numpy as np
 from gaitid.workers.bus.codec import Decoder, encode
 from gaitid.workers.bus.requests import GroupedWalk, KeptWalker
 from gaitid.workers.common.durations import seconds_of
+from gaitid.workers.identification.decision.visitors import MAX_VISITORS
 from gaitid.workers.identification.settings import ReviewSettings
 from gaitid.workers.identification.teaching.grouping import Grouper
 from gaitid.workers.matching.model import Model, Summary
@@ -36,6 +37,7 @@ class Review:
         self.settings, self._model = settings, model
         self._files, self._grouper = ReviewFiles(store_path), Grouper(model, site)
         self._entries: dict[str, _Entry] = {}  # by track, the oldest first
+        self._groups: dict[str, str] = {}  # by visitor
         self._size_bytes = 0
 
     def load(self) -> None:
@@ -46,15 +48,19 @@ class Review:
         if self.settings.keep:
             self.expire()
 
-    def keep(self, walker: KeptWalker, is_named: bool, summary: Summary | None) -> None:
+    def keep(self, walker: KeptWalker, visitor: str | None, summary: Summary | None) -> None:
+        """Only an unnamed walker comes with their visitor, and is put in a group."""
         if not (self.settings.keep and walker.walks):
             return
         packed = zlib.compress(msgspec.msgpack.encode(list(map(bytes, encode(walker)))), 1)
         walk = ReviewFile(
-            walker.track, walker.zone, walker.ended_s, time.time(), packed, None if is_named else walker.track
+            walker.track, walker.zone, walker.ended_s, time.time(), packed, visitor and walker.track
         )
-        if summary and not is_named:
-            walk.group = self._grouper.group_for(summary) or walker.track
+        if summary and visitor:
+            walk.group = self._groups.get(visitor) or self._grouper.group_for(summary) or walker.track
+            self._groups[visitor] = walk.group
+            if len(self._groups) > MAX_VISITORS:
+                del self._groups[next(iter(self._groups))]
             walk.point = self._model.point_of(summary).astype("<f2").tobytes()
             walk.model, walk.view_deg = self._model.digest, summary.view_deg
         self._index(walk, self._files.put(walk))

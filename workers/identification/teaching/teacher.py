@@ -29,6 +29,7 @@ from gaitid.workers.identification.stored_gallery import templates_in
 from gaitid.workers.identification.teaching.agreement import Probes, agreeing, are_alike, is_following
 from gaitid.workers.identification.teaching.recent import RecentWalkers
 from gaitid.workers.identification.teaching.review import Review
+from gaitid.workers.identification.teaching.vouching import Vouch
 from gaitid.workers.matching.redundancy import most_redundant
 from gaitid.workers.matching.templater import Templater
 from gaitid.workers.matching.templates import decoded, encoded
@@ -105,6 +106,26 @@ class Teacher:
         self._recent.hold(walker)
         return AddLessons(actor, person_id, "waiting", [Lesson(walker.track, walker.zone)], "", doubt=doubt)
 
+    def linked_lessons(self, vouch: Vouch, walkers: list[KeptWalker]) -> AddLessons | None:
+        """Nobody has looked at these. So any of which something else is said, or suspected, is left out."""
+        with self._store.transaction() as tables:
+            known = {each.track for each in tables.lessons.on_tracks(each.track for each in walkers)}
+            if all(each.has_expired for each in tables.people.with_uids([vouch.person_id])):
+                return None
+        probes = {each.track: self._probes_of(each) for each in walkers if each.track not in known}
+        walkers = [
+            each
+            for each in walkers
+            if each.track in probes and self._may_be(vouch.person_id, probes[each.track])
+        ]
+        if not walkers:
+            return None
+        change = self._change(
+            vouch.actor, vouch.person_id, "is", walkers, [probes[each.track] for each in walkers]
+        )
+        change.origin = vouch.origin
+        return change
+
     def answer(self, request: ReviewRequest) -> Reply:
         if isinstance(request, ListGroups):
             return self._groups(request)
@@ -166,6 +187,11 @@ class Teacher:
         if person_id and leads and np.mean(leads) > _RIVAL_LEAD_Z:
             doubt = f"the walker looks less like {self._name(person_id)} than like {self._name(rival)}"
             raise OtherWalker(f"nothing was taught yet: {doubt}")
+
+    def _may_be(self, person_id: str, probes: Probes) -> bool:
+        gallery = self._identifier.gallery
+        is_another = gallery.match(probes).person not in (None, person_id)
+        return not (is_another or gallery.is_corrected(person_id, probes))
 
     def _follows_them(self, person_id: str, walker: KeptWalker, probes: Probes) -> bool:
         """Whether somebody else, who is more like that person, had just gone through."""

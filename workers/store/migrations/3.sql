@@ -52,3 +52,8 @@ CREATE TABLE impostor_scores (
     sums TEXT NOT NULL,
     PRIMARY KEY (model, matcher, camera, comparison, week)
 );
+
+ALTER TABLE lessons ADD COLUMN origin TEXT;
+CREATE INDEX lessons_by_origin ON lessons (origin) WHERE origin IS NOT NULL;
+ALTER TABLE events ADD COLUMN visitor TEXT;
+CREATE INDEX ends_by_visitor ON events (visitor) WHERE phase = 'end' AND visitor IS NOT NULL;

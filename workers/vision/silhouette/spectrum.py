@@ -67,6 +67,14 @@ def paper_amplitudes(spectrum: np.ndarray) -> np.ndarray:
     return np.hypot(small[..., 0], small[..., 1])
 
 
+def step_swing(spectrum: np.ndarray) -> np.ndarray:
+    """The second harmonic, which repeats with every step, at a quarter of the size: (16, 11) complex64."""
+    plane = spectrum[2].view(np.float32).reshape(HEIGHT, WIDTH, 2)
+    return cv2.resize(plane, (WIDTH // 4, HEIGHT // 4), interpolation=cv2.INTER_AREA).view(np.complex64)[
+        ..., 0
+    ]
+
+
 @kernel()
 def _slide(
     sums: np.ndarray, volume: np.ndarray, times_s: np.ndarray, then_s: float, origin_s: float, period_s: float

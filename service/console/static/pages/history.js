@@ -68,16 +68,17 @@ export function historyPage(page, signal) {
     const newer = starts.length > 1 ? () => turnTo(starts.slice(0, -1)) : null;
     const older = before ? () => turnTo([...starts, before]) : null;
     return [
-      table(["When", "Where", "Answer", "Why", "Correction", ""], events.map(row), "No walker fits these filters."),
+      table(["When", "Where", "Visitor", "Answer", "Why", "Correction", ""], events.map(row), "No walker fits these filters."),
       pager(newer, older, `Page ${starts.length}`, ["Newer", "Older"]),
     ];
   }
   function row(event) {
     const open = el("button.quiet", { onclick: () => openWalk(event, refresh) }, "Look");
-    const where = `${event.zone} (${event.cameras.join(", ")})`;
+    const where = `${event.zone} (${event.cameras.join(", ")})${event.direction ? `, going ${event.direction}` : ""}`;
     const cells = [
       momentOf(event.time),
       where,
+      event.visitor && el("code", {}, event.visitor.slice(0, 6)),
       answerBadge(event),
       reasonOf(event),
       event.lessons.map(lessonText).join("; "),

@@ -66,7 +66,7 @@ function blindness(gaps) {
   );
 }
 
-function row({ person, person_id, last_seen, zone, visits, days, blind_cameras }) {
+function row({ person, person_id, last_seen, zone, visits, days, blind_cameras, status }) {
   const rows = Object.entries(days).map(([day, zones]) => ({ key: day, cells: [day, byZone(zones)] }));
   const open = el(
     "button.quiet",
@@ -74,8 +74,9 @@ function row({ person, person_id, last_seen, zone, visits, days, blind_cameras }
     "By day",
   );
   const doubt = blind_cameras.length > 0 && badge("warn", `${counted(blind_cameras.length, "camera")} blind`);
+  const where = [zone, " ", status && badge(status === "in" ? "good" : "plain", status === "in" ? "In" : "Left")];
   return {
     key: person_id,
-    cells: [person, last_seen ? momentOf(last_seen) : "Not seen", zone, byZone(visits) || "None", doubt, open],
+    cells: [person, last_seen ? momentOf(last_seen) : "Not seen", where, byZone(visits) || "None", doubt, open],
   };
 }
