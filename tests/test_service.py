@@ -93,4 +93,10 @@ def test_a_killed_worker_is_replaced_and_term_ends_open_tracks(site, store, star
 
 def test_the_demo_gets_every_pass_right(demo):
     _, events = demo
-    assert [event["correct"] for event in events if event["phase"] == "end"] == [True] * 4
+    ends = [event for event in events if event["phase"] == "end"]
+    assert [event["correct"] for event in ends] == [True] * 8
+    assert (
+        len({(event["truth"], event["visitor"]) for event in ends})
+        == len({each["visitor"] for each in ends})
+        == 4
+    )

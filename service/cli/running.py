@@ -168,7 +168,10 @@ def console(options: Options) -> None:
 def event_line(event: dict[str, Any]) -> str:
     answer = "walker in view" if event["phase"] == "new" else answer_of(event)
     sensors = f" by {' and '.join(event['evidence'])}" if event["evidence"] else ""
-    return f"{local_time(event['time'])}  {event['zone']}  {event['track'][:6]}  {event['phase']:<6}  {answer}{sensors}"
+    answer += sensors + (f", going {event['direction']}" if event.get("direction") else "")
+    return (
+        f"{local_time(event['time'])}  {event['zone']}  {event['track'][:6]}  {event['phase']:<6}  {answer}"
+    )
 
 
 def _ask_supervisors(options: Options, word: str, timeout_s: float) -> Iterator[Any]:

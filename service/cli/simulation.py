@@ -11,6 +11,7 @@ from gaitid.service.cli.running import event_line
 from gaitid.workers.common.errors import InputError
 
 app = typer.Typer()
+_ZONES = 2  # that everybody in the demo walks through
 
 
 @command(app, "simulate site --people 5")
@@ -44,7 +45,7 @@ def demo(
         bool, typer.Option("--console", help="Play it in a loop, with the web console, until Ctrl-C.")
     ] = False,
 ) -> None:
-    """Simulate a lobby, enrol three people, run the service, and print its events beside the truth."""
+    """Simulate a lobby and its exit, enrol three people, run the service, and print its events beside the truth."""
     from gaitid.service.lab import demo
     from gaitid.service.lab.simulation.site import Site
 
@@ -52,9 +53,9 @@ def demo(
     _require_empty(folder)
     note(f"Filming a simulated lobby in {folder}")
     with demo.compile_meanwhile():
-        truth = Site(folder).write(lambda takes: progress(takes, "Filming"))
+        truth = Site(folder, with_more_cameras=True).write(lambda takes: progress(takes, "Filming"))
     demo.enrol(folder)
-    note("Running the service: one walker, a stranger, then two who cross")
+    note("Running the service: one walker, a stranger, then two who cross. All go on to the exit")
     console_port = demo.free_port() if console else None
     if console_port:
         from gaitid.service.console.tokens import Tokens
@@ -70,14 +71,15 @@ def demo(
             correct = event["named"] == expected and event["verdict"] == (
                 "identified" if expected else "unknown"
             )
-            right |= {actual["person"]} if correct else set()
+            right |= {(event["zone"], actual["person"])} if correct else set()
             event |= {"truth": actual["person"], "correct": correct}
             line = f"{line:<100}  truth: {actual['person']}  {'correct' if correct else 'WRONG'}"
         options.emit(event, line)
+    passes = _ZONES * len(truth)
     note(
-        f"{len(right)} of {len(truth)} simulated passes correct. Play it again: gaitid run -c {folder / 'config.yaml'}"
+        f"{len(right)} of {passes} simulated passes correct. Play it again: gaitid run -c {folder / 'config.yaml'}"
     )
-    if len(right) < len(truth):
+    if len(right) < passes:
         raise typer.Exit(1)
 
 

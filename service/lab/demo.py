@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -75,8 +76,9 @@ class Referee:
     """Pairs each track with the pass that it follows. The order of leaving alone decides, never the name given."""
 
     def __init__(self, truth: list[dict[str, Any]]) -> None:
-        self._passes = iter(sorted(truth, key=lambda each: each["end_s"]))
+        ordered = sorted(truth, key=lambda each: each["end_s"])
+        self._passes: dict[str, Iterator[dict[str, Any]]] = defaultdict(lambda: iter(ordered))  # by zone
 
     def truth_of(self, event: dict[str, Any]) -> dict[str, Any] | None:
         """The pass that an `end` event belongs to."""
-        return next(self._passes, None) if event["phase"] == "end" else None
+        return next(self._passes[event["zone"]], None) if event["phase"] == "end" else None

@@ -125,6 +125,9 @@ class EncoderMatcher:
             if len(own)
         ]
 
+    def cohort_for(self, walk: Summary) -> list[np.ndarray]:
+        return self._enrolled.people_at(*place_of(walk.scene, walk.view_deg))
+
     def scores(self, walk: Summary, whitening: Whitening | None) -> np.ndarray:
         """(people,), before any calibration, with every enrolled walk taken as close."""
         part, point = self._part(np.arange(len(self._enrolled.points)), walk), self._model.point_of(walk)

@@ -15,7 +15,7 @@ from gaitid.workers.matching.templates import EncoderTemplate
 from gaitid.workers.vision.silhouette.view import folded
 
 _ROWS_AT_ONCE = 2000  # to spare memory
-_MAX_STRAYS, _MAX_CACHED = 200, 256
+_MAX_STRAYS, _MAX_CACHED, _MAX_COHORT = 200, 256, 32
 _OWN_SPREAD_GAIN = 40.0
 # One person's change between cameras is so many times as much their own as the cameras'.
 _OFFSET_NOISE_PEOPLE = 2.5
@@ -44,6 +44,7 @@ class EnrolledPoints:
         self.points: np.ndarray = self._points_after(earlier)
         self.means = self._means_of(np.arange(len(numbers)))[1]
         self._crowds: dict[tuple[str, int], tuple[np.ndarray, int]] = {}
+        self._people: dict[Place, list[np.ndarray]] = {}
         self._offsets: dict[tuple[str, str], np.ndarray] = {}
         self._spared: dict[int, tuple[Whitening, Spread, np.ndarray]] = {}
 
@@ -72,6 +73,14 @@ class EnrolledPoints:
             people, means = self._means_of(np.flatnonzero((self.scenes == scene) & is_near))
             self._crowds[scene, bin_deg] = means.mean(axis=0), len(people)
         return self._crowds[scene, bin_deg]
+
+    def people_at(self, scene: str, bin_deg: int) -> list[np.ndarray]:
+        """One walk each of some who are enrolled just there. Beside walks from elsewhere, any walk looks rare."""
+        if (scene, bin_deg) not in self._people:
+            is_there = (self.scenes == scene) & (np.abs(self.bins_deg - bin_deg) < VIEW_STEP_DEG)
+            firsts = np.unique(self.owners[is_there], return_index=True)[1][:_MAX_COHORT]
+            self._people[scene, bin_deg] = list(self.points[np.flatnonzero(is_there)[firsts]])
+        return self._people[scene, bin_deg]
 
     def offset(self, from_scene: str, to_scene: str) -> np.ndarray:
         """What going from one camera to the other does, as shown by the people who have walks at both."""

@@ -14,7 +14,7 @@ from scipy.special import log_ndtr, ndtri, ndtri_exp
 
 from gaitid.workers.bus.events import CORRECTED, TOO_CLOSE, TOO_WEAK, Candidate, Withheld
 from gaitid.workers.capture.settings import Sensor
-from gaitid.workers.matching.encoder_matcher import MAX_SCORED_PEOPLE
+from gaitid.workers.matching.encoder_matcher import MAX_SCORED_PEOPLE, EncoderMatcher
 from gaitid.workers.matching.impostors import (
     CREDITED_MARGIN_Z,
     MIN_STANDOUT_PEOPLE,
@@ -24,6 +24,7 @@ from gaitid.workers.matching.impostors import (
     estimated_scales,
     scale_of,
 )
+from gaitid.workers.matching.model import Summary
 from gaitid.workers.matching.site import ScoresKey, SiteStatistics
 from gaitid.workers.matching.templater import MATCHERS, Matcher, Templater
 from gaitid.workers.matching.templates import Probe, Templates
@@ -33,11 +34,12 @@ MIN_LEAD = 0.5  # in z, over the runner-up: near the threshold, about seven time
 SENSORS = ("silhouette", "head")
 # How far an impostor's z-scores agree: from two rigs that see the same head, and from body and head.
 _RIGS_CORRELATION, _SENSORS_CORRELATION = 0.9, 0.2
-_POOLED_SPREAD = (
-    0.06  # the mean of many passes has no noise to hide a look-alike, so impostors spread so much wider
-)
+# The mean of many passes has no noise to hide a look-alike, so impostors spread this much wider.
+_POOLED_SPREAD = 0.12
 _MATCHERS_CORRELATION = 1.0  # on the same cycles, so the safe assumption is that they agree wholly
-_CHANCES_OF_TWO_PARTS = 1.5  # of a false name, against somebody who has both close and distant walks
+_CHANCES_BY_PARTS = np.array(
+    [1, 1, 1.5, 2.5]
+)  # of a false name, against somebody whose walks are in so many parts
 _CROSS_WALKS = 48
 _SCORE_DIGITS = decimal.Context(5, decimal.ROUND_DOWN)  # so that no score is shown as enough when it is not
 
@@ -128,6 +130,11 @@ class Gallery:
         ]
         return np.concatenate([np.empty(0), *own])
 
+    def cohort_for(self, walk: Summary) -> list[np.ndarray]:
+        """Some people's points from the walk's own camera and view."""
+        matcher = self._matchers.get("encoder")
+        return matcher.cohort_for(walk) if isinstance(matcher, EncoderMatcher) else []
+
     def raw_evidence(self, probe: Probe, matchers: Collection[str] = MATCHERS) -> Iterator[RawEvidence]:
         for name, matcher in self._matchers.items():
             for evidence in matcher.evidence(probe) if name in matchers else ():
@@ -185,7 +192,8 @@ class Gallery:
             seen = [(each, parts) for each in probes if (parts := list(self.raw_evidence(each, [name])))]
             if seen:
                 by_camera = [
-                    self._calibrated(parts) / (1 + _POOLED_SPREAD * (1 - 1 / each.passes))
+                    self._calibrated(parts, is_summed=len(seen) > 1)
+                    / (1 + _POOLED_SPREAD * (1 - 1 / each.passes))
                     for each, parts in seen
                 ]
                 correlation = self._correlation([each for each, _ in seen], matcher.sensor)
@@ -272,11 +280,18 @@ class Gallery:
         ]
         return float(np.mean(correlations))
 
-    def _calibrated(self, parts: list[RawEvidence]) -> np.ndarray:
+    def _calibrated(self, parts: list[RawEvidence], is_summed: bool) -> np.ndarray:
         """Each person's best part. Whoever was not worth scoring gets the lowest of the rest."""
-        z_scores = np.array([self.scale(each.key).applied(each.evidence.z_scores) for each in parts])
+        scales = [self.scale(each.key) for each in parts]
+        # Cameras that compare with the same distant walks err together, so their sum gets no narrower scale.
+        for place in (place for place, each in enumerate(parts) if is_summed and each.evidence.is_distant):
+            scales[place] = scales[place]._replace(factor=max(scales[place].factor, 1))
+        z_scores = np.array(
+            [scale.applied(each.evidence.z_scores) for scale, each in zip(scales, parts, strict=True)]
+        )
         best, chances = np.fmax.reduce(z_scores), np.isfinite(z_scores).sum(axis=0)
-        best[chances > 1] = ndtri_exp(_CHANCES_OF_TWO_PARTS * log_ndtr(best[chances > 1]))
+        many = chances > 1
+        best[many] = ndtri_exp(_CHANCES_BY_PARTS[chances[many]] * log_ndtr(best[many]))
         return np.where(chances, best, np.nanmin(best))
 
 

@@ -42,8 +42,8 @@ _SILHOUETTE_MARGINS_Z = {
     "whitened": (0.26, 0.22),
     "distant centred": (0.16, 0.04),
 }
-# Look-alikes seldom stay so from another side, so there the tail is this much shorter than the rest suggests.
-_SHORT_TAILS = {"distant far": 0.25, "distant transformed": 0.22}
+# Look-alikes seldom stay so from another side, so there the scale is a base, and a share of the inner scale.
+_SHORT_TAILED_CASES, _SHORT_TAIL_BASE, _SHORT_TAIL_SHARE = ("distant far", "distant transformed"), 0.39, 0.46
 _STANDOUT_CHANCE, MIN_STANDOUT_PEOPLE = 0.06, 6
 # For estimates: the scales of real sites and how widely they vary, and the error of one that is measured.
 _USUAL_SCALE, _USUAL_CENTRED_SCALE = (1.0, 0.07), (0.85, 0.15)
@@ -138,14 +138,16 @@ def scale_of(case: str, sensor: Sensor, people: int, gallery: ImpostorSums, came
     pairs = math.comb(people, 2)
     trust = pairs / (pairs + _HALF_TRUSTED_PAIRS)
     factor = 1.0
-    if case.endswith("centred") and camera.degrees:
-        inner_trust = camera.passes / (camera.passes + _HALF_TRUSTED_PASSES_FOR_INNER)
-        factor = max(1 + inner_trust * (camera.inner_scale - 1), _LEAST_CENTRED_SCALE)
-    bulk_trust = camera.passes / (camera.passes + _HALF_TRUSTED_PASSES_FOR_BULK)
-    factor += bulk_trust * max(camera.bulk_scale - factor, 0)
-    if gallery.tail_scale > 1:
+    inner_trust = camera.passes / (camera.passes + _HALF_TRUSTED_PASSES_FOR_INNER) if camera.degrees else 0.0
+    if case in _SHORT_TAILED_CASES:
+        factor += trust * inner_trust * (_SHORT_TAIL_BASE + _SHORT_TAIL_SHARE * camera.inner_scale - 1)
+    else:
+        if case.endswith("centred"):
+            factor = max(1 + inner_trust * (camera.inner_scale - 1), _LEAST_CENTRED_SCALE)
+        bulk_trust = camera.passes / (camera.passes + _HALF_TRUSTED_PASSES_FOR_BULK)
+        factor += bulk_trust * max(camera.bulk_scale - factor, 0)
+    if gallery.tail_scale > 1 and case not in _SHORT_TAILED_CASES:
         factor = max(factor, 1 + trust * (gallery.tail_scale - 1))
-    factor *= 1 - trust * _SHORT_TAILS.get(case, 0)
     margins_z = _SILHOUETTE_MARGINS_Z.get(case) if sensor == "silhouette" else None
     return Scale(factor, float(np.interp(trust, (0, 1), margins_z or _USUAL_MARGINS_Z)))
 

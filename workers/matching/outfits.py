@@ -1,14 +1,16 @@
 """Unnamed walks as a gallery of their own: which of them a new walk at the same camera is likest, and how surely."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable, Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from gaitid.workers.common.matrices import unit
+from gaitid.workers.matching.calibration import Impostors
+from gaitid.workers.matching.impostors import CENTRED_SPREAD
 from gaitid.workers.matching.likeness import likeness
 from gaitid.workers.matching.model import Model, Summary
-from gaitid.workers.matching.site import SiteStatistics
+from gaitid.workers.matching.site import SiteStatistics, Whitening
 from gaitid.workers.vision.silhouette.view import SAME_VIEW_DEG, folded
 
 _SHORTLIST, _COHORT = 12, 32
@@ -32,8 +34,8 @@ class Outfits(Generic[Key]):
         row = self._rows.setdefault(key, len(self._keys))
         self._keys[row : row + 1] = [key]
         if row == len(self._points):
-            self._points = np.resize(self._points, (2 * row + 1, len(point)))
-            self._views_deg = np.resize(self._views_deg, 2 * row + 1)
+            self._points = np.pad(self._points.reshape(row, len(point)), ((0, row + 1), (0, 0)))
+            self._views_deg = np.pad(self._views_deg, (0, row + 1))
         self._points[row], self._views_deg[row] = point, folded(view_deg)
 
     def remove(self, key: Key) -> None:
@@ -45,30 +47,24 @@ class Outfits(Generic[Key]):
         self._points[len(self)] = 0
 
     def likest(
-        self,
-        model: Model,
-        site: SiteStatistics,
-        walk: Summary,
-        may_be: Callable[[Key], bool] = lambda _: True,
+        self, model: Model, site: SiteStatistics, walk: Summary, enrolled: Sequence[np.ndarray] = ()
     ) -> tuple[list[tuple[Key, float]], int]:
-        """The nearest few with their z-scores, the best first; and how many are of the walk's view."""
+        """The nearest few with their z-scores, the best first; and how many are of the walk's view.
+
+        `enrolled` are other people's points at this camera. They show how common the walk is, where outfits are few.
+        """
         rows = np.flatnonzero(np.abs(self._views_deg[: len(self)] - folded(walk.view_deg)) < SAME_VIEW_DEG)
         if not len(rows):
             return [], 0
-        point, cohort = model.point_of(walk), rows[:: len(rows) // _COHORT + 1]
-        scored = np.union1d(cohort, self._shortlist(point, rows, cohort))
-        points, whitening = self._points[scored], site.whitening(walk.scene, walk.view_deg)
-        if whitening and (whitening.only_centres or whitening.distrust(point, points) > _MAX_DISTRUST):
-            whitening = None
-        if whitening:
-            point, points = (whitening.spread.whitened(each - whitening.mean) for each in (point, points))
-        scores, calibration = likeness(point, points), model.calibration
-        impostors = calibration.learnt.toward(calibration.blind, whitening.ignorance if whitening else 1.0)
-        z_scores = impostors.z_of(scores, scores[np.isin(scored, cohort) & (scores < scores.max())])
-        ranked = (
-            (self._keys[scored[each]], float(z_scores[each])) for each in np.argsort(-z_scores)[:_SHORTLIST]
-        )
-        return [each for each in ranked if may_be(each[0])], len(rows)
+        point, sample = model.point_of(walk), rows[:: len(rows) // _COHORT + 1]
+        scored = np.union1d(sample, self._shortlist(point, rows, sample))
+        points = np.vstack([self._points[scored], *enrolled[: _COHORT - len(sample)]])
+        scores, impostors, spread = _scores(model, site.whitening(walk.scene, walk.view_deg), point, points)
+        scores, others = np.split(scores, [len(scored)])
+        cohort = scores[np.isin(scored, sample) & (scores < scores.max())]
+        z_scores = impostors.z_of(scores, np.r_[cohort, np.sort(others)[:-1]]) / spread
+        nearest = np.argsort(-z_scores)[:_SHORTLIST]
+        return [(self._keys[scored[each]], float(z_scores[each])) for each in nearest], len(rows)
 
     def _shortlist(self, point: np.ndarray, rows: np.ndarray, cohort: np.ndarray) -> np.ndarray:
         if len(rows) <= _COHORT:
@@ -77,3 +73,17 @@ class Outfits(Generic[Key]):
         direction = unit(point - self._points[cohort].mean(axis=0))
         rough = (points @ direction / np.sqrt(np.einsum("ij,ij->i", points, points)))[rows]
         return rows[np.argpartition(-rough, _SHORTLIST)[:_SHORTLIST]]
+
+
+def _scores(
+    model: Model, whitening: Whitening | None, point: np.ndarray, points: np.ndarray
+) -> tuple[np.ndarray, Impostors, float]:
+    """In the space that the camera has learnt. Also what impostors score there, and how much wider they spread."""
+    calibration = model.calibration
+    if whitening is None or whitening.distrust(point, points) > _MAX_DISTRUST:
+        return likeness(point, points), calibration.blind, 1.0
+    point, points = (whitening.spread.whitened(each - whitening.mean) for each in (point, points))
+    scores = likeness(point, points)
+    if whitening.only_centres:
+        return scores, calibration.learnt, CENTRED_SPREAD
+    return scores, calibration.learnt.toward(calibration.blind, whitening.ignorance), 1.0

@@ -13,6 +13,7 @@ from gaitid.service.lab.evaluation.staging import Staging
 from gaitid.service.lab.evaluation.statistics import Tally
 from gaitid.service.lab.evaluation.trials import Enroller
 from gaitid.service.lab.progress import Progress
+from gaitid.workers.bus.events import IdentityEvent
 from gaitid.workers.bus.requests import Walk
 from gaitid.workers.common.errors import InputError
 from gaitid.workers.identification.teaching.passers_by import PassersBy
@@ -117,13 +118,18 @@ def _try_passes(
             tallies["strangers_named"].add(*trial, bool(names))
         if len(each.walks) > 1:
             tallies["joined"].add(*trial, any(len(end.cameras) == len(each.walks) for end in ends))
-        visitors += [(each, ends[0].visitor)] if one_day and ends else []
+        if one_day and ends:
+            visitors.append((each, max(ends, key=_cycles_in).visitor))
     for (one, own), (other, theirs) in itertools.combinations(visitors, 2):
         pair = one.person, (one.person, one.walk, other.person, other.walk)
         if one.person != other.person:
             tallies["two_linked"].add(*pair, own == theirs)
         elif one.walk[:2] == other.walk[:2]:
             tallies["linked"].add(*pair, own == theirs)
+
+
+def _cycles_in(end: IdentityEvent) -> int:
+    return int(end.evidence.get("silhouette", {}).get("cycles", 0))
 
 
 def _try_two_people(gallery: Gallery, passes: list[_Pass], cameras: list[str], tally: Tally) -> None:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path as FilePath
 from typing import Any
 
@@ -24,6 +24,9 @@ THERMAL_CAMERA = Camera(
     (320, 240), 380, (-7.2, 5.0, 2.0), heading_deg=0, tilt_deg=8, distortion=(-0.08, 0.01)
 )
 RIG_CAMERA = Camera((752, 480), 700, (0, 0, 3.0), tilt_deg=24, distortion=(-0.18, 0.04))
+CORNER_CAMERA = Camera((320, 240), 380, (-5.6, 0.4, 2.0), heading_deg=38, tilt_deg=8)
+EXIT_CAMERA = Camera((320, 240), 380, (-7.0, 5.6, 2.1), heading_deg=-5, tilt_deg=9)
+_TO_THE_EXIT_S = 8.0  # from coming into the lobby
 THERMAL_FPS, RIG_FPS = 30.0, 60.0
 WALKWAY_M = 7.6
 
@@ -40,6 +43,18 @@ _RIG = """\
     source: {take}stereo.mp4
     rig: {site}rig.yaml
 """
+_MORE = """\
+  lobby-corner:
+    zone: lobby
+    source: lobby/corner.mp4
+    floor: corner-floor.yaml
+  exit:
+    zone: exit
+    source: exit.mp4
+    directions: {out: right, in: left}
+zones:
+  lobby: {overlap: true, leads_to: {exit: 10s}}
+"""
 
 
 @dataclass
@@ -51,6 +66,9 @@ class Site:
     strangers: int = 1
     bits: int = 8
     with_rig: bool = True
+    with_more_cameras: bool = (
+        False  # at which nobody is enrolled: one in the lobby's corner, and one at the exit
+    )
 
     def write(self, progress: Callable[[Sequence[Any]], Iterator[Any]] = iter) -> list[dict[str, Any]]:
         """Writes everything, and returns the truth about the traffic."""
@@ -82,8 +100,22 @@ class Site:
         (self.folder / "config.yaml").write_text(
             "# A simulated site. Play it with: gaitid run -c config.yaml\nstore: gaitid.db\n"
             + cameras.format(take="lobby/", suffix=suffix, site="")
+            + (self._film_more_cameras(traffic) if self.with_more_cameras else "")
         )
         return truth
+
+    def _film_more_cameras(self, traffic: list[Pass]) -> str:
+        """Returns their part of the config."""
+        later = [replace(each, start_s=each.start_s + _TO_THE_EXIT_S) for each in traffic]
+        _record(
+            self.folder / "lobby/corner.mp4",
+            ThermalSensor(CORNER_CAMERA, self.seed + 1),
+            traffic,
+            THERMAL_FPS,
+        )
+        _record(self.folder / "exit.mp4", ThermalSensor(EXIT_CAMERA, self.seed + 2), later, THERMAL_FPS)
+        strict_yaml.save(self.folder / "corner-floor.yaml", true_floor(CORNER_CAMERA))
+        return _MORE
 
 
 def true_floor(camera: Camera) -> FloorMap:

@@ -113,9 +113,9 @@ class Visitors:
         own = [Look.of(each) for each in walker.tracks if each.evidence.cycles]
         links, faintly_alike = [], set()
         for look in own:
-            ranked, count = self._outfits[look.walk.scene].likest(
-                gallery.model, gallery.site, look.mean, lambda each: _may_be(each[0], walker)
-            )
+            outfits, cohort = self._outfits[look.walk.scene], gallery.cohort_for(look.walk)
+            ranked, count = outfits.likest(gallery.model, gallery.site, look.mean, cohort)
+            ranked = [each for each in ranked if _may_be(each[0][0], walker)]
             faintly_alike |= {visitor for (visitor, _), z_score in ranked if z_score > _FAINTLY_ALIKE_Z}
             rate = min(_WRONG_PAIR_RATE, _WRONG_LINK_RATE / max(count, 1))
             for (visitor, earlier), z_score in ranked:

@@ -156,9 +156,14 @@ class PassersBy:
     def _score_new_cases(self, scene: str, gallery: Gallery) -> None:
         """A first pool changes how walks are compared, and those that made it are scored again in that way."""
         known = set(self._site.scores)
-        for walk, _, person in self._latest[scene]:
+        for place, (walk, _, person) in enumerate(reversed(self._latest[scene])):
             parts = gallery.raw_evidence(Probe.of(walk, camera_of(scene)), ["encoder"])
-            self._add_scores([each for each in parts if each.key not in known], person, gallery)
+            new = [each for each in parts if each.key not in known]
+            if not (
+                new or place
+            ):  # the walk that completed the pool is compared as before, so the rest are too
+                return
+            self._add_scores(new, person, gallery)
 
     def _forget(self, camera: str) -> None:
         self._learner.forget(camera)
