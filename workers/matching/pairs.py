@@ -22,7 +22,7 @@ _NEIGHBOUR_SHARE = 0.2  # of its walkers, that a pool of the next view counts fo
 _GAPS_DEG, _USUAL_CORRELATIONS = (0, 25, 45, 90), (0.6, 0.45, 0.35, 0.25)
 _ONE_CAMERA_CORRELATION = 0.9
 _USUAL_PASSES, _MAX_PASSES = 15.0, 1000.0  # that those weigh as, and that all earlier passes do
-_TAIL_CORRELATION = 0.05  # a look-alike's agree better than most
+_TAIL_CORRELATION = 0.12  # a look-alike's agree better than most
 
 Place = tuple[str, int]  # a scene, and a view's bin
 

@@ -11,7 +11,7 @@ from gaitid.workers.matching.model import Description
 from gaitid.workers.matching.same_walker import odds_by_cadence, odds_by_gallery, odds_by_likeness
 
 # Log odds. Two people reach the first about once in a hundred times. A join before the last chance takes more.
-JOINING_ODDS, EARLY_JOINING_ODDS, PARTING_ODDS = 2.0, 4.5, -1.0
+JOINING_ODDS, EARLY_JOINING_ODDS, PARTING_ODDS = 2.4, 4.8, -1.0
 LEAD_ODDS = 2.0  # over anybody else who could be meant
 _PERIOD_SPREAD, _LEAST_PERIOD_SPREAD = 0.028, 0.012  # of one walk's log period between two cameras
 _MIN_COMMON_S, _STEADY_S = 1.0, 3.0  # the phase is followed from the first, and is the surer from the second
