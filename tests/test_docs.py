@@ -26,7 +26,7 @@ def settings(kind, prefix=""):
             inner, name = inner.item_type, f"{name}.N"
         if isinstance(inner, msgspec.inspect.StructType):
             yield from settings(inner, f"{name}.")
-        elif field.required or field.default is None:
+        elif field.required or field.default is None or name.endswith(".NAME"):
             yield name, "required" if field.required else "none"
         else:
             default = [] if field.default is msgspec.NODEFAULT else field.default

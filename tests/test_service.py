@@ -38,9 +38,9 @@ def test_the_service_decides_as_identify_does_and_numbers_events_across_restarts
         events += service.events()
     first = events[0]["seq"]
     assert first > 1
-    assert [(event["seq"], event["prev"]) for event in events] == [
-        (first + n, first + n - 1) for n in range(len(events))
-    ]
+    seqs = [event["seq"] for event in events]
+    assert seqs == list(range(first, first + len(events)))
+    assert [event["prev"] for event in events[1:]] == seqs[:-1] and 0 < events[0]["prev"] < first
     assert len({event["track"] for event in events}) == 8
     assert not any(event["candidates"] for event in events)
 

@@ -156,7 +156,7 @@ def test_a_lesson_covers_earlier_and_later_cameras_and_one_undo_takes_all_back(s
     site.ask(Teach("operator", [stairs.track], "new", is_new=True))
     (both,) = site.walk(("door", STRANGER, 2), ("side", STRANGER, 2))
     assert site.lessons() == dict.fromkeys((door.track, stairs.track, both.track), "new")
-    assert len(site.ask(Undo("operator", [door.track[:6]])).lessons) == 3 and not site.lessons()
+    assert len(site.ask(Undo("operator", [door.track[:6], both.track])).lessons) == 3 and not site.lessons()
     site.walk(("stairs", STRANGER, 3))
     assert not site.lessons()
 

@@ -18,8 +18,8 @@ _KEPT_SHARE = 0.7  # of a point, in the directions of which the pool says nothin
 _RIDGE = 0.3  # of the pool's variance. Less ranks better, but names fewer
 _RESIDUAL_GAIN = 60.0
 _NEIGHBOUR_SHARE = 0.2  # of its walkers, that a pool of the next view counts for
-# How far an impostor's z-scores from two cameras agree on CASIA-B, by how much further off its axis one sees them.
-_GAPS_DEG, _USUAL_CORRELATIONS = (0, 25, 45, 90), (0.6, 0.45, 0.35, 0.25)
+# How far a look-alike's z-scores from two cameras agree on CASIA-B, by how much further off its axis one sees them.
+_GAPS_DEG, _USUAL_CORRELATIONS = (0, 25, 45, 90), (0.6, 0.5, 0.47, 0.35)
 _ONE_CAMERA_CORRELATION = 0.9
 _USUAL_PASSES, _MAX_PASSES = 15.0, 1000.0  # that those weigh as, and that all earlier passes do
 _TAIL_CORRELATION = 0.12  # a look-alike's agree better than most

@@ -1,6 +1,6 @@
 """How much likelier it is that two cameras saw one walker than two. Odds here are natural logarithms of that ratio.
 
-The spreads are those of CASIA-B's people 25 to 50.
+The spreads are those of CASIA-B's people 25 to 74.
 """
 
 import math

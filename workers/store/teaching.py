@@ -43,9 +43,11 @@ def add_lessons(request: AddLessons, tables: Tables, ledger: Ledger) -> Outcome:
 
 def undo(request: Undo, tables: Tables, ledger: Ledger) -> Outcome:
     eraser = Eraser(tables, request.actor)
-    for prefix in request.tracks:
-        for lesson in _lessons_to_undo(prefix, request.lesson_id, tables):
-            eraser.take_back(lesson)
+    # All are found first, as one may take others with it.
+    for lesson in [
+        each for prefix in request.tracks for each in _lessons_to_undo(prefix, request.lesson_id, tables)
+    ]:
+        eraser.take_back(lesson)
     _remove_people_without_walks(eraser, tables, request.keeps_people)
     eraser.record_in(ledger)
     return eraser.outcome
