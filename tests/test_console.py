@@ -168,3 +168,33 @@ def test_nothing_is_destroyed_unasked(start_service):
         page.find("dialog input[name=expires]").send_keys("90d", Keys.ENTER)
         page.shows("main", "renamed again")
     assert names() == ["renamed again", "resident", "visitor"]
+
+
+@needs_browser
+def test_history_shows_a_visitors_route(start_service):
+    enrol({"resident": 0})
+    port, directions = free_port(), {"out": "left"}
+    camera = {
+        "source": record("door.npy", [(0, 1)], 30),
+        "loop": True,
+        "directions": directions,
+        **SILHOUETTE_CAMERA,
+    }
+    start_service({"door": camera}, console_port=port).ready()
+    tokens = Tokens(Path("gaitid.db"))
+    api = Client(port, tokens.add("display", False))
+    (visitor,) = wait_for(
+        lambda: [each for each in api("GET", "visitors")["visitors"] if len(each["route"]) > 1], 40
+    )
+    assert visitor["person"] == api("GET", f"visitors/{visitor['visitor'][:6]}")["person"] == "resident"
+    assert {
+        each["visitor"] for each in api("GET", f"events?phase=end&visitor={visitor['visitor']}")["events"]
+    } == {visitor["visitor"]}
+    with chromium() as browser:
+        page = Page(browser)
+        browser.get(tokens.console_url(port))
+        page.press("History")
+        page.shows("#events", visitor["visitor"][:6], "going out")
+        page.press("Look")
+        page.shows("#route", "route", "This walk", "resident")
+        assert page.fits_a_phone()

@@ -103,7 +103,8 @@ function routeOf({ visitor, track }) {
   const box = el("div.stack", { id: "route" });
   function row(pass) {
     const where = `${pass.zone} (${pass.cameras.join(", ")})`;
-    const cells = [momentOf(pass.time), where, pass.direction, pass.person, pass.track === track && "This walk"];
+    const when = new Date(1000 * pass.time).toLocaleTimeString();
+    const cells = [when, where, pass.direction, pass.person, pass.track === track && "This walk"];
     return { key: pass.track, cells };
   }
   function draw({ route }) {
@@ -133,10 +134,10 @@ export async function openWalk(event, onChanged) {
     films,
     el("div.row", {}, answerBadge(event), el("span.soft", {}, reasonOf(event)), el("code", {}, event.track)),
     event.lessons.map(lessonLine),
-    event.visitor && routeOf(event),
     readOnlyNotice(),
     event.person && el("div.row", {}, action(".danger", `That was not ${event.person}`, wrong)),
     teaching,
+    event.visitor && routeOf(event),
   );
   try {
     films.append(...filmsOf(await load(`walks/${event.track}`)));

@@ -1,5 +1,6 @@
 """A visitor's earlier passes as evidence. They can bear a walker's own evidence out, but never stand in for it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -23,11 +24,15 @@ class Look:
     camera: str
     walk: Summary  # its embedding is shorter than 1, as far as the passes differ
     passes: int = 1
+    peak: tuple[float, str] = (-math.inf, "")  # the highest z-score that any one pass had, and for whom
 
     @staticmethod
     def of(track: Track) -> "Look":
         walk = summary_of(track.evidence.cycles)
-        return Look(track.probe.camera, walk._replace(cycle_count=min(walk.cycle_count, _MAX_CYCLES)))
+        look = Look(track.probe.camera, walk._replace(cycle_count=min(walk.cycle_count, _MAX_CYCLES)))
+        if track.impression and track.impression.z_scores:
+            look.peak = max((z_score, person) for person, z_score in track.impression.z_scores.items())
+        return look
 
     @property
     def mean(self) -> Summary:
@@ -52,7 +57,7 @@ class Look:
             own.scene,
             cycle_count,
         )
-        return Look(self.camera, walk, self.passes + later.passes)
+        return Look(self.camera, walk, self.passes + later.passes, max(self.peak, later.peak))
 
 
 def pooled_match(gallery: Gallery, tracks: Sequence[Track], earlier: Sequence[Look]) -> Match:

@@ -192,7 +192,9 @@ def _match_with(link: _Link, walker: Walker, gallery: Gallery, alone: Match) -> 
     together = alone if alone.person else pooled_match(gallery, tracks, list(link.visitor.looks))
     person, least_z = together.person, _OWN_Z if link.look else _OWN_Z_IN_TRANSIT
     if person and not alone.person:
-        least_z = max(least_z, before.z_scores.get(person, 0) - _SAME_OUTFIT_Z)
+        # By the best single pass too, as a look-alike who was once linked would lower the mean toward their own.
+        peak_z = link.look.peak[0] if link.look and link.look.peak[1] == person else 0.0
+        least_z = max(least_z, max(before.z_scores.get(person, 0), peak_z) - _SAME_OUTFIT_Z)
         is_corrected = gallery.is_corrected(person, [each.probe for each in tracks])
         person = person if alone.z_scores.get(person, 0) >= least_z and not is_corrected else None
     if before.person not in (None, person) or (person and link.visitor.people - {person}):

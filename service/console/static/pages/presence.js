@@ -74,7 +74,7 @@ function row({ person, person_id, last_seen, zone, visits, days, blind_cameras, 
     "By day",
   );
   const doubt = blind_cameras.length > 0 && badge("warn", `${counted(blind_cameras.length, "camera")} blind`);
-  const where = [zone, " ", status && badge(status === "in" ? "good" : "plain", status === "in" ? "In" : "Left")];
+  const where = [zone, " ", status && badge(status === "in" ? "good" : "", status === "in" ? "In" : "Left")];
   return {
     key: person_id,
     cells: [person, last_seen ? momentOf(last_seen) : "Not seen", where, byZone(visits) || "None", doubt, open],
