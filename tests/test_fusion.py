@@ -62,7 +62,7 @@ def joined_tracks(timed, delay_s=None):
     for _, messages in sorted(timed, key=lambda each: each[0]):
         for message in embedded(identifier.gallery.model, messages):
             ended += [event.track for event in identifier.process(message) if event.phase == "end"]
-            walkers |= {walker.id: walker for walker in identifier._zones["default"].walkers.values()}
+            walkers |= {walker.id: walker for walker in identifier.in_view()}
     return [{each.camera: each.started_s for each in walkers[track].tracks} for track in ended]
 
 

@@ -4,6 +4,7 @@ import itertools
 import math
 import sqlite3
 import time
+from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
@@ -15,12 +16,14 @@ from msgspec.structs import replace
 
 from benchmarks.common import gaitid, records
 from gaitid.workers.bus.events import IdentityEvent
-from gaitid.workers.bus.messages import Position, TimeMark, TrackEnd, TrackStart
+from gaitid.workers.bus.messages import Position, SourceEnd, TimeMark, TrackEnd, TrackStart
 from gaitid.workers.bus.requests import Enroll, Enrolment, Forget, ListGroups, Remove, Teach, Undo, Walk
 from gaitid.workers.capture.settings import CameraSettings
 from gaitid.workers.identification.core import Core
 from gaitid.workers.identification.decision import visitors
 from gaitid.workers.identification.decision.direction import direction_of
+from gaitid.workers.identification.decision.embedding import EmbeddedCycle
+from gaitid.workers.identification.decision.identifier import Identifier
 from gaitid.workers.identification.decision.tracks import Track
 from gaitid.workers.identification.settings import EventSettings, ReviewSettings, Settings, ZoneSettings
 from gaitid.workers.identification.stored_gallery import stored_site
@@ -30,7 +33,7 @@ from gaitid.workers.matching.pairs import Agreement, PairStatistics, agreement_k
 from gaitid.workers.matching.same_walker import odds_by_gallery
 from gaitid.workers.matching.settings import MatchSettings
 from tests.harness import assert_refused
-from tests.walks import COAT, MODEL, cycle, enrol, record
+from tests.walks import COAT, MODEL, cycle, described, enrol, gallery_of, record
 
 PEOPLE = {f"p{number}": number for number in range(8)}
 STRANGER, ANOTHER = 31, 30
@@ -305,3 +308,26 @@ def test_a_walker_who_gave_no_cycle_has_a_direction_too(last_box, name):
 def test_zones_and_directions_that_cannot_work_are_refused(text, cause):
     Path("config.yaml").write_text(f"cameras:\n  a: {{source: a.mp4, zone: hall}}\n{text}\n")
     assert_refused(gaitid("people", "list"), cause)
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 9), st.integers(0, 2), st.integers(0, 8), st.integers(0, 6)), max_size=12
+    )
+)
+def test_every_walker_begins_and_ends_once_however_their_tracks_interleave(tracks):
+    cameras = {str(number): CameraSettings(source="a") for number in range(10)}
+    identifier = Identifier(gallery_of(range(2), [0]), cameras, zones={"default": ZoneSettings(overlap=True)})
+    messages = [SourceEnd(camera, 20.0) for camera in cameras]
+    for number, (camera, person, start, cycles) in enumerate(tracks):
+        name, times_s = str(camera), (start + np.arange(cycles + 2)) / 2
+        messages += [TrackStart(name, times_s[0], number), TrackEnd(name, times_s[-1], number, "")]
+        for time_s in times_s[1:-1]:
+            messages.append(TimeMark(name, time_s, [Position(number, (0, 0, 1, 1), True)]))
+            messages.append(EmbeddedCycle(name, time_s, number, described(person, 1)[0]))
+    phases = defaultdict(list)
+    for message in sorted(messages, key=lambda each: each.time_s):
+        for event in identifier.process(message):
+            phases[event.track].append(event.phase)
+    assert all(each == ["new", *["update"] * (len(each) - 2), "end"] for each in phases.values())
+    assert bool(phases) == bool(tracks) and not identifier.in_view()

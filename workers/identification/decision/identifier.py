@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from gaitid.workers.bus.events import IdentityEvent
 from gaitid.workers.bus.messages import CameraMessage, SourceEnd
 from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.identification.decision.roster import Roster
 from gaitid.workers.identification.decision.visitors import Visitors
 from gaitid.workers.identification.decision.walker import OnDeparture, Walker
 from gaitid.workers.identification.decision.zone import Zone
@@ -79,14 +80,14 @@ class Identifier:
         self.visitors.set_zones(zones)
         for name in dict.fromkeys(each.zone for each in (*self._cameras.values(), *cameras.values())):
             own = {camera: settings for camera, settings in cameras.items() if settings.zone == name}
-            zone = self._zones.setdefault(name, Zone(self.gallery, self.visitors, self._on_departure))
+            zone = self._zones.setdefault(name, Zone(Roster(self.gallery, self.visitors, self._on_departure)))
             overlap = name in zones and zones[name].overlap
-            if (own, overlap) == (zone.cameras, zone.overlap):
+            if (own, overlap) == (zone.cameras, zone.roster.overlap):
                 continue
             for message in self._orders.pop(name).drain() if name in self._orders else ():
                 events += zone.process(message)
             events += zone.set_cameras(own, overlap, time_s)
-            if zone.fuses:  # nothing else compares cameras, so nothing else need wait
+            if zone.roster.fuses:  # nothing else compares cameras, so nothing else need wait
                 self._orders[name] = CaptureOrder(
                     own, max(settings.delay_s or 0 for settings in own.values())
                 )
@@ -103,19 +104,25 @@ class Identifier:
         if camera not in self._cameras:
             return {}
         zone = self._zones[self._cameras[camera].zone]
-        return {number: zone.walkers[each] for number, each in zone.tracks[camera].items() if each.is_trusted}
+        return {
+            number: zone.roster.walkers[each]
+            for number, each in zone.tracks[camera].items()
+            if each.is_trusted
+        }
 
     def in_view(self) -> list[Walker]:
         return list(
             dict.fromkeys(
-                walker for zone in self._zones.values() for walker in (*zone.walkers.values(), *zone.leaving)
+                walker
+                for zone in self._zones.values()
+                for walker in (*zone.roster.walkers.values(), *zone.roster.leaving)
             )
         )
 
     def use(self, gallery: Gallery) -> None:
         self.gallery = gallery
         for zone in self._zones.values():
-            zone.gallery = gallery
+            zone.roster.gallery = gallery
 
     def withdraw(self, people: set[str]) -> list[IdentityEvent]:
         """These are no longer matched, and nothing more says that a walker in view was taken for one of them."""

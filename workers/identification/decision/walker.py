@@ -70,8 +70,9 @@ class Walker:
 
     def absorb(self, other: "Walker") -> None:
         self.tracks += other.tracks
-        if len(self.tracks) > MAX_TRACKS:
-            self.tracks.remove(max(self.tracks, key=lambda each: each.end_reason is not None))
+        ended = [each for each in self.tracks if each.end_reason is not None]
+        if ended and len(self.tracks) > MAX_TRACKS:
+            self.tracks.remove(ended[0])
         self.barred |= other.barred
         for companion in other.company - {self}:
             self.meet(companion)

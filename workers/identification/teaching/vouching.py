@@ -3,6 +3,7 @@
 It takes a person or another system to say it. A name that gaitid gave never counts.
 """
 
+import itertools
 import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from gaitid.workers.identification.decision.walker import Walker
 from gaitid.workers.matching.pairs import Place, place_of
 
 MAX_SPARE_BYTES = 64 << 20
-_MAX_PASSES = 50_000
+_MAX_PASSES, _SEARCHED_PASSES = 50_000, 2000  # the second for a live enrolment's, which are recent
 _SLACK_S = 1.0  # a track's last cycle may end after it was last marked
 
 
@@ -68,7 +69,7 @@ class Vouching:
 
     def track_of(self, walk: Walk) -> str | None:
         """Of a walk that was taken live."""
-        for track, each in reversed(self._passes.items()):
+        for track, each in itertools.islice(reversed(self._passes.items()), _SEARCHED_PASSES):
             if walk.camera in each.cameras and each.span_s[0] <= walk.end_s <= each.span_s[1] + _SLACK_S:
                 return track
         return None
