@@ -60,7 +60,7 @@ class Look:
         return Look(self.camera, walk, self.passes + later.passes, max(self.peak, later.peak))
 
 
-def pooled_match(gallery: Gallery, tracks: Sequence[Track], earlier: Sequence[Look]) -> Match:
+def pooled_match(gallery: Gallery, tracks: Sequence[Track], earlier: Sequence[Look], looks: float) -> Match:
     """Passes from one camera and view are averaged. Those from other cameras count as more cameras."""
     probes = []
     for track in tracks:
@@ -72,4 +72,4 @@ def pooled_match(gallery: Gallery, tracks: Sequence[Track], earlier: Sequence[Lo
     for look in sorted(earlier, key=lambda each: -each.walk.cycle_count):
         if len(probes) < _MAX_CAMERAS and all(each.camera != look.camera for each in probes):
             probes.append(look.probe)
-    return gallery.match(probes, max(each.evidence.looks for each in tracks))
+    return gallery.match(probes, looks)

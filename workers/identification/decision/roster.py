@@ -22,13 +22,14 @@ class Roster:
     def __init__(self, gallery: Gallery, visitors: Visitors, on_departure: OnDeparture) -> None:
         self.gallery, self._visitors, self._on_departure = gallery, visitors, on_departure
         self.fuses = self.overlap = False
+        self.overlapping_cameras = 1
         self.walkers: dict[Track, Walker] = {}  # of the open tracks
         self.leaving: dict[Walker, float] = {}  # and when they left. A held track may yet prove to be theirs
         self._held: dict[Walker, float] = {}  # and since when
         self._ended: deque[Track] = deque(maxlen=64)
 
     def open(self, track: Track, time_s: float) -> list[IdentityEvent]:
-        walker = self.walkers[track] = Walker([track], self._visitors.follow)
+        walker = self.walkers[track] = Walker([track], self._visitors.follow, self.overlapping_cameras)
         others = (
             each for each, owner in self.walkers.items() if owner.announced and each.camera != track.camera
         )
@@ -105,7 +106,9 @@ class Roster:
         walker = self.walkers[track]
         walker.tracks = [each for each in walker.tracks if each.end_reason is None and each is not track]
         events = walker.decide(self.gallery, time_s)
-        other = self.walkers[track] = Walker([track], self._visitors.follow, barred=set(walker.barred))
+        other = self.walkers[track] = Walker(
+            [track], self._visitors.follow, self.overlapping_cameras, barred=set(walker.barred)
+        )
         if walker.person or not walker.named:
             other.meet(walker)
         return events + self._announce(other, time_s)

@@ -189,7 +189,9 @@ def _match_with(link: _Link, walker: Walker, gallery: Gallery, alone: Match) -> 
         return alone
     before = gallery.match([link.look.probe]) if link.look else Match([])
     tracks = [each for each in walker.tracks if each.evidence.cycles or each.evidence.head]
-    together = alone if alone.person else pooled_match(gallery, tracks, list(link.visitor.looks))
+    together = (
+        alone if alone.person else pooled_match(gallery, tracks, list(link.visitor.looks), walker.looks)
+    )
     person, least_z = together.person, _OWN_Z if link.look else _OWN_Z_IN_TRANSIT
     if person and not alone.person:
         # By the best single pass too, as a look-alike who was once linked would lower the mean toward their own.

@@ -26,6 +26,7 @@ class Walker:
     tracks: list[Track]
     # Given their own match, it links them to a visitor, and returns the match of both together.
     follow: Callable[["Walker", Gallery, Match], Match] = lambda _walker, _gallery, alone: alone
+    overlapping_cameras: int = 1  # in its zone
     id: str = field(default_factory=new_id)
     visitor: str = field(default_factory=new_id)
     chain: str = ""  # once they have left: the first of the passes that are surely linked to this one
@@ -63,6 +64,12 @@ class Walker:
     def has_evidence(self) -> bool:
         return any(track.evidence.count for track in self.tracks)
 
+    @property
+    def looks(self) -> float:
+        """Its chances of a false name. Where overlapping cameras are not all joined, one person is several walkers."""
+        walkers = max(self.overlapping_cameras / len(self.tracks), 1)
+        return walkers * max(each.evidence.looks for each in self.tracks)
+
     def meet(self, other: "Walker") -> None:
         for one, another in ((self, other), (other, self)):
             one.company.add(another)
@@ -90,7 +97,7 @@ class Walker:
         if not tracks:
             self.match = Match([])
             return self._answer("insufficient", None, time_s)
-        alone = gallery.match([each.probe for each in tracks], max(each.evidence.looks for each in tracks))
+        alone = gallery.match([each.probe for each in tracks], self.looks)
         if len(tracks) == 1:
             tracks[0].impression_by(gallery, alone)
         self.match = self.follow(self, gallery, alone)

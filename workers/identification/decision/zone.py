@@ -40,7 +40,7 @@ class Zone:
         ]
         events = [event for name in changed for event in self.process(SourceEnd(name, time_s))]
         self.cameras, self.tracks = cameras, {name: self.tracks.get(name, {}) for name in cameras}
-        self.roster.overlap = overlap
+        self.roster.overlap, self.roster.overlapping_cameras = overlap, len(cameras) if overlap else 1
         self.roster.fuses = (
             len(cameras if overlap else {settings.sensor for settings in cameras.values()}) > 1
         )
