@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gaitid.service.analysis.camera_check import check_camera
+from gaitid.service.analysis.placement import advice_on_angles
 from gaitid.service.lab.simulation.gait import Path
 from gaitid.service.lab.simulation.optics import Camera
 from gaitid.workers.capture.settings import CameraSettings
@@ -31,3 +32,9 @@ def test_advice_names_what_to_change(camera, fps, advice):
         any(line.startswith(start) for line in given) for start in advice
     ), given
     assert advice or not given
+
+
+def test_only_a_zone_with_two_cameras_is_told_which_angles_are_best():
+    cameras = [CameraSettings(source="a", zone=zone) for zone in ("hall", "hall", "door")]
+    (line,) = advice_on_angles([*cameras, CameraSettings(source="a.csv", zone="door")])
+    assert line.startswith("hall:") and "from the side" in line

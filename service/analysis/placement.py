@@ -1,11 +1,13 @@
 """Advice on where a camera stands, from watching one trial walk."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from gaitid.workers.bus.messages import CameraMessage, Cycle, Stride, TrackEnd
+from gaitid.workers.capture.settings import CameraSettings
 from gaitid.workers.vision.silhouette.analyser import NOT_A_PERSON, OCCLUDED, UNCLEAR
 from gaitid.workers.vision.silhouette.cycles import TOO_SLOW
 from gaitid.workers.vision.stage import Stage
@@ -22,6 +24,16 @@ _CURES = {
     NOT_A_PERSON: "not seen as a person: check that the picture is upright, and looks down by 30 degrees at most",
     TOO_SLOW: "too slow: a stride may take three seconds at most",
 }
+_TWO_ANGLES = (
+    "for two cameras on one floor, have one see the path from the side, and the other from about 35 degrees off "
+    "head-on. Right from the front names as many, but is joined less often unless both are calibrated to the floor"
+)
+
+
+def advice_on_angles(cameras: Collection[CameraSettings]) -> list[str]:
+    """For each zone that has several cameras that are not rigs."""
+    counts = Counter(each.zone for each in cameras if each.sensor == "silhouette")
+    return [f"{zone}: {_TWO_ANGLES}" for zone, count in counts.items() if count > 1]
 
 
 class _Look(NamedTuple):

@@ -138,6 +138,7 @@ def check(
 ) -> None:
     """Check the config and open each camera. Exits 1 if one has a problem."""
     from gaitid.service.analysis.camera_check import check_camera
+    from gaitid.service.analysis.placement import advice_on_angles
 
     config, records = options.config, []
     if not config.cameras or not set(cameras or ()) <= config.cameras.keys():
@@ -151,6 +152,8 @@ def check(
     options.table(records)
     for line in lines:
         print(printable(line))
+    for line in advice_on_angles(config.cameras.values()) if walk else ():
+        note(line)
     raise typer.Exit(int(has_problem))
 
 

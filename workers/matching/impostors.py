@@ -43,7 +43,7 @@ _SILHOUETTE_MARGINS_Z = {
     "distant centred": (0.16, 0.04),
 }
 # Look-alikes seldom stay so from another side, so there the scale is a base, and a share of the inner scale.
-_SHORT_TAILED_CASES, _SHORT_TAIL_BASE, _SHORT_TAIL_SHARE = ("distant far", "distant transformed"), 0.45, 0.46
+_SHORT_TAILED_CASES, _SHORT_TAIL_BASE, _SHORT_TAIL_SHARE = ("distant far", "distant transformed"), 0.53, 0.46
 _STANDOUT_CHANCE, MIN_STANDOUT_PEOPLE = 0.06, 6
 # For estimates: the scales of real sites and how widely they vary, and the error of one that is measured.
 _USUAL_SCALE, _USUAL_CENTRED_SCALE = (1.0, 0.07), (0.85, 0.15)
