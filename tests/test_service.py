@@ -14,6 +14,7 @@ def outcome(event):
     return event["verdict"], event["person"], event["score"], event["evidence"]
 
 
+@pytest.mark.long
 def test_the_service_decides_as_identify_does_and_numbers_events_across_restarts(site, store, start_service):
     expected = [outcome(event) for event in records("identify", site / "lobby")]
     assert all(set(evidence) == {"silhouette", "head"} for *_, evidence in expected)
@@ -45,6 +46,7 @@ def test_the_service_decides_as_identify_does_and_numbers_events_across_restarts
     assert not any(event["candidates"] for event in events)
 
 
+@pytest.mark.long
 def test_enrolling_while_the_service_runs(site, start_service):
     walks = site / "enroll/person-02"
     service = start_service({"a": {"source": walks / "walk-1/thermal.mp4", "loop": True}}).ready()
