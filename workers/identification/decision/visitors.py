@@ -27,7 +27,7 @@ _FAINTLY_ALIKE_Z = 2.0
 _TRANSIT_ODDS, _SURE_TRANSIT_ODDS, _TRANSIT_LEAD, _SURE_TRANSIT_LEAD = 0.5, 2.5, 1.0, 2.5
 # The z-score that a walker must reach alone, for a name that is pooled. Timing makes a link cheap, so that takes more.
 _OWN_Z, _OWN_Z_IN_TRANSIT = 1.65, 2.3
-_SAME_OUTFIT_Z = 2.5  # two passes in one outfit at one camera seldom differ by more
+_SAME_OUTFIT_Z = 0.8  # how far it may trail the earlier passes. Any more names look-alikes who pass often
 
 
 @dataclass(eq=False)
