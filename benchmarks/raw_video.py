@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from scipy.signal import find_peaks
 
 from benchmarks.common import enrol, frames_of, records, require_data
-from benchmarks.door import CAMERA, Door
 from gaitid.service.analysis.offline import Analysis
+from gaitid.service.lab.evaluation.door import CAMERA, Door
 from gaitid.workers.bus.requests import Enroll, Enrolment, Refused, Teach
 from gaitid.workers.identification.settings import ReviewSettings
 

@@ -12,11 +12,13 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.building import RESIDENTS, Building, Pass, cycles_of, marks_of, messages_of
+from gaitid.service.lab.evaluation.building import Building
+from gaitid.service.lab.evaluation.building_traffic import RESIDENTS, Pass, cycles_of, marks_of, messages_of
 from gaitid.workers.capture.settings import CameraSettings
 from gaitid.workers.common.matrices import unit
 from gaitid.workers.identification.decision.tracks import Track
 from gaitid.workers.identification.decision.walker import Walker
+from gaitid.workers.matching.settings import MatchSettings
 
 PASSES, _CHANGE = 100, 0.05
 
@@ -38,7 +40,7 @@ def fill(building: Building, count: int, rng: np.random.Generator) -> None:
 
 def main(folder: Path, count: int) -> None:
     rng, times_ms = np.random.default_rng(0), []
-    with closing(Building(folder / "gaitid.db")) as building:
+    with closing(Building(folder / "gaitid.db", MatchSettings())) as building:
         building.enrol()
         building.start_watching()
         before_bytes = psutil.Process().memory_info().rss

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.common import GAITID, gaitid, records
-from benchmarks.door import Door
+from gaitid.service.lab.evaluation.door import Door
 from gaitid.workers.bus.requests import Rename, Renew, Teach
 from gaitid.workers.identification.settings import ReviewSettings
 from gaitid.workers.store.writer import Writer

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from benchmarks.common import gaitid, records
-from benchmarks.door import ZONE, Door
+from gaitid.service.lab.evaluation.door import ZONE, Door
 from gaitid.service.operations.accuracy_report import Share
 from gaitid.workers.bus.requests import ListGroups, Refused, Sighting, Teach
 from gaitid.workers.identification.settings import ReviewSettings

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from benchmarks.common import gaitid, records
-from benchmarks.door import CAMERA, ZONE, Door
+from gaitid.service.lab.evaluation.door import CAMERA, ZONE, Door
 from gaitid.workers.bus.messages import TrackStart
 from gaitid.workers.bus.requests import ListGroups, Refused, Remove, Rename, Sighting, Teach, Undo, Unmatched
 from gaitid.workers.common.errors import OtherWalker, Outdated, WouldRemovePerson

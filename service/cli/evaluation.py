@@ -2,7 +2,7 @@
 
 import importlib.util
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -25,7 +25,7 @@ from gaitid.workers.common.errors import InputError
 if TYPE_CHECKING:
     from gaitid.service.lab.evaluation.dataset import Sample
 
-app = typer.Typer(help="Measure accuracy on a folder of people.")
+app = typer.Typer(help="Measure accuracy on a folder of people, or at a simulated site.")
 
 ReportOption = Annotated[Path | None, typer.Option(help="Also write an HTML report.")]
 AdaptOption = Annotated[bool, typer.Option(help="Let the matcher use what passers-by show.")]
@@ -224,6 +224,33 @@ def open_set(
         f"{', '.join(folder.name for folder in folders)}; {result['failures_to_acquire']} failures to acquire"
     )
     _present(options, result, summary, report, subject)
+
+
+@command(app, "evaluate month --mistakes random")
+def month(
+    options: Options,
+    days: Annotated[int, typer.Option(min=1, max=90)] = 30,
+    mistakes: Annotated[
+        Literal["none", "random", "suggested"],
+        typer.Option(help="One lesson in twenty gives a random name, or a stranger the suggested one."),
+    ] = "none",
+) -> None:
+    """How many residents and strangers a simulated door names, as an operator teaches it."""
+    from gaitid.service.lab.evaluation.month import evaluate
+
+    _present_days(options, evaluate(options.config.matching, mistakes, days), days)
+
+
+@command(app, "evaluate building --days 2")
+def building(options: Options, days: Annotated[int, typer.Option(min=1, max=30)] = 5) -> None:
+    """How many passes each zone of a simulated building names, with badges at the door and no operator."""
+    from gaitid.service.lab.evaluation.building import evaluate
+
+    _present_days(options, evaluate(options.config.matching, days), days)
+
+
+def _present_days(options: Options, rows: Iterator[dict[str, Any]], days: int) -> None:
+    options.table([row for row, _ in zip(rows, progress(range(days), "Simulating days"), strict=True)])
 
 
 def _numbers(text: str, option: str, least: int = 0) -> list[int]:

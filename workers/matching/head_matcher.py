@@ -51,7 +51,7 @@ _USUAL, _BETWEEN, _WITHIN, _PACE, _TURN = np.array(list(_SPREADS.values())).T
 # How much the table weighs against the site's own walks: for each feature's size, for how they go together, and so on.
 _PRIOR_WALKS_FOR_SIZES, _PRIOR_WALKS, _PRIOR_PEOPLE, _PRIOR_PEOPLE_FOR_CENTRE = 3, 60, 5, 0.2
 # Markov's bound is this loose on real heads, once the site's walks have shown how one person's differ; and before.
-_SLACK_Z, _FIRST_SLACK_Z = 1.18, 0.5
+_SLACK_Z, _FIRST_SLACK_Z = 1.05, 0.5
 _TAIL_DEGREES = 40.0  # real walks stray further than a Gaussian allows
 _SHOES_MM = 2.5
 _LEAST_RATIO = -30.0

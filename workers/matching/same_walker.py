@@ -43,7 +43,12 @@ def odds_by_likeness(model: Model, site: SiteStatistics, one: Summary, other: Su
     usual, spread, lead = (float(np.interp(gap_deg, _GAPS_DEG, each)) for each in levels)
     points = points @ model.half_unwhitener
     z_score = (float(likeness(points[0], points[1:], _SHARPNESS)[0]) - usual) / spread
-    return float(np.clip(lead * z_score - lead**2 / 2, -_MOST_ODDS, _MOST_ODDS))
+    return float(np.clip(odds_by_lead(z_score, lead), -_MOST_ODDS, _MOST_ODDS))
+
+
+def odds_by_lead(z_score: float, lead: float) -> float:
+    """Where two people's z-scores are standard normal, and one walker's are `lead` higher."""
+    return lead * z_score - lead**2 / 2
 
 
 def odds_by_cadence(apart: float, spread: float) -> float:

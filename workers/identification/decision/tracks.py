@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from gaitid.workers.bus.messages import Stride
 from gaitid.workers.capture.settings import CameraSettings
 from gaitid.workers.common.boxes import Box
 from gaitid.workers.matching import head_matcher
+from gaitid.workers.matching.clarity import clear_summary
 from gaitid.workers.matching.gallery import Gallery, Match
 from gaitid.workers.matching.model import Description, Summary, summary_of
 from gaitid.workers.matching.templates import HeadTemplate, Probe
@@ -112,6 +114,11 @@ class Track:
     @property
     def probe(self) -> Probe:
         return self.probe_of(self.evidence)
+
+    @cached_property
+    def clear_walk(self) -> Summary | None:
+        """To be asked only once it has ended."""
+        return clear_summary(self.evidence.cycles)
 
     def probe_of(self, evidence: Evidence) -> Probe:
         return Probe(evidence.cycles, evidence.head, self.settings.scene or self.camera)

@@ -12,10 +12,10 @@ from gaitid.workers.identification.decision.pooling import Look, pooled_match
 from gaitid.workers.identification.decision.transits import Transits
 from gaitid.workers.identification.decision.walker import Walker, new_id
 from gaitid.workers.identification.settings import ZoneSettings
-from gaitid.workers.matching.clarity import clear_summary
 from gaitid.workers.matching.gallery import Gallery, Match
 from gaitid.workers.matching.model import Summary
 from gaitid.workers.matching.outfits import Outfits
+from gaitid.workers.matching.same_walker import odds_by_lead
 
 MAX_VISITORS, MAX_LOOKS = 5000, 12  # the second for each of them
 _MAX_ABSENCE_S = 10 * 3600.0  # so that a night ends a visit
@@ -23,6 +23,7 @@ _ADJOINING_S = 2.0  # for so long, somebody may be in view of two zones
 # How often a stranger is linked at one camera: to one given visitor, and to any. A sure link is ten times rarer.
 _WRONG_PAIR_RATE, _WRONG_LINK_RATE, _SURE_SHARE = 0.001, 0.01, 0.1
 _FAINTLY_ALIKE_Z = 2.0
+_OWN_OUTFIT_Z = 4.0  # about what somebody scores against their own earlier pass
 # Between zones, in log odds: for a link and for a sure one, and the lead of each over anybody else.
 _TRANSIT_ODDS, _SURE_TRANSIT_ODDS, _TRANSIT_LEAD, _SURE_TRANSIT_LEAD = 0.5, 2.5, 1.0, 2.5
 # The z-score that a walker must reach alone, for a name that is pooled. Timing makes a link cheap, so that takes more.
@@ -51,7 +52,7 @@ class Pass(NamedTuple):
 class _Link(NamedTuple):
     visitor: Visitor
     chain: str | None  # if it is sure
-    strength: float  # a z-score at one camera, and log odds between zones
+    odds: float  # as a logarithm
     look: Look | None = None  # that it was made by
 
 
@@ -87,7 +88,7 @@ class Visitors:
         walker.chain = (link and link.chain) or walker.id
         if link and link.chain and not link.look:
             walker.came_from = visitor.last.walks
-        walks = [walk for each in walker.tracks if (walk := clear_summary(each.evidence.cycles))]
+        walks = [each.clear_walk for each in walker.tracks if each.clear_walk]
         visitor.last = Pass(visitor, walker.chain, walker.zone, left_s, walks)
         visitor.people.update(walker.named)
         for track in (each for each in walker.tracks if each.evidence.cycles):
@@ -119,13 +120,12 @@ class Visitors:
             faintly_alike |= {visitor for (visitor, _), z_score in ranked if z_score > _FAINTLY_ALIKE_Z}
             rate = min(_WRONG_PAIR_RATE, _WRONG_LINK_RATE / max(count, 1))
             for (visitor, earlier), z_score in ranked:
-                if z_score >= -ndtri(rate) and z_score > self._claim_on(visitor):
+                odds = odds_by_lead(z_score, _OWN_OUTFIT_Z)
+                if z_score >= -ndtri(rate) and odds > self._claim_on(visitor):
                     is_sure = z_score >= -ndtri(_SURE_SHARE * rate)
-                    links.append(
-                        _Link(visitor, visitor.looks[earlier] if is_sure else None, z_score, earlier)
-                    )
+                    links.append(_Link(visitor, visitor.looks[earlier] if is_sure else None, odds, earlier))
         if links or not own:
-            return max(links, key=lambda each: each.strength, default=None)
+            return max(links, key=lambda each: each.odds, default=None)
 
         def may_have_come(made: Pass) -> bool:
             visitor = made.visitor
@@ -149,8 +149,8 @@ class Visitors:
         return [walker for walker, link in self._links.items() if link.visitor is visitor]
 
     def _claim_on(self, visitor: Visitor) -> float:
-        """How strongly another walker in view is linked to them."""
-        return max((self._links[each].strength for each in self._claimants(visitor)), default=float("-inf"))
+        """The log odds of the link to them that another walker in view has."""
+        return max((self._links[each].odds for each in self._claimants(visitor)), default=float("-inf"))
 
     def _unlink(self, walker: Walker) -> None:
         if self._links.pop(walker, None):

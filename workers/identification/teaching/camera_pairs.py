@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from gaitid.workers.identification.decision.tracks import Track
-from gaitid.workers.matching.clarity import clear_summary
 from gaitid.workers.matching.gallery import Gallery
 from gaitid.workers.matching.impostors import MIN_STANDOUT_PEOPLE
 from gaitid.workers.matching.learning import Learner
@@ -32,7 +31,7 @@ class PairLearner:
 
     def note(self, tracks: Sequence[Track], earlier: Sequence[Summary], gallery: Gallery) -> None:
         """`earlier` are the walks of the pass that the walker has surely just come from."""
-        clear = {each: walk for each in tracks if (walk := clear_summary(each.evidence.cycles))}
+        clear = {each: each.clear_walk for each in tracks if each.clear_walk}
         walks = list(clear.values())
         for one, other in itertools.chain(
             itertools.combinations(walks, 2), itertools.product(walks, earlier)

@@ -14,7 +14,6 @@ from gaitid.workers.capture.settings import CameraSettings
 from gaitid.workers.identification.decision.walker import Walker
 from gaitid.workers.identification.stored_gallery import pool_from, put_scores, row_from
 from gaitid.workers.identification.teaching.camera_pairs import PairLearner
-from gaitid.workers.matching.clarity import clear_summary
 from gaitid.workers.matching.gallery import Gallery, RawEvidence
 from gaitid.workers.matching.impostors import MIN_STANDOUT_PEOPLE, ImpostorSums
 from gaitid.workers.matching.learning import REMEMBERED_S, Guess, Learner
@@ -51,7 +50,7 @@ class PassersBy:
         match, has_changed = walker.match, False
         is_stranger = not walker.named and (match.score or 0) < _NEARLY_NAMED_SCORE
         for track in (each for each in walker.tracks if each.evidence.count):
-            walk = clear_summary(track.evidence.cycles)
+            walk = track.clear_walk
             self.counts["clear" if walk or track.evidence.head else "unclear"] += 1
             is_scored = walk is not None and self._learner.passes_like(walk) < _MAX_SCORED_PASSES
             parts = list(gallery.raw_evidence(track.probe if walk else track.probe._replace(cycles=())))

@@ -20,11 +20,15 @@ _WALK_S = 3.0
 
 
 class Door(Core):
-    def __init__(self, store_path: Path, review: ReviewSettings) -> None:
+    def __init__(
+        self, store_path: Path, review: ReviewSettings, matching: MatchSettings | None = None
+    ) -> None:
         create_if_new(store_path)
         cameras, self._tracks = {CAMERA: CameraSettings(source=CAMERA, zone=ZONE)}, itertools.count(1)
         self.published: list[Published] = []
-        settings = Settings(store_path, cameras, MatchSettings(), EventSettings(), review, 1.0, [], {})
+        settings = Settings(
+            store_path, cameras, matching or MatchSettings(), EventSettings(), review, 1.0, [], {}
+        )
         super().__init__(settings, lambda _, message: self.published.append(message))
         self.start_watching()
 
@@ -39,4 +43,6 @@ class Door(Core):
                 TrackEnd(CAMERA, end_s, track, ""),
             ]
         )
-        return self.published[-1]
+        end = self.published[-1]
+        assert isinstance(end, IdentityEvent)
+        return end
