@@ -110,7 +110,7 @@ def weakly_known(door):
     """Somebody who ranks first at the other camera, but not well enough for one sighting."""
     gallery, describe = door.recognition.identifier.gallery, door.recognition.templater.model.describe
     door.recognition.identifier.gallery.site.add_scores(
-        ScoresKey("encoder", "stairs", "distant blind"), sums_of(1, above_z=2.5)
+        ScoresKey("encoder", "stairs", "distant blind"), sums_of(1, above_z=0.9)
     )
     probes = {n: [Probe(describe(elsewhere(n, 3)), None, "stairs")] for n in PEOPLE.values()}
     return max(probes, key=lambda n: gallery.lead_of(gallery.people[n], probes[n]))
@@ -124,6 +124,12 @@ def test_weak_sightings_of_one_walker_are_accepted_once_three_agree(door):
         ["waiting"],
         ["is"] * 3,
     ]
+
+
+def test_a_stranger_who_always_comes_with_somebodys_badge_is_never_accepted(door):
+    person = weakly_known(door)
+    outcomes = [sighted(door, f"p{person}", elsewhere(STRANGER, n), 50 - 10 * n) for n in range(4)]
+    assert [each.kind for lessons in outcomes for each in lessons] == ["waiting"] * 4
 
 
 def test_whoever_always_follows_the_badges_holder_is_never_accepted(door):

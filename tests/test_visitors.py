@@ -331,3 +331,11 @@ def test_every_walker_begins_and_ends_once_however_their_tracks_interleave(track
             phases[event.track].append(event.phase)
     assert all(each == ["new", *["update"] * (len(each) - 2), "end"] for each in phases.values())
     assert bool(phases) == bool(tracks) and not identifier.in_view()
+
+
+@pytest.mark.long
+def test_the_month_protocol_counts_each_day():
+    first, second = records("evaluate", "month", "--days", 2)
+    assert (first["day"], second["day"], first["passes"]) == (1, 2, 80)
+    assert first["named"] > 40 and first["lessons"] > 0
+    assert first["misnamed"] == second["misnamed"] == first["wrong_lessons"] == 0

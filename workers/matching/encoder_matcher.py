@@ -262,7 +262,7 @@ class EncoderMatcher:
         enrolled, scores = self._enrolled, np.zeros(len(part.people))
         gaps_deg = off_axis(enrolled.views_deg[part.rows]) - off_axis(walk.view_deg)
         weights = (np.exp(-0.5 * (gaps_deg / _VIEW_WIDTH_DEG) ** 2) + _OTHER_VIEW_WEIGHT).astype(np.float32)
-        means = np.add.reduceat(space.points * weights[:, None], part.starts)
+        means = ((part.people[:, None] == enrolled.owners[part.rows]) * weights) @ space.points
         # Whitening by passers-by sharpens what one view shows, and drowns the little that all views share.
         if part.nearness < 1:
             probe, far_means = map(enrolled.across_views, (space.probe, means))

@@ -27,6 +27,7 @@ from gaitid.service.lab.evaluation.building_traffic import (
     messages_of,
     passes_of,
     people_on,
+    role_of,
 )
 from gaitid.workers.bus.events import IdentityEvent
 from gaitid.workers.bus.messages import CameraMessage
@@ -131,5 +132,6 @@ def _figures(passes: list[Pass], ends: list[IdentityEvent], taught: dict[str, st
             named[each.zone].append(any(end.person == person for end in own))
             counts.update(misnamed=int(bool(names - {person})))
         else:
-            counts.update(guest_passes=1, guests_named=int(bool(names)))
+            role = role_of(each.person)
+            counts.update({f"{role}_passes": 1, f"{role}s_named": int(bool(names))})
     return {f"{zone}_percent": round(100 * float(np.mean(named[zone])), 1) for zone in ZONES} | dict(counts)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -22,7 +22,22 @@ VIEWS_DEG = {
 }
 ZONES = list(VIEWS_DEG)
 _FIRST_SEED, _CYCLES, PASS_S, _HOUR_S, _RUSH_S = 60_000_000, 3, 3.0, 3600.0, 90.0
+_CLEANERS_A_DAY, _CLEANERS_PASSES = 2, 50  # strangers, who come after the guests
 _NUMBERS_A_DAY = 100  # so that no two days share a guest
+
+
+Role = Literal["resident", "guest", "cleaner"]
+# Each has its hour, its zones in order, and whether it goes in.
+_TRIPS: dict[Role, list[tuple[int, list[str], bool]]] = {
+    "resident": [
+        (8, ZONES, True),
+        (12, ZONES[:0:-1], False),
+        (14, ZONES[1:], True),
+        (17, ZONES[::-1], False),
+    ],
+    "guest": [(8, ZONES[:3], True), (12, ZONES[2::-1], False)],
+    "cleaner": [(10, ["office"] * _CLEANERS_PASSES, True)],
+}
 
 
 class Pass(NamedTuple):
@@ -49,17 +64,20 @@ def cycles_of(
 
 
 def people_on(day: int) -> list[int]:
-    return [*range(RESIDENTS), *range(_NUMBERS_A_DAY * day, _NUMBERS_A_DAY * day + _GUESTS_A_DAY)]
+    first = _NUMBERS_A_DAY * day
+    return [*range(RESIDENTS), *range(first, first + _GUESTS_A_DAY + _CLEANERS_A_DAY)]
+
+
+def role_of(person: int) -> Role:
+    if person < RESIDENTS:
+        return "resident"
+    return "guest" if person % _NUMBERS_A_DAY < _GUESTS_A_DAY else "cleaner"
 
 
 def passes_of(person: int, day: int) -> list[Pass]:
-    """Residents come in, go to the lobby and back at noon, and leave. Guests get as far as the corridor."""
     rng, passes = np.random.default_rng([1, person, day]), []
     spread_s = _RUSH_S if person < _IN_THE_RUSH else _HOUR_S
-    trips = [(8, ZONES, True), (12, ZONES[:0:-1], False), (14, ZONES[1:], True), (17, ZONES[::-1], False)]
-    for hour, zones, goes_in in (
-        trips if person < RESIDENTS else [(8, ZONES[:3], True), (12, ZONES[2::-1], False)]
-    ):
+    for hour, zones, goes_in in _TRIPS[role_of(person)]:
         start_s = day * DAY_S + hour * _HOUR_S + rng.uniform(0, spread_s if hour in (8, 17) else _HOUR_S)
         for zone in zones:
             passes.append(Pass(person, zone, start_s, cycles_of(person, day, zone, goes_in, rng)))

@@ -12,7 +12,7 @@ from gaitid.workers.matching.templates import Probe
 from gaitid.workers.vision.silhouette.view import folded
 
 MIN_OCCASIONS = 3
-_MIN_LEAD, _PLAUSIBLE_Z = 2.2, 0.3
+_MIN_LEAD, _PLAUSIBLE_Z = 2.2, 1.2
 _CLEARLY_MORE_Z = 0.7
 _OTHER_WAY_DEG = 90.0
 _NOISY_MARGIN = 0.05  # in likeness: a walk each way, on a small picture
