@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import Any
 
 from gaitid.service.analysis.placement import TrialWalk
+from gaitid.service.analysis.turns import TurnTrial
 from gaitid.workers.bus.messages import Fault, Frame, Input, SourceEnd
 from gaitid.workers.capture.devices import modes_at
 from gaitid.workers.capture.live import live_frames
@@ -22,10 +23,12 @@ def check_camera(name: str, settings: CameraSettings, seconds: float, with_advic
     record: dict[str, Any] = {"camera": name} | dict.fromkeys(("size", "bits", "fps", "new_fps", "problem"))
     remarks: list[str] = []
     first_s, last, count, condition, trial = 0.0, None, 0, Condition(), None
+    turns, flickers = None, 0
     try:
         stage = stage_for(name, settings)
         if with_advice and settings.kind != "trajectory":
             trial = TrialWalk(stage, settings.kind == "stereo")
+            turns = TurnTrial(settings) if settings.kind == "thermal" else None
         if settings.is_live:
             warm_up([settings.kind])
         if settings.is_live and not is_stream(settings.source):
@@ -35,9 +38,12 @@ def check_camera(name: str, settings: CameraSettings, seconds: float, with_advic
                 record["problem"] = result.cause or None if isinstance(result, Fault) else record["problem"]
                 if trial:
                     trial.hear(result)
+            if turns:
+                turns.process(message)
             if isinstance(message, Frame):
                 first_s, count = (first_s, count + 1) if last else (message.time_s, 0)
                 last, condition = message, stage.condition()
+                flickers += condition.is_flickering
     except InputError as error:
         record["problem"] = (
             f"{redacted(settings.source)} {error}" if isinstance(error, CameraLost) else str(error)
@@ -51,7 +57,13 @@ def check_camera(name: str, settings: CameraSettings, seconds: float, with_advic
             record["problem"] = blank if condition.is_saturated else None if new else "frozen"
     elif settings.kind != "trajectory":
         record["problem"] = record["problem"] or f"too few frames in {seconds:g} s to measure anything"
+    if 2 * flickers > count:
+        remarks.append(
+            "flickers with the mains; that is corrected, but the camera's anti-flicker setting does it better"
+        )
     record |= {"remarks": remarks} if remarks else {}
+    if turns and (turn_deg := turns.rotation_deg()) is not None:
+        return record | {"advice": [f"not upright: set rotate: {turn_deg}, and check again"]}
     return record | ({"advice": trial.advice(record["new_fps"])} if trial and record["fps"] else {})
 
 

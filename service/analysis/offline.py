@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -10,10 +11,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from gaitid.service.analysis.turns import TurnTrial
 from gaitid.service.config import load_config
 from gaitid.service.runtime.client import reader
 from gaitid.workers.bus.events import IdentityEvent
-from gaitid.workers.bus.messages import UNNAMED_CAMERA, CameraMessage, Fault, Input, SourceEnd
+from gaitid.workers.bus.messages import UNNAMED_CAMERA, CameraMessage, Fault, Input, SourceEnd, TrackStart
 from gaitid.workers.bus.requests import Walk
 from gaitid.workers.capture.folders import SITE_FILE
 from gaitid.workers.capture.replay import replay
@@ -31,6 +33,7 @@ from gaitid.workers.vision.stage import Stage
 from gaitid.workers.vision.stages import stage_for
 
 _READ_AHEAD_FRAMES = 48
+_TURN_TRIAL_S, _LEAD_IN_S = 20.0, 3.0  # from just before something first moves
 
 
 def cameras_of(path: Path, given: dict[str, Any]) -> dict[str, CameraSettings]:
@@ -67,7 +70,7 @@ class Analysis:
         self._given = given
         self.reasons: list[str] = []  # why walkers gave no features
         self.remarks: list[str] = []  # what was guessed or skipped
-        self.frames = 0
+        self.frames, self._stirred_s = 0, math.inf
 
     @cached_property
     def cameras(self) -> dict[str, CameraSettings]:
@@ -92,6 +95,8 @@ class Analysis:
             for message in self.stages[each.camera].process(each):
                 if isinstance(message, Fault) and message.cause:
                     raise InputError(f"{self.cameras[each.camera].source}: {message.cause}")
+                if isinstance(message, TrackStart):
+                    self._stirred_s = min(self._stirred_s, message.time_s)
                 yield message
 
     def events(self, gallery: Gallery, on_departure: OnDeparture = lambda _: None) -> Iterator[IdentityEvent]:
@@ -119,7 +124,28 @@ class Analysis:
             cause = "something moved, but no head was followed in both cameras; check the rig's calibration"
         else:
             cause = "something moved, but not an upright person in full view" if moved else "nothing moved"
+        if moved or self.reasons:
+            self.try_turns()
         return "; it ".join([f"{self.path}: no usable walk: {cause}", *self.remarks])
+
+    def try_turns(self) -> None:
+        """Reads part of the recording again, and remarks on it if it shows walkers only when it is turned."""
+        (name, settings), *others = self.cameras.items()
+        if others or settings.kind != "thermal":
+            return
+        trial, from_s = (
+            TurnTrial(settings),
+            0.0 if math.isinf(self._stirred_s) else self._stirred_s - _LEAD_IN_S,
+        )
+        for each in replay(name, settings, 0.0):
+            if each.time_s > from_s + _TURN_TRIAL_S:
+                break
+            if each.time_s >= from_s:
+                trial.process(each)
+        if (turn_deg := trial.rotation_deg()) is not None:
+            self._remark(
+                f"shows walkers when it is turned: give --rotate {turn_deg}, or set rotate: {turn_deg}"
+            )
 
     def notes(self) -> list[str]:
         return [f"{self.path}: {remark}" for remark in self.remarks]

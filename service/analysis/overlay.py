@@ -55,9 +55,8 @@ def draw_view(seen: TrackedFrame, ignore: Sequence[Polygon]) -> np.ndarray:
 
 
 def _draw_outline(picture: np.ndarray, outline: Outline, zoom: int, colour: Colour) -> None:
-    left, top, right, bottom = (round(zoom * edge) for edge in outline.extent)
-    shape = outline.body.shape if outline.body else outline.mask
-    mask = cv2.resize(shape, (max(right - left, 1), max(bottom - top, 1)), interpolation=cv2.INTER_NEAREST)
+    left, top = (zoom * edge for edge in outline.box[:2])
+    mask = (cv2.resize(255 * outline.mask, None, fx=zoom, fy=zoom) > 127).view(np.uint8)
     contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top))
     cv2.drawContours(picture, contours, -1, colour)
 

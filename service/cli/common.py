@@ -36,6 +36,10 @@ KindOption = Annotated[
 ]
 RigOption = Annotated[Path | None, typer.Option(help="The calibration of side-by-side stereo recordings.")]
 SwapOption = Annotated[bool, typer.Option("--swap", help="Their right camera comes first.")]
+RotateOption = Annotated[
+    int | None,
+    typer.Option(help="Turn their pictures clockwise by 90, 180 or 270 degrees, so that people stand up."),
+]
 PeopleOption = Annotated[str | None, typer.Option(help="Which folders, by number, as in 51-74.")]
 MatcherOption = Annotated[
     Literal["default", "vtm"] | None, typer.Option(help="vtm is the paper's matcher, alone.")
@@ -96,6 +100,8 @@ class Options:
 
         if name is not None and name not in self.config.cameras:
             raise InputError(f"no camera {name!r} in the config")
+        if given.get("rotate") not in (None, 0, 90, 180, 270):
+            raise InputError("--rotate takes 90, 180 or 270")
         given = {key: str(value) if isinstance(value, Path) else value for key, value in given.items()}
         stated = {key: value for key, value in given.items() if value is not None and value is not False}
         settings = (asdict(self.config.cameras[name]) if name else {}) | stated

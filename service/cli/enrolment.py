@@ -14,6 +14,7 @@ from gaitid.service.cli.common import (
     KindOption,
     Options,
     RigOption,
+    RotateOption,
     SwapOption,
     analyses,
     command,
@@ -59,6 +60,7 @@ def enroll(
     fps: FpsOption = None,
     rig: RigOption = None,
     swap: SwapOption = False,
+    rotate: RotateOption = None,
     camera: CameraOption = None,
 ) -> None:
     """Enrol a person from recordings or live, or many people from folders."""
@@ -77,7 +79,7 @@ def enroll(
     else:
         owners = [person for person, paths in sources.items() for _ in paths]
         paths = [path for own in sources.values() for path in own]
-        given = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap)
+        given = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap, rotate=rotate)
         reading = enrolment.read_walks(zip(owners, analyses(paths, given, "Reading"), strict=True), sources)
         for line in reading.notes:
             note(line)

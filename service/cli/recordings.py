@@ -12,6 +12,7 @@ from gaitid.service.cli.common import (
     MatcherOption,
     Options,
     RigOption,
+    RotateOption,
     SwapOption,
     analyses,
     answer_of,
@@ -37,6 +38,7 @@ def identify(
     fps: FpsOption = None,
     rig: RigOption = None,
     swap: SwapOption = False,
+    rotate: RotateOption = None,
     camera: CameraOption = None,
     matcher: MatcherOption = None,
 ) -> None:
@@ -45,7 +47,7 @@ def identify(
     from gaitid.workers.identification.stored_gallery import fit_gallery
     from gaitid.workers.matching.templater import Templater
 
-    settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap)
+    settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap, rotate=rotate)
     templater = Templater(options.matching(matcher))
     with reader(options.config.store_path) as tables:
         gallery, names = fit_gallery(tables, templater).gallery, tables.people.names()
@@ -62,10 +64,11 @@ def identify(
 def _identify(options: Options, analysis: "Analysis", gallery: "Gallery", names: dict[str, str]) -> None:
     import msgspec
 
-    is_usable = False
+    usable, has_name = 0, False
     for event in (each.shown(names) for each in analysis.events(gallery)):
         if event.phase == "end":
-            is_usable |= event.verdict != "insufficient"
+            usable += event.verdict != "insufficient"
+            has_name |= event.person is not None
             record = msgspec.to_builtins(event) | {
                 "recording": str(analysis.path),
                 "remarks": analysis.remarks,
@@ -73,7 +76,11 @@ def _identify(options: Options, analysis: "Analysis", gallery: "Gallery", names:
             nearest = ", ".join(f"{each.person} {each.score:.2f}" for each in event.candidates[:3])
             suffix = f"  [nearest: {nearest}]" if nearest else ""
             options.emit(record, f"{analysis.path}  {event.time:.1f} s  {answer_of(record)}{suffix}")
-    for line in analysis.notes() if is_usable else [analysis.why_nothing()]:
+    if (
+        0 < usable <= len(analysis.reasons) and not has_name
+    ):  # upside down, a walker now and then gives a cycle
+        analysis.try_turns()
+    for line in analysis.notes() if usable else [analysis.why_nothing()]:
         note(line)
 
 
@@ -91,6 +98,7 @@ def learn(
     fps: FpsOption = None,
     rig: RigOption = None,
     swap: SwapOption = False,
+    rotate: RotateOption = None,
     camera: CameraOption = None,
     matcher: MatcherOption = None,
 ) -> None:
@@ -102,7 +110,7 @@ def learn(
 
     if not (recordings or forget):
         raise InputError("give recordings of passers-by, or --forget")
-    settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap)
+    settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap, rotate=rotate)
     paths = [each for path in recordings or [] for each in recordings_at(path)]
     options.matching(matcher)
     if forget:
@@ -129,12 +137,13 @@ def inspect(
     fps: FpsOption = None,
     rig: RigOption = None,
     swap: SwapOption = False,
+    rotate: RotateOption = None,
     camera: CameraOption = None,
 ) -> None:
     """Show what the pipeline saw in a recording, and why a track was not used."""
     from gaitid.service.analysis.inspection import inspect_recording
 
-    settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap)
+    settings = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap, rotate=rotate)
     if recording.resolve() in {output.resolve() for output in (video, masks) if output}:
         raise InputError(f"{recording}: the output would overwrite the recording")
     for analysis in analyses([recording], settings, "Inspecting"):

@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
-from gaitid.workers.capture.stills import IMAGE_SUFFIXES, is_stack
+from gaitid.workers.capture.stills import IMAGE_SUFFIXES, in_natural_order, is_stack
 from gaitid.workers.common.errors import InputError
 
 SITE_FILE = "site.yaml"
+_THUMBNAILS_EACH = 2  # a recorder may keep so many pictures beside each video
 _RECORDING_SUFFIXES = {
     ".csv",
     ".npy",
@@ -42,17 +43,33 @@ def find_recordings(folder: Path) -> list[Path]:
     """Every recording in or below a folder. Recorders make up suffixes, so all but notes and pictures count."""
     if (folder / SITE_FILE).exists():
         return [folder]
+    images, others, folders = _contents(folder)
+    below = [path for each in folders for path in find_recordings(each)]
+    if images and is_stack(images[0]):
+        return images + others + below
+    return [folder] if _are_frames(images, others) and not below else others + below
+
+
+def segments_in(folder: Path) -> list[Path]:
+    """The videos of a folder that is not one of frames, in order."""
+    images, others, _ = _contents(folder)
+    videos = [each for each in others if each.suffix.lower() not in (".csv", ".npy", ".npz")]
+    return in_natural_order(videos) if len(images) <= _THUMBNAILS_EACH * len(videos) else []
+
+
+def _contents(folder: Path) -> tuple[list[Path], list[Path], list[Path]]:
+    """Its pictures, its other files but for notes, and its folders."""
     entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     files = [path for path in entries if not path.is_dir() and path.suffix.lower() not in _NOTE_SUFFIXES]
     images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
     others = [path for path in files if path.suffix.lower() not in IMAGE_SUFFIXES]
-    below = [path for entry in entries if entry.is_dir() for path in find_recordings(entry)]
-    if images and is_stack(images[0]):
-        return images + others + below
-    is_of_frames = len(images) > len(others) and not any(
+    return images, others, [path for path in entries if path.is_dir()]
+
+
+def _are_frames(images: list[Path], others: list[Path]) -> bool:
+    return len(images) > len(others) and not any(
         path.suffix.lower() in _RECORDING_SUFFIXES for path in others
     )
-    return [folder] if is_of_frames and not below else others + below
 
 
 def recordings_at(path: Path) -> list[Path]:

@@ -4,6 +4,7 @@ import math
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 
 from gaitid.workers.bus.messages import Frame
 from gaitid.workers.bus.validation import MAX_SIDE_PX, MIN_SIDE_PX
@@ -12,6 +13,7 @@ from gaitid.workers.capture.settings import CameraSettings
 from gaitid.workers.common.errors import InputError
 
 MAX_PIXELS = 1280 * 800  # a walker who matters is still far taller than an outline's 96 px
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 _SQUARE_ENOUGH = 0.02
 # Frames of these heights carry so many rows that are not picture: Lepton 2, Lepton 3, and the two Bosons.
 _TELEMETRY_ROWS = {63: 3, 122: 2, 258: 2, 514: 2}
@@ -49,11 +51,24 @@ def frame_of(
     if min(size_px) < MIN_SIDE_PX:
         raise InputError(f"pictures of {width}x{height} are too narrow or too small")
     if size_px == (width, height):
-        return Frame(name, time_s, 0, np.ascontiguousarray(pixels))
-    method = cv2.INTER_AREA if size_px[0] < width else cv2.INTER_CUBIC
-    return Frame(
-        name, time_s, 0, cv2.resize(pixels, size_px, interpolation=method), source_px=(width, height)
+        frame = Frame(name, time_s, 0, np.ascontiguousarray(pixels))
+    else:
+        method = cv2.INTER_AREA if size_px[0] < width else cv2.INTER_CUBIC
+        frame = Frame(
+            name, time_s, 0, cv2.resize(pixels, size_px, interpolation=method), source_px=(width, height)
+        )
+    return turned(frame, settings.rotate, settings.mirror) if settings.rotate or settings.mirror else frame
+
+
+def turned(frame: Frame, clockwise_deg: int, is_mirrored: bool = False) -> Frame:
+    """A single camera's. It is mirrored last, from left to right."""
+    pixels, source_px = (
+        cv2.rotate(frame.pixels, _TURNS[clockwise_deg]) if clockwise_deg else frame.pixels,
+        frame.source_px,
     )
+    if source_px and clockwise_deg % 180:
+        source_px = source_px[1], source_px[0]
+    return replace(frame, pixels=cv2.flip(pixels, 1) if is_mirrored else pixels, source_px=source_px)
 
 
 def pair_of(name: str, time_s: float, pair: np.ndarray, skew_s: float, settings: CameraSettings) -> Frame:

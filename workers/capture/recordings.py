@@ -10,13 +10,14 @@ import numpy as np
 from gaitid.workers.bus.validation import MIN_SIDE_PX
 from gaitid.workers.capture import stills
 from gaitid.workers.capture.arrays import array_frames
+from gaitid.workers.capture.folders import segments_in
 from gaitid.workers.capture.grey import Greyer
 from gaitid.workers.capture.pairs import Stamped
 from gaitid.workers.common.errors import InputError
 
 DEFAULT_FPS = 30.0
 _BARE_STREAM_FPS = 25.0  # as players take it
-_MISSING_END_S = 0.5
+_MISSING_END_S, _USUAL_SEGMENT_S = 0.5, 10.0
 _STEPS_FOR_A_RATE = 9
 
 Remark = Callable[[str], None]  # is told what was guessed or skipped
@@ -42,7 +43,8 @@ def open_recording(path: Path, fps: float | None = None, remark: Remark = lambda
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if path.is_dir():
-        recording = _open_folder(path, fps, remark)
+        segments = segments_in(path)
+        recording = _open_segments(segments, fps, remark) if segments else _open_folder(path, fps, remark)
     elif path.stat().st_size == 0:
         raise InputError(f"{path}: the file is empty")
     elif path.suffix.lower() in (".npy", ".npz", *stills.TIFF_SUFFIXES):
@@ -108,6 +110,30 @@ def _open_folder(folder: Path, fps: float | None, remark: Remark) -> Recording:
             )
 
     return Recording(fps, _greyed(readable()), float(times_s[0]))
+
+
+def _open_segments(videos: list[Path], fps: float | None, remark: Remark) -> Recording:
+    """Each begins a frame after the last one ends. One that cannot be read leaves a gap, so no track spans it."""
+
+    def opened(video: Path) -> Recording | None:
+        try:
+            return _open_video(video, fps, lambda text: remark(f"holds {video.name}, which {text}"))
+        except InputError as error:
+            remark(f"skipped {error}")
+            return None
+
+    parts = map(opened, videos)
+    if (first := next(filter(None, parts), None)) is None:
+        raise InputError(f"{videos[0].parent}: holds no images, and no video that can be read")
+
+    def frames() -> Iterator[Stamped]:
+        start_s = time_s = 0.0
+        for part in itertools.chain([first], parts):
+            for time_s, pixels in part.frames if part else ():
+                yield start_s + time_s, pixels
+            start_s += time_s + 1 / part.fps if part else _USUAL_SEGMENT_S
+
+    return Recording(first.fps, frames(), pixel_aspect=first.pixel_aspect)
 
 
 def _open_video(path: Path, fps: float | None, remark: Remark) -> Recording:

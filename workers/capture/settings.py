@@ -31,6 +31,8 @@ class CameraSettings(Struct, kw_only=True):
     bits: Literal[8, 16] = 8
     telemetry: Literal["top", "bottom"] | None = None
     black_hot: bool = False
+    rotate: Literal[0, 90, 180, 270] = 0  # clockwise
+    mirror: bool = False
     fps: Annotated[float, Meta(ge=1, le=1000)] | None = None
     replay: Literal["realtime", "fast"] = "realtime"
     loop: bool = False
@@ -62,6 +64,10 @@ class CameraSettings(Struct, kw_only=True):
             raise ValueError("directions: two names are for the same way")
         if self.pixel_aspect and self.kind == "stereo":
             raise ValueError("pixel_aspect is not for a rig, whose calibration holds it")
+        if (self.rotate or self.mirror) and self.sensor == "head":
+            raise ValueError(
+                "rotate and mirror are only for a single camera; a rig's calibration holds its pose"
+            )
         if self.right_source and is_live(self.right_source) != self.is_live:
             raise ValueError("right_source and source must both be live, or both be recordings")
 

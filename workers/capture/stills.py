@@ -24,10 +24,14 @@ _LEAST_FPS, _MOST_FPS = 2, 250
 
 
 def image_files(folder: Path) -> list[Path]:
-    """A folder's images in natural order: 2.png before 10.png."""
     files = [f for f in folder.iterdir() if f.suffix.lower() in IMAGE_SUFFIXES and f.name[0] != "."]
     if not files:
-        raise InputError(f"{folder}: the folder holds no images")
+        raise InputError(f"{folder}: the folder holds no images or videos")
+    return in_natural_order(files)
+
+
+def in_natural_order(files: list[Path]) -> list[Path]:
+    """2.png comes before 10.png."""
     return sorted(files, key=lambda f: re.sub(r"\d+", lambda digits: digits[0].zfill(20), f.name.lower()))
 
 

@@ -1,5 +1,6 @@
 """One camera's chain: its faults, segmentation, tracking and analysis. Each step hands a value to the next."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 from gaitid.workers.bus.messages import CameraMessage, Cycle, Fault, Frame, Input, SourceEnd, Stride, scene_of
 from gaitid.workers.capture.settings import CameraSettings
 from gaitid.workers.vision.faults import FaultMonitor
+from gaitid.workers.vision.flicker import FlickerFilter
 from gaitid.workers.vision.movement import MovementMonitor, without_measurements
 from gaitid.workers.vision.passages import Passages
 from gaitid.workers.vision.segmentation.picture import picture_of
@@ -31,15 +33,20 @@ class CameraChain:
         self.watchers: list[Watcher] = []
         self._camera, self._steps, self._scene = camera, steps, settings.scene or camera
         self._segmenter: Segmenter | None = None
-        self._tracker = Tracker()
+        self._tracker, self._flicker = Tracker(), FlickerFilter() if settings.kind == "thermal" else None
         self._passages = Passages(camera, steps.analyser, settings.area)
         self._seen: TrackedFrame | None = None  # the last that was segmented
-        self._reported_fault = ""
+        self._reported_fault, self._looked_s = "", 0.0
 
     @property
     def wanted_interval_s(self) -> float:
-        is_following = self._steps.analyser.needs_every_frame and self._tracker.tracks
-        return 0.0 if self._segmenter is None or is_following else self._segmenter.interval_s
+        if self._segmenter is None:
+            return 0.0
+        return min(self._segmenter.interval_s, self._head_interval_s)
+
+    @property
+    def _head_interval_s(self) -> float:
+        return (self._tracker.tracks and self._steps.analyser.head_interval_s) or math.inf
 
     def process(self, message: Input) -> list[CameraMessage]:
         if isinstance(message, SourceEnd):
@@ -68,6 +75,7 @@ class CameraChain:
             unchanged_s=faults.unchanged_s,
             repeats=faults.repeats,
             has_moved=movement.has_moved,
+            is_flickering=bool(self._flicker and self._flicker.is_flickering),
             landmarks=movement.landmarks,
             passed_over=self._passages.passed_over,
         )
@@ -85,25 +93,31 @@ class CameraChain:
             is_lasting = faults.is_dark_for_long or faults.unchanged_s > MAX_FRAME_GAP_S
             out = self._end_tracks(keep_scene=not faults.is_dark_for_long) if is_lasting else []
             return out + self._passages.idle(frame.time_s)
+        if self._flicker and not self._is_too_soon(frame, segmenter):
+            frame = self._flicker.steadied(frame)
         out = [message for each in segmenter.admit(frame) for message in self._analyse(each, segmenter)]
         return out + self._end_tracks(keep_scene=False) if segmenter.is_upset else out
+
+    def _is_too_soon(self, frame: Frame, segmenter: Segmenter) -> bool:
+        return bool(self._seen and 0 <= frame.time_s - self._seen.frame.time_s < segmenter.interval_s)
 
     def _analyse(self, frame: Frame, segmenter: Segmenter) -> list[CameraMessage]:
         """The way of one frame."""
         time_s, tracker = frame.time_s, self._tracker
-        if self._seen and 0 <= time_s - self._seen.frame.time_s < segmenter.interval_s:
+        if self._is_too_soon(frame, segmenter):
             return self._pass_over(frame)
         picture = picture_of(frame)
-        outlines = segmenter.segment(picture, time_s, tracker.expected(time_s))
+        outlines = segmenter.segment(picture, time_s, tracker.expected(time_s, picture.shape[1]))
         ended = tracker.update(outlines, time_s)
         segmenter.learn(picture, time_s, tracker.occupied(time_s, picture.shape), is_empty=not tracker.tracks)
+        outlines += [track.outline for track in tracker.tracks if track.is_resting and track.outline]
         seen = self._seen = TrackedFrame(frame, picture, segmenter.background, outlines, tracker.tracks)
         self._steps.movement.note(seen)
         return self._look_at(seen, self._passages.end(ended, time_s))
 
     def _pass_over(self, frame: Frame) -> list[CameraMessage]:
         """A frame that is not segmented keeps the last one's outlines."""
-        is_needed = self._steps.analyser.needs_every_frame and self._tracker.tracks
+        is_needed = abs(frame.time_s - self._looked_s) >= self._head_interval_s
         if self._seen is None or not (is_needed or self.watchers):
             return []
         seen = replace(self._seen, frame=frame, tracks=self._tracker.tracks, is_fresh=False, heads_px=[])
@@ -114,6 +128,7 @@ class CameraChain:
         return []
 
     def _look_at(self, seen: TrackedFrame, endings: list[CameraMessage]) -> list[CameraMessage]:
+        self._looked_s = seen.frame.time_s
         self._steps.analyser.survey(seen)
         news = endings + self._passages.look(seen)
         for watcher in self.watchers:
@@ -137,5 +152,5 @@ class CameraChain:
             elif isinstance(message, Stride):
                 self._steps.movement.check()
         if self._steps.movement.has_moved:
-            return without_measurements(messages, is_rig=self._steps.analyser.needs_every_frame)
+            return without_measurements(messages, is_rig=self._steps.analyser.head_interval_s is not None)
         return messages

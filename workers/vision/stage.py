@@ -21,6 +21,7 @@ class Condition(NamedTuple):
     is_saturated: bool = False
     unchanged_s: float = 0.0
     repeats: int = 0  # of the frame before, in all
+    is_flickering: bool = False  # and corrected
     has_moved: bool = False
     landmarks: np.ndarray | None = None  # to give to its next stage, so that a move is noticed over a restart
     passed_over: int = 0  # things that moved but never counted as a walker

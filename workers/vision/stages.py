@@ -13,12 +13,11 @@ from gaitid.workers.vision.head.analyser import RigAnalyser
 from gaitid.workers.vision.head.rig import load_rig
 from gaitid.workers.vision.movement import CAMERA_TOLERANCE, RIG_TOLERANCE, MovementMonitor
 from gaitid.workers.vision.segmentation.learned import (
-    DEFAULT_NETWORK,
     OUTLINE_INTERVAL_S,
     RIG_OUTLINE_INTERVAL_S,
     LearnedSegmenter,
-    load_network,
 )
+from gaitid.workers.vision.segmentation.outliner import DEFAULT_NETWORK, load_network
 from gaitid.workers.vision.segmentation.ready_made import ReadyMadeSegmenter
 from gaitid.workers.vision.segmentation.segmenter import Segmenter, WatchedArea
 from gaitid.workers.vision.segmentation.subtraction import SubtractionSegmenter

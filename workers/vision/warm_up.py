@@ -14,14 +14,18 @@ from gaitid.workers.vision.head.rig import Lens, Pose
 from gaitid.workers.vision.head.steps import warm_up_steps
 from gaitid.workers.vision.head.vertex import Head, Pair
 from gaitid.workers.vision.segmentation.background import Background
+from gaitid.workers.vision.segmentation.detections import Expected
 from gaitid.workers.vision.segmentation.ghosts import outline_is_ghost
-from gaitid.workers.vision.segmentation.learned import LearnedSegmenter, load_network
+from gaitid.workers.vision.segmentation.learned import LearnedSegmenter
+from gaitid.workers.vision.segmentation.outliner import load_network
 from gaitid.workers.vision.segmentation.outlines import find_outlines
 from gaitid.workers.vision.segmentation.picture import picture_of
-from gaitid.workers.vision.segmentation.segmenter import Expected, Occupied, WatchedArea
+from gaitid.workers.vision.segmentation.segmenter import Occupied, WatchedArea
+from gaitid.workers.vision.segmentation.spot_checks import SpotChecks
 from gaitid.workers.vision.silhouette import period
 from gaitid.workers.vision.silhouette.spectrum import SlidingDft
 from gaitid.workers.vision.silhouette.volume import align
+from gaitid.workers.vision.tracking.association import overlapping, pairs_of
 
 
 def warm_up(kinds: Collection[Kind]) -> None:
@@ -60,12 +64,18 @@ def _scene() -> None:
 
 
 def _outlines() -> None:
+    (figure,), checks = find_outlines(np.ones((32, 8), np.uint8), 1), SpotChecks()
+    figure.body = checks.trimmed(figure, 1.0)
+    expected = Expected.as_seen([figure, figure])
+    checks.lone_figures(expected, [figure], 0.0)
+    overlapping(expected.places, 0.0)
+    pairs_of(expected.places, expected.places, np.zeros(2))
     for dtype in (np.uint8, np.uint16):
         frame = Frame("", 0.0, 0, np.tri(32, dtype=dtype))
         segmenter = LearnedSegmenter(WatchedArea(frame, []), load_network())
         segmenter.admit(frame)
         segmenter.admit(None)
-        segmenter.segment(frame.pixels, 0.0, [Expected(1, (8.0, 2.0, 20.0, 30.0), np.ones((8, 4), np.uint8))])
+        segmenter.segment(frame.pixels, 0.0, expected)
 
 
 def _silhouettes() -> None:

@@ -27,7 +27,7 @@ _SWAP_VOTES = 8
 
 
 class RigAnalyser:
-    needs_every_frame = True
+    head_interval_s: float | None = 1 / 42  # so a rig at 50 fps or more uses every other pair
 
     def __init__(self, camera: str, rig: Rig) -> None:
         if rig.floor_to_left is None:
@@ -78,7 +78,7 @@ class RigAnalyser:
 class RigTrackAnalyser:
     def __init__(self, camera: str, track: Track, rig: RigAnalyser) -> None:
         self.follower: HeadFollower | None = None
-        self._rig, self._body = rig, SilhouetteTrackAnalyser(camera, track, None)
+        self._rig, self._body = rig, SilhouetteTrackAnalyser(camera, track, None, None)
         self._strides = StrideCutter(camera, track.number)
         self._of_body = Finding()  # in the last frame that was segmented
         self._first_m: np.ndarray | None = None
@@ -98,7 +98,7 @@ class RigTrackAnalyser:
                 self._strides.retract(jump.since_s)
                 return self._of_body
         strides = self._follow_head(seen)
-        if seen.is_fresh and track.outline and not track.outline.is_refused:
+        if seen.is_fresh and track.outline and not (track.outline.is_refused or track.is_resting):
             self._keep_head_on(seen, track)
         if strides is None or self._first_m is None:
             jump = self._of_body.jump if seen.is_fresh else None

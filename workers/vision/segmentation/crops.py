@@ -1,12 +1,19 @@
-"""Cutting a scaled crop out of a picture for the outline network, and reading its answer back as an outline."""
+"""The kernel before the outline network: a scaled crop round each place, as the network is to be shown it."""
 
-from typing import NamedTuple
-
-import cv2
 import numpy as np
 
-from gaitid.workers.common.boxes import Box, Extent
 from gaitid.workers.common.kernels import kernel
+from gaitid.workers.vision.segmentation.detections import (
+    BOTTOM,
+    LEFT,
+    PLACE_COLUMNS,
+    RIGHT,
+    SILHOUETTE_HEIGHT,
+    SILHOUETTE_WIDTH,
+    TOP,
+    TRUNK_X,
+    Expected,
+)
 from gaitid.workers.vision.segmentation.learning import Levels
 from gaitid.workers.vision.segmentation.network_inputs import (
     CROP_HEIGHT,
@@ -14,155 +21,124 @@ from gaitid.workers.vision.segmentation.network_inputs import (
     FIGURE_HEIGHT,
     HINT_CELL,
     HINT_SHAPE,
-    VISIBLE,
-    WHOLE,
+    INPUTS,
+    fill_inputs,
 )
-from gaitid.workers.vision.segmentation.outlines import Body, Outline
-from gaitid.workers.vision.segmentation.pieces import AREA, BOTTOM, LEFT, RIGHT, TOP, pieces_of
 
 _FILTER_REACH = 0.8  # in the crop's pixels, when it shrinks the picture
-_SURE_LOGIT = 7.0  # beyond this, a probability is as good as 0 or 1
-_MIN_AREA = 60  # in the crop's pixels; a whole person has about 1,200
-_PIECE_REACH = 0.25  # of the largest piece's height: a piece further from it is no part of this person
-_FINE_ZOOM = 2
+_ONE = np.uint64(1)
 
 
-class Window(NamedTuple):
-    """Where a crop lies in the picture."""
+def cut_crops(
+    picture: np.ndarray, levels: Levels, watched: np.ndarray, people: Expected, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For these rows of people: the network's inputs, (N, 6, 96, 64) float32, and the windows that they show.
 
-    left: float
-    top: float
-    step_px: float  # of the picture, for each pixel of the crop
-
-    @staticmethod
-    def round(extent: Extent) -> "Window":
-        """So that a person who fills the extent is in its middle, at the height that the network knows best."""
-        left, top, right, bottom = extent
-        step_px = (bottom - top) / FIGURE_HEIGHT
-        return Window(
-            (left + right - CROP_WIDTH * step_px) / 2, (top + bottom - CROP_HEIGHT * step_px) / 2, step_px
-        )
-
-    def in_picture(self, extent: Extent) -> Extent:
-        (left, top, right, bottom), (x, y, step_px) = extent, self
-        return x + left * step_px, y + top * step_px, x + right * step_px, y + bottom * step_px
-
-
-def cut_crops(picture: np.ndarray, levels: Levels, watched: np.ndarray, window: Window) -> np.ndarray:
-    """(2, 96, 64) float32: the picture, and its background. They are equal where nothing is watched."""
-    if not picture.shape == levels.level.shape == watched.shape or window.step_px <= 0:
+    A window is a crop's left and top in the picture, and how many of the picture's pixels each of its own spans.
+    With an empty silhouette, the network is asked for whoever is nearest the middle.
+    """
+    if not picture.shape == levels.level.shape == watched.shape:
         raise ValueError("expected a picture, its background and its mask, all of one size")
-    return _cut_crops(picture, levels.level, watched, levels.gain, levels.offset, *window)
-
-
-def add_hint(hint: np.ndarray, window: Window, shape: np.ndarray, extent: Extent) -> None:
-    """Marks in a hint how much of each cell a shape would cover, if it filled this extent of the picture."""
-    if hint.shape != HINT_SHAPE or shape.ndim != 2 or extent[2] <= extent[0] or extent[3] <= extent[1]:
-        raise ValueError("expected a hint, and a shape with an extent")
-    left, top, right, bottom = extent
-    x, y, step_px = window
-    _add_hint(
-        hint, shape, (left - x) / step_px, (top - y) / step_px, (right - x) / step_px, (bottom - y) / step_px
-    )
-
-
-def read_outline(logits: np.ndarray, window: Window, picture_shape: tuple[int, ...]) -> Outline | None:
-    """From the network's (3, 96, 64) maps. None if they show nobody inside the picture."""
-    if logits.shape[1:] != (CROP_HEIGHT, CROP_WIDTH):
-        raise ValueError("expected the network's maps of one crop")
-    whole, (left, top, right, bottom), certainty, hidden_share = _read_maps(logits)
-    if right <= left:
-        return None
-    fine = cv2.resize(whole[top:bottom, left:right], None, fx=_FINE_ZOOM, fy=_FINE_ZOOM)
-    x, y, width, height = cv2.boundingRect(shape := (fine > 0).view(np.uint8))
-    x_px, y_px = left + x / _FINE_ZOOM, top + y / _FINE_ZOOM
-    extent = window.in_picture((x_px, y_px, x_px + width / _FINE_ZOOM, y_px + height / _FINE_ZOOM))
-    box = _inside(extent, picture_shape)
-    if box[2] <= box[0] or box[3] <= box[1]:
-        return None
-    mask = _mask_in(box, whole, window)
-    is_framed = _is_inside_the_crop(whole)
-    body = Body(shape[y : y + height, x : x + width].copy(), extent, certainty, hidden_share, is_framed)
-    area_px = cv2.countNonZero(mask)
-    return Outline(box, mask, area_px, body=body) if area_px else None
-
-
-def _is_inside_the_crop(whole: np.ndarray) -> bool:
-    return bool(max(whole[0].max(), whole[-1].max()) <= 0)
-
-
-def _inside(extent: Extent, shape: tuple[int, ...]) -> Box:
-    left, top, right, bottom = map(round, extent)
-    return max(left, 0), max(top, 0), min(right, shape[1]), min(bottom, shape[0])
-
-
-def _mask_in(box: Box, logits: np.ndarray, window: Window) -> np.ndarray:
-    scale = 1 / window.step_px
-    x, y = (box[0] + 0.5 - window.left) * scale - 0.5, (box[1] + 0.5 - window.top) * scale - 0.5
-    to_crop, size_px = np.array([[scale, 0, x], [0, scale, y]]), (box[2] - box[0], box[3] - box[1])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return (cv2.warpAffine(logits, to_crop, size_px, flags=flags, borderMode=cv2.BORDER_REPLICATE) > 0).view(
-        np.uint8
-    )
+    if people.places.shape != (len(people.silhouettes), PLACE_COLUMNS):
+        raise ValueError("expected a place for each silhouette")
+    return _cut_crops(picture, levels, watched, people.places, people.silhouettes, rows)
 
 
 @kernel(fastmath=True)
+def _cut_crops(
+    picture: np.ndarray,
+    levels: Levels,
+    watched: np.ndarray,
+    places: np.ndarray,
+    silhouettes: np.ndarray,
+    rows: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    inputs, windows = (
+        np.empty((len(rows), INPUTS, CROP_HEIGHT, CROP_WIDTH), np.float32),
+        np.empty((len(rows), 3)),
+    )
+    for n, row in enumerate(rows):
+        # So that they are in its middle, at the height that the network knows best.
+        step_px = (places[row, BOTTOM] - places[row, TOP]) / FIGURE_HEIGHT
+        left = (places[row, LEFT] + places[row, RIGHT] - CROP_WIDTH * step_px) / 2
+        top = (places[row, TOP] + places[row, BOTTOM] - CROP_HEIGHT * step_px) / 2
+        windows[n, 0], windows[n, 1], windows[n, 2] = left, top, step_px
+        hints = np.zeros((2, *HINT_SHAPE), np.float32)
+        for other in range(len(places)):
+            _add_hint(
+                hints[int(other != row)], places[other], silhouettes[other], left, top, HINT_CELL * step_px
+            )
+        crops = _resampled(picture, levels, watched, left, top, step_px)
+        fill_inputs(inputs[n], crops[0], crops[1], hints, levels.floor)
+    return inputs, windows
+
+
+@kernel(fastmath=True)
+def _add_hint(
+    hint: np.ndarray, place: np.ndarray, silhouette: np.ndarray, left: float, top: float, cell_px: float
+) -> None:
+    """Marks how much of each cell somebody would cover, by four points in it."""
+    per_px = SILHOUETTE_HEIGHT / (place[BOTTOM] - place[TOP])
+    first, end = int((place[LEFT] - left) / cell_px), int((place[RIGHT] - left) / cell_px) + 1
+    for column in range(max(first, 0), min(end, hint.shape[1])):
+        for row in range(len(hint)):
+            covered = 0
+            for dx in (0.25, 0.75):
+                x = (left + (column + dx) * cell_px - place[TRUNK_X]) * per_px + SILHOUETTE_WIDTH / 2
+                for dy in (0.25, 0.75):
+                    y = (top + (row + dy) * cell_px - place[TOP]) * per_px
+                    if 0 <= x < SILHOUETTE_WIDTH and 0 <= y < SILHOUETTE_HEIGHT:
+                        covered += int(silhouette[int(x)] >> np.uint64(y) & _ONE)
+            hint[row, column] = max(hint[row, column], covered / 4)
+
+
+@kernel(fastmath=True, error_model="numpy")
 def _taps(start: float, step_px: float, count: int, limit: int) -> tuple[np.ndarray, np.ndarray]:
     """For each pixel along a crop: the first of the picture's that it draws on, and their triangular weights.
 
-    A pixel whose middle lies beyond the picture has no weight.
+    The weights are (taps, count). A pixel whose middle lies beyond the picture has none.
     """
     reach = max(1.0, _FILTER_REACH * step_px)
     taps = min(int(np.ceil(2 * reach)), limit)
-    firsts, weights = np.zeros(count, np.uint32), np.zeros((count, taps), np.float32)
+    firsts, weights = np.zeros(count, np.uint32), np.zeros((taps, count), np.float32)
     for n in range(count):
         middle = start + (n + 0.5) * step_px - 0.5
         first = min(max(int(np.floor(middle - reach)) + 1, 0), limit - taps)
         firsts[n], total = first, 0.0
         if -0.5 <= middle <= limit - 0.5:
             for tap in range(taps):
-                weights[n, tap] = max(1 - abs(first + tap - middle) / reach, 0.0)
-                total += weights[n, tap]
+                weights[tap, n] = max(1 - abs(first + tap - middle) / reach, 0.0)
+                total += weights[tap, n]
             for tap in range(taps):
-                weights[n, tap] /= total
+                weights[tap, n] /= total
     return firsts, weights
 
 
 @kernel(fastmath=True)
-def _cut_crops(
-    picture: np.ndarray,
-    level: np.ndarray,
-    watched: np.ndarray,
-    gain: float,
-    offset: float,
-    left: float,
-    top: float,
-    step_px: float,
+def _resampled(
+    picture: np.ndarray, levels: Levels, watched: np.ndarray, left: float, top: float, step_px: float
 ) -> np.ndarray:
+    """(2, 96, 64) float32: the picture, and its background. They are equal where nothing is watched."""
     columns, across = _taps(left, step_px, CROP_WIDTH, picture.shape[1])
     rows, down = _taps(top, step_px, CROP_HEIGHT, picture.shape[0])
-    first, end = columns[0], columns[-1] + across.shape[1]
-    crops = np.empty((2, CROP_HEIGHT, CROP_WIDTH), np.float32)
-    seen = np.empty(end - first, np.float32)
-    empty = np.empty(end - first, np.float32)
-    gain32, offset32 = np.float32(gain), np.float32(offset)
+    first, width = np.uint64(columns[0]), np.uint64(columns[-1] + len(across) - columns[0])
+    level, gain, offset = levels.level, np.float32(levels.gain), np.float32(levels.offset)
+    tall = np.zeros((2 * CROP_HEIGHT, width), np.float32)
     for y in range(CROP_HEIGHT):
-        seen[:], empty[:] = 0, 0
-        for tap in range(down.shape[1]):
-            weight, row = down[y, tap], rows[y] + tap
-            pixels, levels, allowed = picture[row, first:end], level[row, first:end], watched[row, first:end]
-            for x in range(len(seen)):
-                fitted = gain32 * levels[x] + offset32
-                empty[x] += weight * fitted
-                seen[x] += weight * (np.float32(pixels[x]) if allowed[x] else fitted)
-        for x in range(CROP_WIDTH):
-            here = there = np.float32(0)
-            for tap in range(across.shape[1]):
-                source = np.uint32(columns[x] - first + tap)
-                here, there = here + across[x, tap] * seen[source], there + across[x, tap] * empty[source]
-            crops[0, y, x], crops[1, y, x] = here, there
-    _fill_beyond(crops, down.sum(axis=1) > 0, across.sum(axis=1) > 0)
-    return crops
+        for tap in range(len(down)):
+            weight, row = down[tap, y], np.uint64(rows[y] + tap)
+            for x in range(width):
+                fitted, seen = gain * level[row, first + x] + offset, np.float32(picture[row, first + x])
+                tall[y, x] += weight * (seen if watched[row, first + x] else fitted)
+                tall[CROP_HEIGHT + y, x] += weight * fitted
+    crops = np.zeros((2 * CROP_HEIGHT, CROP_WIDTH), np.float32)
+    for y in range(2 * CROP_HEIGHT):
+        for tap in range(len(across)):
+            for x in range(CROP_WIDTH):
+                crops[y, x] += across[tap, x] * tall[y, np.uint64(columns[x] + tap) - first]
+    pair = crops.reshape(2, CROP_HEIGHT, CROP_WIDTH)
+    _fill_beyond(pair, down.sum(axis=0) > 0, across.sum(axis=0) > 0)
+    return pair
 
 
 @kernel(fastmath=True)
@@ -175,67 +151,3 @@ def _fill_beyond(crops: np.ndarray, is_row_inside: np.ndarray, is_column_inside:
             for x in range(CROP_WIDTH):
                 if not (is_row_inside[y] and is_column_inside[x]):
                     crops[0, y, x] = crops[1, y, x] = mean
-
-
-@kernel(fastmath=True)
-def _add_hint(
-    hint: np.ndarray, shape: np.ndarray, left: float, top: float, right: float, bottom: float
-) -> None:
-    """Each cell is sampled at four points."""
-    across, down = shape.shape[1] / (right - left), shape.shape[0] / (bottom - top)
-    for row in range(max(int(top / HINT_CELL), 0), min(int(bottom / HINT_CELL) + 1, hint.shape[0])):
-        for column in range(max(int(left / HINT_CELL), 0), min(int(right / HINT_CELL) + 1, hint.shape[1])):
-            covered = 0
-            for dy in (0.25, 0.75):
-                for dx in (0.25, 0.75):
-                    x, y = ((column + dx) * HINT_CELL - left) * across, ((row + dy) * HINT_CELL - top) * down
-                    if 0 <= x < shape.shape[1] and 0 <= y < shape.shape[0]:
-                        covered += shape[int(y), int(x)]
-            hint[row, column] = max(hint[row, column], covered / 4)
-
-
-@kernel(fastmath=True)
-def _read_maps(logits: np.ndarray) -> tuple[np.ndarray, Box, float, float]:
-    """The person's logits without stray pieces, a box round them, the network's certainty, and the hidden share.
-
-    Certainty is the overlap that it expects its outline M to have with the truth: with p for each pixel's
-    probability, sum(p in M) / (area of M + sum(p outside M)).
-    """
-    whole = logits[WHOLE].copy()
-    table, runs = pieces_of((whole > 0).view(np.uint8), False)
-    largest = table[:, AREA].argmax()
-    if table[largest, AREA] < _MIN_AREA:
-        return whole, (0, 0, 0, 0), 0.0, 1.0
-    left = table[largest, LEFT]
-    top = table[largest, TOP]
-    right = table[largest, RIGHT]
-    bottom = table[largest, BOTTOM]
-    reach = _PIECE_REACH * (bottom - top)
-    near = left - reach, top - reach, right + reach, bottom + reach
-    for y, start, end, piece in runs:
-        is_beside = table[piece, LEFT] < near[2] and near[0] < table[piece, RIGHT]
-        if (
-            is_beside
-            and table[piece, TOP] < near[3]
-            and near[1] < table[piece, BOTTOM]
-            and table[piece, AREA] > 3
-        ):
-            left, top, right, bottom = min(left, start), min(top, y), max(right, end), max(bottom, y + 1)
-        else:
-            whole[y, start:end] = -_SURE_LOGIT
-    area = inside = outside = shown = 0.0
-    for y in range(CROP_HEIGHT):
-        for x in range(CROP_WIDTH):
-            logit, visible = whole[y, x], logits[VISIBLE, y, x]
-            if logit > 0:
-                area, inside = area + 1, inside + (1.0 if logit > _SURE_LOGIT else 1 / (1 + np.exp(-logit)))
-                shown += 1 if visible > -1 else 0
-            elif logit > -_SURE_LOGIT:
-                outside += 1 / (1 + np.exp(-logit))
-    box = max(left - 1, 0), max(top - 1, 0), min(right + 1, CROP_WIDTH), min(bottom + 1, CROP_HEIGHT)
-    return (
-        whole,
-        (int(box[0]), int(box[1]), int(box[2]), int(box[3])),
-        inside / (area + outside),
-        1 - shown / area,
-    )

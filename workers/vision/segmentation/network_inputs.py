@@ -27,13 +27,15 @@ def network_inputs(
     """
     if not frame.shape == background.shape == (CROP_HEIGHT, CROP_WIDTH) or hints.shape != (2, *HINT_SHAPE):
         raise ValueError("expected two crops and two hints")
-    return _network_inputs(frame, background, hints, least_contrast)
+    inputs = np.empty((INPUTS, CROP_HEIGHT, CROP_WIDTH), np.float32)
+    fill_inputs(inputs, frame, background, hints, least_contrast)
+    return inputs
 
 
 @kernel(fastmath=True, error_model="numpy")
-def _network_inputs(
-    frame: np.ndarray, background: np.ndarray, hints: np.ndarray, least_contrast: float
-) -> np.ndarray:
+def fill_inputs(
+    inputs: np.ndarray, frame: np.ndarray, background: np.ndarray, hints: np.ndarray, least_contrast: float
+) -> None:
     seen, empty = frame.ravel(), background.ravel()
     level = np.float32(0)
     for i in range(len(empty)):
@@ -49,7 +51,6 @@ def _network_inputs(
     per_count = np.float32(1 / np.sqrt(contrast**2 + texture / len(empty)))
     steepness, dark = np.float32(_DIFFERENCE_GAIN / contrast), np.float32(_DARK_SHARE * abs(level) + 1e-3)
 
-    inputs = np.empty((INPUTS, CROP_HEIGHT, CROP_WIDTH), np.float32)
     flat = inputs.reshape(INPUTS, -1)
     for i in range(len(empty)):
         difference = seen[i] - empty[i]
@@ -61,4 +62,3 @@ def _network_inputs(
         for y in range(CROP_HEIGHT):
             for x in range(CROP_WIDTH):
                 inputs[4 + hint, y, x] = hints[hint, y // HINT_CELL, x // HINT_CELL]
-    return inputs

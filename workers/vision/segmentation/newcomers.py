@@ -1,10 +1,13 @@
 """Where in the foreground to look for people who are not yet followed."""
 
+import math
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from gaitid.workers.common import boxes
-from gaitid.workers.common.boxes import Extent
+from gaitid.workers.common.boxes import Box, Extent
 from gaitid.workers.vision.segmentation.outlines import Outline, find_outlines
 
 MIN_HEIGHT_PX = 16
@@ -12,9 +15,67 @@ _MARGIN_SHARE = 0.04  # of a person's height: foreground so near their outline i
 _LEAST_SHARE = 0.12  # of a person's area: less than this beside them is not worth a look
 _GROUP_WIDTH = 0.6  # of its height: a wider figure may be several people
 _SIZES = (1.0, 0.7, 1.0, 1.5)  # in turn, of a figure's height: it may be two people in file, or half of one
+_NEAR_REACH = 0.9  # in body heights: so far a shadow may lie
+_NEAR_INTERVAL_S = 0.29  # between searches beside people, where it is mostly their shadows that stir
+_REFUSED_INTERVAL_S, _SAME_FIGURE_OVERLAP = 0.29, 0.6  # and of a figure that has been tried at every size
+_MAX_SEARCHES = 4  # in one frame
 
 
-def unexplained(figures: list[Outline], people: list[Outline], min_area_px: int) -> list[Outline]:
+class Searches:
+    """For one camera."""
+
+    def __init__(self, min_area_px: int) -> None:
+        self._min_area_px, self._turn = min_area_px, 0
+        self._near_s = -math.inf
+        self._tried: list[tuple[Box, int, float]] = []  # the last frame's figures, how often, and when last
+
+    def places(
+        self,
+        figures: list[Outline],
+        people: list[Outline],
+        extents: Sequence[Extent],
+        time_s: float,
+        is_survey: bool,
+        is_clean: bool,
+    ) -> list[tuple[float, ...]]:
+        """`people` were outlined in this frame, as everybody is in a survey. `extents` are where anybody may be."""
+        if is_survey and time_s - self._near_s >= _NEAR_INTERVAL_S:
+            self._near_s, figures = time_s, _unexplained(figures, people, self._min_area_px)
+        else:
+            figures = [one for one in figures if not any(is_near(one.box, each) for each in extents)]
+            # Where the foreground is clean, whoever is coming in can wait until they are whole.
+            figures = self._not_lately_refused(
+                [each for each in figures if not (each.is_cut and is_clean)], time_s
+            )
+        self._turn += bool(figures)
+        return _places_to_search(figures, people, self._turn)[:_MAX_SEARCHES]
+
+    def _not_lately_refused(self, figures: list[Outline], time_s: float) -> list[Outline]:
+        earlier, self._tried, due = self._tried, [], []
+        for figure in figures:
+            same = (
+                each for each in earlier if boxes.overlap_share(each[0], figure.box) > _SAME_FIGURE_OVERLAP
+            )
+            _, tries, tried_s = next(same, (figure.box, 0, time_s))
+            if tries < len(_SIZES) or time_s - tried_s > _REFUSED_INTERVAL_S:
+                tries, tried_s = tries + 1, time_s
+                due.append(figure)
+            self._tried.append((figure.box, tries, tried_s))
+        return due
+
+
+def is_near(box: Box, person: Extent) -> bool:
+    left, top, right, bottom = person
+    reach_px = _NEAR_REACH * (bottom - top)
+    return (
+        box[0] < right + reach_px
+        and left - reach_px < box[2]
+        and box[1] < bottom + reach_px / 3
+        and top < box[3]
+    )
+
+
+def _unexplained(figures: list[Outline], people: list[Outline], min_area_px: int) -> list[Outline]:
     """What is left of the foreground without these people."""
     left_over = []
     for figure in figures:
@@ -37,9 +98,9 @@ def unexplained(figures: list[Outline], people: list[Outline], min_area_px: int)
     return left_over
 
 
-def places_to_search(figures: list[Outline], people: list[Outline], turn: int) -> list[Extent]:
-    """Extents that a person might fill, the likeliest first. Each turn tries others, as any one may miss."""
-    places = []
+def _places_to_search(figures: list[Outline], people: list[Outline], turn: int) -> list[tuple[float, ...]]:
+    """Where a person might stand, the likeliest first. Each turn tries others, as any one may miss."""
+    places: list[tuple[float, ...]] = []
     for figure in sorted(figures, key=lambda each: -each.area_px):
         beside = [
             each.extent[3] - each.extent[1] for each in people if boxes.overlap_px(each.box, figure.box)
@@ -49,7 +110,7 @@ def places_to_search(figures: list[Outline], people: list[Outline], turn: int) -
             height_px = max(height_px, 0.85 * min(beside))
         if height_px >= MIN_HEIGHT_PX:
             x, top = _a_head_of(figure, turn)
-            places.append((x - 1, top, x + 1, top + height_px))
+            places.append((x - 1, top, x + 1, top + height_px, x))
     return places
 
 

@@ -16,14 +16,29 @@ _MAX_SLENDERNESS = 9  # height over width; anything thinner is a sliver along an
 _MIN_STREAK_FILL = 0.13  # of its width squared; anything wide and emptier is a shadow from a low sun
 
 
-class Body(NamedTuple):
-    """What the network makes of a person."""
+@dataclass(slots=True)
+class Body:
+    """What is known of a figure that is a person."""
 
-    shape: np.ndarray  # uint8 0 or 1, hidden parts too, at a size of its own. It fills the extent
+    silhouette: (
+        np.ndarray
+    )  # (44,) uint64, hidden parts too. It fills the extent's height, and is centred on the trunk
     extent: Extent
+    trunk_x_px: float
     certainty: float  # the overlap that the network expects this to have with the truth
     hidden_share: float
     is_framed: bool  # the crop held all of their height
+    # From the network's last look at them, if they were alone and their plain foreground agreed with it.
+    check: "Check | None" = None
+
+    @property
+    def height_px(self) -> float:
+        return self.extent[3] - self.extent[1]
+
+
+class Check(NamedTuple):
+    time_s: float
+    fullness: float  # of the foreground: its area over its height squared
 
 
 @dataclass(slots=True, eq=False)
@@ -38,7 +53,7 @@ class Outline:
     is_cropped: bool = False  # a ready-made silhouette that fills its frame, and so does not travel
     body: Body | None = None  # if the network took it for a person
     is_refused: bool = False  # if it did not
-    follows: int | None = None  # the track for which the network was asked
+    is_newcomer: bool = False  # a person who was found where nobody was expected
 
     @property
     def extent(self) -> Extent:

@@ -7,11 +7,14 @@ import cv2
 import numpy as np
 
 from gaitid.workers.bus.messages import Frame
-from gaitid.workers.common.boxes import Box, Extent
+from gaitid.workers.common.boxes import Box
+from gaitid.workers.vision.segmentation.detections import Expected
 from gaitid.workers.vision.segmentation.outlines import Outline
 from gaitid.workers.vision.segmentation.picture import picture_of, scale_of
 
 Polygon = Sequence[tuple[float, float]]
+FAR_HEIGHT_PX = 29  # too small to give a cycle
+SURVEY_INTERVAL_S = 0.19  # between outlines of those who need only be followed
 _PIXELS_PER_SPECK = 3000  # a figure smaller than this share of the picture is noise
 _LEAST_AREA_PX = 8
 _SQUARE = np.ones((3, 3), np.uint8)
@@ -22,19 +25,6 @@ class Occupied(NamedTuple):
 
     box: Box
     outline: Outline | None  # None while they are merged with somebody else
-
-
-class Expected(NamedTuple):
-    """A person who is being followed, and where they should be now."""
-
-    track: int
-    extent: Extent
-    shape: np.ndarray  # as they were last seen
-    unseen_s: float = 0.0
-
-    @staticmethod
-    def as_seen(outline: Outline) -> "Expected":
-        return Expected(0, outline.extent, outline.body.shape if outline.body else outline.mask)
 
 
 class Segmenter(Protocol):
@@ -57,7 +47,7 @@ class Segmenter(Protocol):
     def admit(self, frame: Frame | None) -> list[Frame]:
         """The frames to segment now. It may hold some back at first, until it is given None."""
 
-    def segment(self, picture: np.ndarray, time_s: float, expected: Sequence[Expected]) -> list[Outline]: ...
+    def segment(self, picture: np.ndarray, time_s: float, expected: Expected) -> list[Outline]: ...
 
     def learn(self, picture: np.ndarray, time_s: float, occupied: Iterable[Occupied], is_empty: bool) -> None:
         """Called after each `segment`, once it is known where people are."""

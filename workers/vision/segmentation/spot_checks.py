@@ -1,20 +1,36 @@
-"""Spares the network where it adds nothing: for somebody who walks alone, before a camera whose foreground is clean.
+"""Spares the network where it adds nothing: for somebody who touches nobody, before a camera whose foreground is clean.
 
 Their plain foreground stands in for the network's outline for as long as spot checks show that the two agree. Blur
 makes foreground a little too fat, so it is trimmed to the area that the network gives.
 """
 
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from gaitid.workers.common import boxes
-from gaitid.workers.vision.segmentation.outlines import Body, Outline
-from gaitid.workers.vision.segmentation.segmenter import Expected
+from gaitid.workers.common.kernels import kernel
+from gaitid.workers.vision.segmentation.detections import (
+    BOTTOM,
+    CERTAINTY,
+    IS_FRAMED,
+    LEFT,
+    MEASURE_COLUMNS,
+    RIGHT,
+    SILHOUETTE_HEIGHT,
+    SILHOUETTE_WIDTH,
+    TOP,
+    Expected,
+    body_of,
+)
+from gaitid.workers.vision.segmentation.fields import describe
+from gaitid.workers.vision.segmentation.learning import Levels
+from gaitid.workers.vision.segmentation.outlines import Body, Check, Outline
 
-CHECK_INTERVAL_S = 1.0
+CHECK_INTERVAL_S = 1.0  # for a camera. Its walkers take turns
+_DOUBTED_SHARE, _DOUBTED_INTERVAL_S = 0.1, 0.25  # a camera that hardly ever agrees is seldom compared
 _MAX_STRAY_SHARE = 0.02
 _FAINT, _MAX_FAINT_SHARE = 0.4, 0.01  # of a body's usual contrast; and of the body, that may be fainter
 _EDGE_SHARE = 0.015  # of a person's height: so far, two good outlines may differ
@@ -22,86 +38,122 @@ _TRUSTED_SHARE, _CHECK_WEIGHT = 0.6, 0.15  # of the camera's recent checks, that
 _MAX_HIDDEN_SHARE = 0.03
 # More since the last check may be a shadow, a post or company.
 _MAX_HEIGHT_CHANGE, _MAX_AREA_CHANGE = 0.06, 0.25
-_ZOOM = 2
-_MIDDLE_LEVEL, _LEVEL_RANGE = 160.0, (110.0, 215.0)  # of 255: where the blurred foreground is cut
-_LEVEL_GAIN = 200.0  # for each share of area too much
-
-
-class _Check(NamedTuple):
-    time_s: float
-    certainty: float
-    fullness: float  # area over height squared
+_TOUCHING_SHARE = 0.3  # of the smaller of two boxes
+_MIDDLE_LEVEL, _LEVEL_RANGE = 0.63, (0.43, 0.84)  # where the blurred foreground is cut
+_LEVEL_GAIN = 0.8  # for each share of area too much
 
 
 class SpotChecks:
     def __init__(self) -> None:
-        self._agreed: dict[int, _Check] = {}  # by track
         self._agreeing_share, self._level = 0.0, _MIDDLE_LEVEL
+        self._compared_s = -math.inf
 
     @property
     def trusts_camera(self) -> bool:
         return self._agreeing_share > _TRUSTED_SHARE
 
-    def stand_in(self, person: Expected, figure: Outline, time_s: float) -> Outline | None:
-        """None if the network must look."""
-        check = self._agreed.get(person.track)
-        if not (check and self.trusts_camera and time_s - check.time_s < CHECK_INTERVAL_S):
-            return None
-        outline = self._trimmed(figure, person.track, check.certainty)
-        heights = (outline.extent[3] - outline.extent[1]) / (person.extent[3] - person.extent[1])
-        is_as_before = (
-            abs(heights - 1) < _MAX_HEIGHT_CHANGE
-            and abs(_fullness(figure) / check.fullness - 1) < _MAX_AREA_CHANGE
-        )
-        return outline if is_as_before and outline.body else None
+    def lone_figures(
+        self, expected: Expected, figures: Sequence[Outline], time_s: float
+    ) -> dict[int, Outline]:
+        """By row: the one figure where they are expected, if it is whole and nobody else is expected in it."""
+        is_doubted = self._agreeing_share < _DOUBTED_SHARE and time_s - self._compared_s < _DOUBTED_INTERVAL_S
+        if is_doubted or not (figures and expected.bodies):
+            return {}
+        owned = _owned_figures(expected.places, np.array([each.box for each in figures])).tolist()
+        return {row: figures[own] for row, own in enumerate(owned) if own >= 0 and not figures[own].is_cut}
 
-    def compare(self, outlined: Outline, figure: Outline, difference: np.ndarray, time_s: float) -> None:
-        """The network's outline of somebody who is alone, with their foreground. `difference` fills its box."""
-        assert outlined.body and outlined.follows is not None
-        body, track = outlined.body, outlined.follows
+    def stand_ins(self, expected: Expected, lone: dict[int, Outline], time_s: float) -> dict[int, Outline]:
+        """By row. The network must look at the rest."""
+        checks = {row: check for row in lone if (check := expected.bodies[row].check)}
+        if not (checks and self.trusts_camera):
+            return {}
+        if time_s - self._compared_s > CHECK_INTERVAL_S:
+            del checks[min(checks, key=checks.__getitem__)]
+        plain = {}
+        for row, check in checks.items():
+            figure, earlier = lone[row], expected.bodies[row]
+            body = self.trimmed(figure, earlier.certainty)
+            if (
+                abs(body.height_px / earlier.height_px - 1) < _MAX_HEIGHT_CHANGE
+                and abs(_fullness(figure) / check.fullness - 1) < _MAX_AREA_CHANGE
+            ):
+                body.check = check
+                plain[row] = Outline(figure.box, figure.mask, figure.area_px, body=body)
+        return plain
+
+    def compare(
+        self, outlined: Outline, figure: Outline, picture: np.ndarray, levels: Levels, time_s: float
+    ) -> None:
+        """The network's outline of somebody who is alone, with their foreground. If they agree, its body says so."""
+        assert outlined.body
+        body, self._compared_s = outlined.body, time_s
         agrees = (
             body.hidden_share < _MAX_HIDDEN_SHARE
-            and _is_distinct(outlined, difference)
+            and _is_distinct(outlined, picture, levels)
             and _stray_share(outlined, figure) < _MAX_STRAY_SHARE
         )
         self._agreeing_share += _CHECK_WEIGHT * ((1.0 if agrees else 0.0) - self._agreeing_share)
-        self._agreed.pop(track, None)
-        if agrees and (plain := self._trimmed(figure, track, body.certainty).body):
-            self._agreed[track] = _Check(time_s, body.certainty, _fullness(figure))
-            level = self._level + _LEVEL_GAIN * (_area_px(plain) / _area_px(body) - 1)
+        if agrees:
+            body.check = Check(time_s, _fullness(figure))
+            level = self._level + _LEVEL_GAIN * (_area_px(self.trimmed(figure, 1.0)) / _area_px(body) - 1)
             self._level = min(max(level, _LEVEL_RANGE[0]), _LEVEL_RANGE[1])
 
-    def keep_only(self, tracks: Collection[int]) -> None:
-        """Whoever has not been alone must be checked again."""
-        self._agreed = {track: check for track, check in self._agreed.items() if track in tracks}
-
-    def _trimmed(self, figure: Outline, track: int, certainty: float) -> Outline:
-        blurred = cv2.GaussianBlur(255 * figure.mask, (3, 3), 0, borderType=cv2.BORDER_CONSTANT)
-        shape = (cv2.resize(blurred, None, fx=_ZOOM, fy=_ZOOM) > int(self._level)).view(np.uint8)
-        x, y, width, height = cv2.boundingRect(shape)
-        if not width:
-            return figure
-        left, top = figure.box[0] + x / _ZOOM, figure.box[1] + y / _ZOOM
-        extent = left, top, left + width / _ZOOM, top + height / _ZOOM
-        body = Body(shape[y : y + height, x : x + width].copy(), extent, certainty, 0.0, True)
-        return Outline(figure.box, figure.mask, figure.area_px, body=body, follows=track)
+    def trimmed(self, figure: Outline, certainty: float) -> Body:
+        """It has no height, if nothing is left."""
+        measures, silhouette = _trimmed(figure.mask, figure.box[0], figure.box[1], self._level, certainty)
+        return body_of(measures.tolist(), silhouette)
 
 
-def lone_figures(expected: Sequence[Expected], figures: Sequence[Outline]) -> dict[int, Outline]:
-    """By track: the one figure where they are expected, if it is whole and nobody else is expected in it."""
-    touched = [
-        [figure for figure in figures if boxes.overlap_share(figure.box, each.extent)] for each in expected
-    ]
-    claims = [id(figure) for own in touched for figure in own]
-    return {
-        each.track: own[0]
-        for each, own in zip(expected, touched, strict=True)
-        if len(own) == 1 and claims.count(id(own[0])) == 1 and not (own[0].is_cut or each.unseen_s)
-    }
+@kernel(fastmath=True)
+def _trimmed(
+    mask: np.ndarray, left: int, top: int, level: float, certainty: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The measures and the silhouette of a mask that is blurred by 1 2 1 each way, and cut at this level."""
+    height, width = mask.shape
+    stride = width + 2
+    padded = np.zeros((height + 4) * stride + 2, np.uint8)  # flat, so that each pass is one loop
+    for y in range(height):
+        row = padded[(y + 2) * stride + 2 :]
+        for x in range(width):
+            row[x] = mask[y, x]
+    across, field = np.empty((height + 4) * stride, np.uint8), np.empty((height + 2) * stride, np.float32)
+    for i in range(len(across)):
+        across[i] = padded[i] + 2 * padded[i + 1] + padded[i + 2]
+    middle, below, cut = across[stride:], across[2 * stride :], np.float32(16 * level)
+    for i in range(len(field)):
+        field[i] = np.float32(np.uint8(across[i] + 2 * middle[i] + below[i])) - cut
+    measures, silhouette = np.zeros(MEASURE_COLUMNS), np.zeros(SILHOUETTE_WIDTH, np.uint64)
+    describe(field.reshape(height + 2, stride), (left - 1.0, top - 1.0, 1.0), measures, silhouette)
+    measures[CERTAINTY], measures[IS_FRAMED] = certainty, 1
+    return measures, silhouette
 
 
-def _is_distinct(outlined: Outline, difference: np.ndarray) -> bool:
+@kernel()
+def _owned_figures(places: np.ndarray, figures: np.ndarray) -> np.ndarray:
+    """For each place, the one box that touches it and no other. -1 if there is none."""
+    owned, own_counts = np.full(len(places), -1), np.zeros(len(places), np.int64)
+    figure_counts = np.zeros(len(figures), np.int64)
+    for row, place in enumerate(places):
+        for number, box in enumerate(figures):
+            width = min(place[RIGHT], box[RIGHT]) - max(place[LEFT], box[LEFT])
+            height = min(place[BOTTOM], box[BOTTOM]) - max(place[TOP], box[TOP])
+            own_px = (place[RIGHT] - place[LEFT]) * (place[BOTTOM] - place[TOP])
+            least_px = min(own_px, (box[RIGHT] - box[LEFT]) * (box[BOTTOM] - box[TOP]))
+            if width > 0 and width * height > _TOUCHING_SHARE * least_px:
+                owned[row] = number
+                own_counts[row] += 1
+                figure_counts[number] += 1
+    for row in range(len(places)):
+        if own_counts[row] != 1 or figure_counts[owned[row]] != 1:
+            owned[row] = -1
+    return owned
+
+
+def _is_distinct(outlined: Outline, picture: np.ndarray, levels: Levels) -> bool:
     """Whether all of the body stands out, as a warm one does. Where a part is faint, the foreground comes and goes."""
+    left, top, right, bottom = outlined.box
+    area = np.s_[top:bottom, left:right]
+    difference = picture[area] - (levels.gain * levels.level[area] + levels.offset)
     inside = difference[cv2.erode(outlined.mask, np.ones((3, 3), np.uint8), borderValue=(0,)).view(bool)]
     usual = float(inside.mean()) if inside.size else 0.0
     return int(np.count_nonzero(inside * usual <= _FAINT * usual**2)) < _MAX_FAINT_SHARE * inside.size
@@ -123,5 +175,4 @@ def _fullness(figure: Outline) -> float:
 
 
 def _area_px(body: Body) -> float:
-    left, top, right, bottom = body.extent
-    return cv2.countNonZero(body.shape) / body.shape.size * (right - left) * (bottom - top)
+    return int(np.bitwise_count(body.silhouette).sum()) * (body.height_px / SILHOUETTE_HEIGHT) ** 2

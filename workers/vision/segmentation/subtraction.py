@@ -2,17 +2,18 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from gaitid.workers.bus.messages import Frame
 from gaitid.workers.common.durations import just_over
 from gaitid.workers.vision.segmentation.background import UPDATE_INTERVAL_S, Background
+from gaitid.workers.vision.segmentation.detections import Expected
 from gaitid.workers.vision.segmentation.learning import Levels
 from gaitid.workers.vision.segmentation.outlines import Outline
 from gaitid.workers.vision.segmentation.picture import picture_of
-from gaitid.workers.vision.segmentation.segmenter import Expected, Occupied, WatchedArea
+from gaitid.workers.vision.segmentation.segmenter import Occupied, WatchedArea
 
 PRIMING_S = just_over(1.6)  # long enough for a walker to clear the place where they were
 MAX_PRIMING_FRAMES = 130
@@ -64,7 +65,7 @@ class SubtractionSegmenter:
             self._model = Background([picture_of(each) for each in frames], self._area)
         return frames
 
-    def segment(self, picture: np.ndarray, time_s: float, expected: Sequence[Expected]) -> list[Outline]:
+    def segment(self, picture: np.ndarray, time_s: float, expected: Expected) -> list[Outline]:
         assert self._model
         earlier = self._earlier_than(picture, time_s)
         outlines = self._model.outlines(picture, earlier)

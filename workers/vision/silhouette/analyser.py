@@ -10,10 +10,11 @@ from gaitid.workers.vision.segmentation.outlines import Outline
 from gaitid.workers.vision.segmentation.picture import scale_of
 from gaitid.workers.vision.silhouette.cycles import MAX_GAP_S, CycleCutter, Silhouette
 from gaitid.workers.vision.silhouette.floor import FloorMap
+from gaitid.workers.vision.silhouette.optics import OpticsLearner
 from gaitid.workers.vision.silhouette.volume import align
 from gaitid.workers.vision.tracking.analyser import Finding, TrackedFrame
 from gaitid.workers.vision.tracking.jumps import JumpDetector
-from gaitid.workers.vision.tracking.track import Track
+from gaitid.workers.vision.tracking.track import Track, centre_of
 
 MIN_HEIGHT_PX = 32
 CUT, OCCLUDED, TOO_SMALL = "cut by the border", "occluded", "too small"
@@ -31,24 +32,27 @@ _UPRIGHT = 1.15  # height over width
 
 
 class SilhouetteAnalyser:
-    fault, needs_every_frame = "", False
+    fault = ""
+    head_interval_s: float | None = None
 
     def __init__(self, camera: str, floor: FloorMap | None) -> None:
         self.calibrated_size_px = floor.size_px if floor else None
-        self._camera, self._floor = camera, floor
+        self._camera, self._floor, self.optics = camera, floor, OpticsLearner()
 
     def survey(self, seen: TrackedFrame) -> None:
-        pass
+        self.optics.size_px = seen.picture.shape[1], len(seen.picture)
 
     def new_track_analyser(self, track: Track) -> "SilhouetteTrackAnalyser":
-        return SilhouetteTrackAnalyser(self._camera, track, self._floor)
+        return SilhouetteTrackAnalyser(self._camera, track, self._floor, self.optics)
 
 
 class SilhouetteTrackAnalyser:
-    def __init__(self, camera: str, track: Track, floor: FloorMap | None) -> None:
-        self._cutter, self._floor = CycleCutter(camera, track.number), floor
+    def __init__(
+        self, camera: str, track: Track, floor: FloorMap | None, optics: OpticsLearner | None
+    ) -> None:
+        self._cutter, self._floor = CycleCutter(camera, track.number, optics), floor
         self._first_centre, self._first_height_px = track.centre, track.height_px
-        self._is_walker = False
+        self._is_walker, self._found = False, Finding()
         self._jumps = JumpDetector(MAX_GAP_S)
         self._scale: np.ndarray | None = None
         self._upright_since_s: float | None = None
@@ -60,6 +64,12 @@ class SilhouetteTrackAnalyser:
         return self._cutter.objection
 
     def look(self, seen: TrackedFrame, track: Track) -> Finding:
+        if track.is_resting:
+            return self._found._replace(features=(), jump=None)
+        self._found = self._finding_in(seen, track)
+        return self._found
+
+    def _finding_in(self, seen: TrackedFrame, track: Track) -> Finding:
         outline, spoilt, time_s = track.outline, _spoilt_by(track), seen.frame.time_s
         self._scale = scale_of(seen.frame) if self._scale is None else self._scale
         self._is_walker = self._is_walker or self._has_travelled(track, time_s)
@@ -144,5 +154,7 @@ def _spoilt_by(track: Track) -> str:
 
 def _silhouette_of(outline: Outline, time_s: float) -> Silhouette:
     if body := outline.body:
-        return Silhouette(time_s, align(body.shape), body.extent, body.certainty * (1 - body.hidden_share))
-    return Silhouette(time_s, align(outline.mask), outline.box, 1.0)
+        return Silhouette(
+            time_s, body.silhouette, (*body.extent, body.trunk_x_px), body.certainty * (1 - body.hidden_share)
+        )
+    return Silhouette(time_s, align(outline.mask), (*outline.box, centre_of(outline.box)[0]), 1.0)

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gaitid.workers.bus.messages import Cycle
-from gaitid.workers.common.boxes import Extent
 from gaitid.workers.common.durations import just_over
+from gaitid.workers.common.kernels import kernel
+from gaitid.workers.vision.segmentation.detections import BOTTOM, LEFT, PLACE_COLUMNS, RIGHT, TOP
+from gaitid.workers.vision.silhouette.optics import OpticsLearner
 from gaitid.workers.vision.silhouette.period import BRISK_STRIDE_S, MAX_STRIDE_S, MIN_STRIDE_S, find_period
 from gaitid.workers.vision.silhouette.spectrum import MAX_SLIDES, SlidingDft, mean_frame_s
-from gaitid.workers.vision.silhouette.volume import WIDTH
+from gaitid.workers.vision.silhouette.volume import HEIGHT, WIDTH
 
 MAX_GAP_S = 0.27  # two frames of a 9 Hz camera; any more restarts the window
 MIN_FRAME_S = 1 / 70  # faster cameras are thinned, which bounds the buffers
@@ -22,7 +24,7 @@ _NOT_WALKING_AFTER_S = 2.0
 _LAST_CYCLE_SHARE = 0.15  # of a stride: a last cycle may lack so much, and must bring so much that is new
 _PERIOD_TOLERANCE = 0.02  # the sliding DFT starts afresh if the period changes by more
 _GROWTH_AS_TRAVEL = 3  # body heights, for each unit of log growth: as if the camera were so many heights away
-_CAPACITY = 1024
+_CAPACITY, _PATH_FRAMES = 1024, 90
 MIN_FRAMES_PER_STRIDE = 6
 MIN_TRAVEL = 0.08  # body heights per stride
 
@@ -33,31 +35,49 @@ def objection_to(spectrum: np.ndarray, frame_count: int, travel: float | None) -
         return "frame rate too low"
     if travel is not None and travel < MIN_TRAVEL:
         return "not walking"
-    widths = spectrum[0].real.sum(axis=1)  # of the mean shape, in 64ths of its height
-    head, trunk = widths[1:7].mean(), widths[10:40].max()
+    head, trunk, upper_motion, leg_motion = _build_and_motion(spectrum)
     if not (5 < trunk < 36 and head < 0.9 * trunk):
         return "not a person"
-    motion = np.abs(spectrum[1:3]).sum(axis=(0, 2))
-    if motion[40:].mean() < max(0.25, 0.5 * motion[:20].mean()):
-        return "not walking"
-    return None
+    return "not walking" if leg_motion < max(0.25, 0.5 * upper_motion) else None
+
+
+@kernel(fastmath=True)
+def _build_and_motion(spectrum: np.ndarray) -> tuple[float, float, float, float]:
+    """In 64ths of the height: the mean shape's width at the head and the trunk, and the swing above and in the legs."""
+    widths, motion = np.zeros((2, HEIGHT), np.float32)
+    for y in range(HEIGHT):
+        for x in range(WIDTH):
+            widths[y] += spectrum[0, y, x].real
+            for harmonic in (spectrum[1, y, x], spectrum[2, y, x]):
+                motion[y] += np.sqrt(harmonic.real**2 + harmonic.imag**2)
+    return widths[1:7].mean(), widths[10:40].max(), motion[:20].mean(), motion[40:].mean()
+
+
+@kernel(fastmath=True, error_model="numpy")
+def _travel(places: np.ndarray, offsets_s: np.ndarray, period_s: float) -> tuple[float, float, float]:
+    """In each stride: heights to the right, heights down, and the log of growth."""
+    heights, centred_s = places[:, BOTTOM] - places[:, TOP], offsets_s - offsets_s.mean()
+    per_stride = centred_s * (period_s / (centred_s * centred_s).sum())  # a least-squares slope
+    rightward = (per_stride * (places[:, LEFT] + places[:, RIGHT])).sum() / (2 * heights.mean())
+    downward = (per_stride * (places[:, TOP] + places[:, BOTTOM])).sum() / (2 * heights.mean())
+    return rightward, downward, (per_stride * np.log(heights)).sum()
 
 
 class Silhouette(NamedTuple):
     time_s: float
     columns: np.ndarray  # as `align` gives them
-    extent: Extent
+    place: tuple[float, ...]  # its extent, and the middle of its trunk
     quality: float
 
 
 class CycleCutter:
-    def __init__(self, camera: str, track: int) -> None:
+    def __init__(self, camera: str, track: int, optics: OpticsLearner | None = None) -> None:
         self.objection = "too short"  # why there is no cycle yet
         self.must_travel = True  # not so for cropped silhouettes
-        self._camera, self._track = camera, track
+        self._camera, self._track, self._optics = camera, track, optics
         self._volume = np.empty((_CAPACITY, WIDTH), np.uint64)
         self._times_s = np.empty(_CAPACITY)  # since the origin, to keep their precision
-        self._extents, self._qualities = np.empty((_CAPACITY, 4)), np.empty(_CAPACITY)
+        self._places, self._qualities = np.empty((_CAPACITY, PLACE_COLUMNS)), np.empty(_CAPACITY)
         self._count = 0
         self._origin_s = self._newest_s = -math.inf
         self._dft: SlidingDft | None = None
@@ -73,10 +93,10 @@ class CycleCutter:
             self._origin_s, self._next_try_s, self._sent_until_s = time_s, _FIRST_TRY_S, 0.0
         if self._count == _CAPACITY:
             self._count = _CAPACITY // 2
-            for buffer in (self._volume, self._times_s, self._extents, self._qualities):
+            for buffer in (self._volume, self._times_s, self._places, self._qualities):
                 buffer[: self._count] = buffer[self._count :]
         now_s, n = time_s - self._origin_s, self._count
-        _, self._volume[n], self._extents[n], self._qualities[n] = silhouette
+        _, self._volume[n], self._places[n], self._qualities[n] = silhouette
         self._times_s[n], self._count, self._newest_s = now_s, n + 1, time_s
         if self._dft:
             self._dft.slide(self._volume[: n + 1], self._times_s[: n + 1])
@@ -135,7 +155,8 @@ class CycleCutter:
         """Also returns the first frame of that history."""
         last, times_s = self._count - 1, self._times_s[: self._count]
         first = int(times_s.searchsorted(times_s[last] - history_s))
-        (left, _, right, _), (now_left, top, now_right, bottom) = self._extents[[first, last]].tolist()
+        left, _, right, _, _ = self._places[first].tolist()
+        now_left, top, now_right, bottom, _ = self._places[last].tolist()
         sideways_speed = (
             abs(now_left + now_right - left - right) / 2 / (bottom - top) / (times_s[last] - times_s[first])
         )
@@ -144,25 +165,28 @@ class CycleCutter:
     def _cycle(self, dft: SlidingDft, count: int) -> Cycle | None:
         end_s = float(self._times_s[count - 1])
         window = slice(int(self._times_s[:count].searchsorted(end_s - dft.period_s, "right")), count)
-        offsets_s, extents = self._times_s[window] - end_s, self._extents[window]
-        heights = extents[:, 3] - extents[:, 1]
-        centred_s = offsets_s - offsets_s.mean()
-        per_stride = centred_s * (dft.period_s / (centred_s @ centred_s))  # a least-squares slope
-        rightward, downward = (per_stride @ (extents[:, :2] + extents[:, 2:])) / (2 * heights.mean())
-        growth = float(per_stride @ np.log(heights))
+        offsets_s, silhouettes = self._times_s[window] - end_s, self._volume[window].copy()
+        rightward, downward, growth = _travel(self._places[window], offsets_s, dft.period_s)
         spectrum = dft.spectrum(mean_frame_s(offsets_s))
         travel = math.hypot(rightward, downward, _GROWTH_AS_TRAVEL * growth) if self.must_travel else None
         if objection := objection_to(spectrum, len(offsets_s), travel):
             self.objection = objection
             return None
+        if self._optics and self.must_travel:
+            self._optics.note(
+                self._track, self._places[max(count - _PATH_FRAMES, 0) : count], spectrum[0].real
+            )
+            if (straight := self._optics.straightened(silhouettes, self._places[window])) is not None:
+                silhouettes = straight
+                spectrum = SlidingDft(dft.period_s, straight, offsets_s).spectrum(mean_frame_s(offsets_s))
         return Cycle(
             camera=self._camera,
             time_s=self._origin_s + end_s,
             track=self._track,
             period_s=dft.period_s,
-            silhouettes=self._volume[window].copy(),
+            silhouettes=silhouettes,
             offsets_s=offsets_s,
-            travel=(float(rightward), growth),
+            travel=(rightward, growth),
             spectrum=spectrum,
             quality=float(self._qualities[window].mean()),
         )

@@ -3,8 +3,9 @@
 import numpy as np
 
 from gaitid.workers.common.kernels import kernel
+from gaitid.workers.vision.segmentation.detections import SILHOUETTE_HEIGHT, SILHOUETTE_WIDTH
 
-HEIGHT, WIDTH = 64, 44
+HEIGHT, WIDTH = SILHOUETTE_HEIGHT, SILHOUETTE_WIDTH
 
 
 def align(mask: np.ndarray) -> np.ndarray:

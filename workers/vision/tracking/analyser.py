@@ -72,7 +72,9 @@ class CameraAnalyser(Protocol):
     """For one camera."""
 
     calibrated_size_px: tuple[int, int] | None
-    needs_every_frame: bool  # even those that are not segmented
+    head_interval_s: (
+        float | None
+    )  # a rig follows heads in frames so far apart, even those that are not segmented
 
     @property
     def fault(self) -> str:

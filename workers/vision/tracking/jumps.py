@@ -68,12 +68,13 @@ class JumpDetector:
 
 def _sight_of(outline: Outline, time_s: float) -> _Sight | None:
     """The upper half gives the place, as the legs swing the middle of the whole to and fro."""
+    if body := outline.body:
+        is_height_sure = body.hidden_share < _MAX_HIDDEN_SHARE and body.certainty > _MIN_CERTAINTY
+        return _Sight(time_s, body.trunk_x_px, body.height_px, is_height_sure)
     moments = cv2.moments(outline.mask[: outline.height_px // 2 + 1])
     if not moments["m00"]:
         return None
-    body, (_, top, _, bottom) = outline.body, outline.extent
-    is_height_sure = bool(body and body.hidden_share < _MAX_HIDDEN_SHARE and body.certainty > _MIN_CERTAINTY)
-    return _Sight(time_s, outline.box[0] + moments["m10"] / moments["m00"], bottom - top, is_height_sure)
+    return _Sight(time_s, outline.box[0] + moments["m10"] / moments["m00"], outline.height_px, False)
 
 
 def _reverses(before: Sequence[_Sight], after: Sequence[_Sight]) -> bool:

@@ -1,12 +1,17 @@
 """Follows outlines from frame to frame. It sees no pixels."""
 
 import itertools
+import math
 from collections.abc import Iterator
+
+import numpy as np
 
 from gaitid.workers.common import boxes
 from gaitid.workers.common.durations import just_over
+from gaitid.workers.vision.segmentation.detections import NOBODY, Expected
 from gaitid.workers.vision.segmentation.outlines import Outline
-from gaitid.workers.vision.segmentation.segmenter import Expected, Occupied
+from gaitid.workers.vision.segmentation.segmenter import FAR_HEIGHT_PX, SURVEY_INTERVAL_S, Occupied
+from gaitid.workers.vision.tracking.association import overlapping, pairs_of
 from gaitid.workers.vision.tracking.blobs import MAX_CROSSING_S, follow_blobs
 from gaitid.workers.vision.tracking.track import Track
 
@@ -18,34 +23,41 @@ _HOLD_MARGIN_PX, _HOLD_MARGIN_SHARE = 2, 0.15
 _SAME_OVERLAP = 0.3  # of the boxes of a newcomer and of a track that is missing
 _BEHIND_OVERLAP, _CONFUSABLE_OVERLAP = 0.15, 0.4  # of two people's extents
 _CONFUSABLE_HEIGHTS = 1.25  # their ratio
+_HIDDEN_HANDICAP = 0.1  # in heights: whoever is found there is likelier to be the one who hid them
+_SETTLED_S, _STANDING_S = 0.15, 1.5  # a track's speed is known after the first
+_ENTRY_ROOM = 0.1  # heights from their middle to a side. With more they may soon be whole
 
 
 class Tracker:
     def __init__(self) -> None:
         self.tracks: list[Track] = []
         self._numbers = itertools.count(1)
+        self._people: list[Track] = []  # the rows of `_expected`
+        self._expected, self._surveyed_s = NOBODY, -math.inf
 
-    def expected(self, time_s: float) -> list[Expected]:
-        """The people among its tracks, each at their smoothed height."""
-        everybody = []
-        for track in self.tracks:
-            if body := track.body:
-                (x, y) = track.centre
-                (dx, dy) = track.shift_px(time_s)
-                (left, top, right, bottom) = body.extent
-                down = (track.height_px if body.is_framed else max(track.height_px, 1.1 * (bottom - top))) / 2
-                across = down * (right - left) / (bottom - top)
-                extent = x + dx - across, y + dy - down, x + dx + across, y + dy + down
-                unseen_s = 0.0 if track.outline else time_s - track.seen_s
-                everybody.append(Expected(track.number, extent, body.shape, unseen_s))
-        return everybody
+    def expected(self, time_s: float, width_px: int) -> Expected:
+        """The people among its tracks. Those who could give no evidence now rest, except in a survey."""
+        self._people = people = [track for track in self.tracks if track.body]
+        if not people:
+            self._expected = NOBODY
+            return NOBODY
+        places = np.array([track.expected_place(time_s) for track in people])
+        is_survey = not 0 <= time_s - self._surveyed_s < SURVEY_INTERVAL_S
+        self._surveyed_s = time_s if is_survey else self._surveyed_s
+        # The network tells two who overlap apart by where each was a moment ago.
+        close = {row for pair in overlapping(places, 0.0) for row in pair[:2]} if len(people) > 1 else ()
+        for row, track in enumerate(people):
+            track.is_resting = not (is_survey or row in close) and _can_rest(track, time_s, width_px)
+        bodies = [track.body for track in people if track.body]
+        self._expected = Expected.of(places, bodies, [not track.is_resting for track in people])
+        return self._expected
 
     def update(self, outlines: list[Outline], time_s: float) -> list[Track]:
-        """Give this frame's outlines to the tracks. Returns the tracks that ended."""
+        """Give this frame's outlines to the tracks, after `expected`. Returns the tracks that ended."""
         if not (outlines or self.tracks):
             return []
         for track in self.tracks:
-            track.outline = None
+            track.outline = track.outline if track.is_resting else None
         self._follow_people([each for each in outlines if each.body], time_s)
         blobs = [each for each in outlines if not each.body]
         blob_tracks = [t for t in self.tracks if not t.body]
@@ -65,32 +77,44 @@ class Tracker:
         for track in self.tracks:
             if (track.outline or track.is_merged) and time_s - track.moved_s < _hold_s(track):
                 margin_px = _HOLD_MARGIN_PX + round(_HOLD_MARGIN_SHARE * track.height_px)
-                box = boxes.padded(track.box if track.outline else track.predicted(time_s), margin_px, shape)
+                outline = None if track.is_resting and track.predicted(time_s) != track.box else track.outline
+                box = boxes.padded(track.box if outline else track.predicted(time_s), margin_px, shape)
                 if box[0] < box[2] and box[1] < box[3]:
-                    yield Occupied(box, track.outline)
+                    yield Occupied(box, outline)
 
     def _start(self, outline: Outline, time_s: float) -> Track:
         self.tracks.append(Track.of(next(self._numbers), outline, time_s))
         return self.tracks[-1]
 
     def _follow_people(self, people: list[Outline], time_s: float) -> None:
-        by_number = {track.number: track for track in self.tracks}
-        for outline in sorted(people, key=lambda each: each.follows is None):
-            track = (
-                self._missing_at(outline, time_s) if outline.follows is None else by_number[outline.follows]
-            )
+        followed = [each for each in people if not each.is_newcomer]
+        if followed:
+            handicaps = [
+                math.inf if track.is_resting else _HIDDEN_HANDICAP * track.is_merged for track in self._people
+            ]
+            found = np.array([(*each.body.extent, each.body.trunk_x_px) for each in followed if each.body])
+            for row, column in pairs_of(self._expected.places, found, np.array(handicaps)):
+                self._people[row].see(followed[column], time_s)
+        for outline in (each for each in people if each.is_newcomer):
+            track = self._missing_at(outline, time_s)
             track.see(outline, time_s) if track else self._start(outline, time_s)
-        bodies = [track for track in self.tracks if track.body]
-        for track in bodies:
+        self._note_overlaps([track for track in self.tracks if track.body], time_s)
+
+    def _note_overlaps(self, people: list[Track], time_s: float) -> None:
+        for track in people:
             track.is_confusable = False
-        for one, other in itertools.combinations(bodies, 2):
-            overlap = boxes.overlap_share(one.predicted(time_s), other.predicted(time_s))
-            if overlap > _BEHIND_OVERLAP:
-                one.is_merged |= one.outline is None
-                other.is_merged |= other.outline is None
-                shorter, taller = sorted((one.height_px, other.height_px))
-                if overlap > _CONFUSABLE_OVERLAP and taller < _CONFUSABLE_HEIGHTS * shorter:
-                    one.is_confusable = other.is_confusable = True
+        if len(people) < 2:
+            return
+        places = np.array(
+            [track.box if track.seen_s == time_s else track.predicted(time_s) for track in people], float
+        )
+        for row, column, overlap in overlapping(places, _BEHIND_OVERLAP):
+            one, other = people[row], people[column]
+            one.is_merged |= one.outline is None
+            other.is_merged |= other.outline is None
+            shorter, taller = sorted((one.height_px, other.height_px))
+            if overlap > _CONFUSABLE_OVERLAP and taller < _CONFUSABLE_HEIGHTS * shorter:
+                one.is_confusable = other.is_confusable = True
 
     def _missing_at(self, newcomer: Outline, time_s: float) -> Track | None:
         """The track that a newcomer continues: somebody who was hidden, or what slid in at the border."""
@@ -110,3 +134,13 @@ def _hold_s(track: Track) -> float:
         return NEVER_MOVED_HOLD_S
     is_upright = track.last.height_px > _UPRIGHT * track.last.width_px and not track.last.is_refused
     return PERSON_HOLD_S if track.body or is_upright or track.is_group else OBJECT_HOLD_S
+
+
+def _can_rest(track: Track, time_s: float, width_px: int) -> bool:
+    """Whether they are far, standing, or so far over the border that they will not be whole in a moment."""
+    if track.outline is None or time_s - track.started_s < _SETTLED_S:
+        return False
+    if track.height_px < FAR_HEIGHT_PX or time_s - track.moved_s > _STANDING_S:
+        return True
+    x_px = track.centre[0] + track.shift_px(time_s)[0]
+    return track.outline.is_cut and min(x_px, width_px - x_px) < _ENTRY_ROOM * track.height_px

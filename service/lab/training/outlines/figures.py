@@ -19,7 +19,7 @@ PAINT, COVER, BODY, SHOWN = range(4)
 _FIRST_SEED = 20_000_000  # apart from the people of every other training run and benchmark
 _STATURE_M, _STATURE_PX = 1.71, 88
 _POSE_INTERVAL_S = 0.09
-_THERMAL_SHARE = 0.3
+_THERMAL_SHARE, _ASKEW_SHARE = 0.3, 0.2
 _WARMTH = np.array([1.0, 0.64, 0.5, 0.6, 0.4, 0.23])  # in the order of Material, as shares of the skin's
 
 
@@ -73,7 +73,8 @@ def _random_camera(rng: np.random.Generator) -> Camera:
     down = np.radians(down_deg)
     position_m = (0, -range_m * np.cos(down), _STATURE_M / 2 + range_m * np.sin(down))
     focal_px = _STATURE_PX / _STATURE_M * range_m
-    return Camera(CANVAS_PX, focal_px, position_m, tilt_deg=down_deg, roll_deg=rng.normal(0, 3))
+    roll_deg = rng.normal(0, 8 if rng.random() < _ASKEW_SHARE else 3)
+    return Camera(CANVAS_PX, focal_px, position_m, tilt_deg=down_deg, roll_deg=roll_deg)
 
 
 def _poses_of(person: Person, camera: Camera, is_thermal: bool, rng: np.random.Generator) -> np.ndarray:
