@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -29,7 +30,14 @@ def tracked_boxes(video: Path) -> dict[int, dict[int, Box]]:
     return found
 
 
-def main(folder: Path) -> None:
+class Following(NamedTuple):
+    recall: float  # the share of the true boxes that are matched
+    precision: float  # and of ours
+    tracks: int  # of a second or more
+    switching: int  # those that are on a second person in over 2% of their frames
+
+
+def measure(folder: Path) -> Following:
     rows, found = (
         np.loadtxt(folder / "pets-truth.csv", delimiter=",", skiprows=1),
         tracked_boxes(folder / "pets.avi"),
@@ -48,15 +56,10 @@ def main(folder: Path) -> None:
     astray = {
         track: 1 - max(each.values()) / each.total() for track, each in followed.items() if each.total() >= 10
     }
-    print(
-        f"{100 * matched / len(rows):.1f}% of {len(rows)} true boxes matched,",
-        f"by {100 * matched / sum(map(len, found.values())):.1f}% of ours;",
-        f"of {len(astray)} tracks of a second or more,",
-        f"{sum(share > 0.02 for share in astray.values())} are on a second person in over 2% of their frames;",
-        f"{100 * sum(astray[n] * followed[n].total() for n in astray) / matched:.1f}% of all frames are",
-    )
+    switching = sum(share > 0.02 for share in astray.values())
+    return Following(matched / len(rows), matched / sum(map(len, found.values())), len(astray), switching)
 
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    main(require_data() / "crowd")
+    print(measure(require_data() / "crowd"))

@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from benchmarks import foreground, raw_video, same_view
-from benchmarks.common import records
+from benchmarks import crowd, foreground, raw_video, same_view
+from benchmarks.common import a_stage, frames_of, records
+from gaitid.workers.bus.messages import Frame
 
 
 def test_kth_rank_1(data, tmp_path):
     passes = same_view.kth_passes(data, tmp_path / "kth.db", sorted((data / "kth").iterdir()))
-    assert len(passes) >= 22 and sum(map(same_view.is_first, passes)) >= 23
+    assert len(passes) >= 22 and np.mean([same_view.is_first(each) for each in passes]) >= 0.95
 
 
 def test_kth_strangers_stay_unknown(data, tmp_path):
-    counts = same_view.kth_open_set(data, tmp_path, choices=1)
-    assert counts["strangers"] > 10 and counts["strangers_named"] == 0
+    counts = same_view.kth_open_set(data, tmp_path, choices=2)
+    assert counts["strangers"] > 20 and counts["strangers_named"] == 0
     assert counts["named_correctly"] >= 0.7 * counts["enrolled"]
 
 
@@ -21,7 +22,7 @@ def test_casia_c_rank_1(data, tmp_path):
     rates = {
         kind: right / total for kind, (right, total) in same_view.casia_c(data, tmp_path / "c.db").items()
     }
-    assert rates["fn"] >= 0.97 and min(rates["fs"], rates["fq"]) >= 0.92 and rates["fb"] >= 0.9
+    assert rates["fn"] >= 0.97 and min(rates["fs"], rates["fq"]) >= 0.94 and rates["fb"] >= 0.9
 
 
 def test_cross_view_on_a_few_people(data):
@@ -36,15 +37,38 @@ def test_foreground(data):
         scores.append(
             foreground.f_measure(np.load("masks.npz")["frames"], np.load(clip / "truth.npz")["frames"])
         )
-    assert min(scores) > 0.78 and max(scores) > 0.93
+    assert min(scores) > 0.8 and max(scores) > 0.945
 
 
 def test_no_walker_in_raw_thermal_clips_without_people(data, store):
     clips = sorted(data.glob("thermal/lepton-*.npz"))
-    events = records("identify", *clips, "--fps", 8.8)
-    assert len(clips) == 3 and all("cat" in each["recording"] and not each["evidence"] for each in events)
+    assert len(clips) == 3 and records("identify", *clips, "--fps", 8.8) == []
 
 
 def test_kth_is_named_at_a_camera_that_only_the_enrolled_have_passed(data, tmp_path):
     counts = raw_video.at_another_camera(data / "kth", tmp_path, "indoors")
     assert counts["named"] >= 0.2 * counts["passes"] and not counts["misnamed"]
+
+
+def test_at_most_one_track_in_a_crowd_passes_to_another_person(data):
+    following = crowd.measure(data / "crowd")
+    assert following.switching <= 1 and following.recall > 0.95
+
+
+def test_two_thermal_walkers_are_not_exchanged_where_they_cross(data):
+    """One wears a cold coat, and the other a warm shirt."""
+    stage, warmths = a_stage(), {}
+
+    def note(seen):
+        for track in (each for each in seen.tracks if seen.is_fresh and seen.walkers.get(each.number) == ""):
+            (_, top, _, bottom), x = track.box, round(track.body.trunk_x_px)
+            warmths.setdefault(track.number, []).append(
+                seen.picture[top + (bottom - top) // 3, x - 3 : x + 3].mean()
+            )
+
+    stage.watchers.append(note)
+    for n, pixels in enumerate(frames_of(data / "thermal/two-people.mp4")):
+        stage.process(Frame("a", n / 30, n, pixels))
+    ends = [(np.median(each[:5]), np.median(each[-5:])) for each in warmths.values() if len(each) > 15]
+    between = np.mean([np.min(ends), np.max(ends)])
+    assert len(ends) >= 2 and all((first > between) == (last > between) for first, last in ends)

@@ -36,6 +36,7 @@ def inspect_recording(
                 )
                 stage.watchers.append(lambda view: file.write(draw_view(view, settings.ignore)))
             if masks:
+                stage.is_thorough = True
                 stage.watchers.append(outputs.enter_context(_MaskFile(masks)).write)
         return _tracks(analysis, trajectories)
 

@@ -129,7 +129,9 @@ def inspect(
     options: Options,
     recording: Path,
     video: Annotated[Path | None, typer.Option(help="Write the recording with outlines and tracks.")] = None,
-    masks: Annotated[Path | None, typer.Option(help="Write every frame's foreground as .npz.")] = None,
+    masks: Annotated[
+        Path | None, typer.Option(help="Outline every frame, and write the foreground as .npz.")
+    ] = None,
     trajectories: Annotated[
         Path | None, typer.Option(help="Write each head's trajectory as CSV here.")
     ] = None,

@@ -29,7 +29,7 @@ class Steps(NamedTuple):
 
 class CameraChain:
     def __init__(self, camera: str, steps: Steps, settings: CameraSettings) -> None:
-        self.is_running = False
+        self.is_running = self.is_thorough = False
         self.watchers: list[Watcher] = []
         self._camera, self._steps, self._scene = camera, steps, settings.scene or camera
         self._segmenter: Segmenter | None = None
@@ -99,7 +99,9 @@ class CameraChain:
         return out + self._end_tracks(keep_scene=False) if segmenter.is_upset else out
 
     def _is_too_soon(self, frame: Frame, segmenter: Segmenter) -> bool:
-        return bool(self._seen and 0 <= frame.time_s - self._seen.frame.time_s < segmenter.interval_s)
+        if self.is_thorough or self._seen is None:
+            return False
+        return 0 <= frame.time_s - self._seen.frame.time_s < segmenter.interval_s
 
     def _analyse(self, frame: Frame, segmenter: Segmenter) -> list[CameraMessage]:
         """The way of one frame."""
@@ -107,7 +109,9 @@ class CameraChain:
         if self._is_too_soon(frame, segmenter):
             return self._pass_over(frame)
         picture = picture_of(frame)
-        outlines = segmenter.segment(picture, time_s, tracker.expected(time_s, picture.shape[1]))
+        outlines = segmenter.segment(
+            picture, time_s, tracker.expected(time_s, picture.shape[1], self.is_thorough)
+        )
         ended = tracker.update(outlines, time_s)
         segmenter.learn(picture, time_s, tracker.occupied(time_s, picture.shape), is_empty=not tracker.tracks)
         outlines += [track.outline for track in tracker.tracks if track.is_resting and track.outline]

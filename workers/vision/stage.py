@@ -29,6 +29,7 @@ class Condition(NamedTuple):
 
 class Stage(Protocol):
     watchers: list[Watcher]  # each is shown every frame
+    is_thorough: bool  # everybody is outlined in every frame, though that gives no more evidence
 
     @property
     def is_running(self) -> bool:

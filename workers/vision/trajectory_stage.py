@@ -19,6 +19,7 @@ class TrajectoryStage:
     wanted_interval_s = 0.0
 
     def __init__(self, camera: str) -> None:
+        self.is_thorough = False
         self.watchers: list[Watcher] = []  # there are no pictures to show them
         self._camera = camera
         self._track = 0

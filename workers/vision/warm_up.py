@@ -7,6 +7,7 @@ import numpy as np
 from gaitid.workers.bus.messages import Frame
 from gaitid.workers.capture.settings import Kind
 from gaitid.workers.vision.faults import FaultMonitor
+from gaitid.workers.vision.flicker import FlickerFilter
 from gaitid.workers.vision.head.follower import HeadFollower
 from gaitid.workers.vision.head.geometry import Eye
 from gaitid.workers.vision.head.lucas_kanade import lucas_kanade
@@ -23,6 +24,8 @@ from gaitid.workers.vision.segmentation.picture import picture_of
 from gaitid.workers.vision.segmentation.segmenter import Occupied, WatchedArea
 from gaitid.workers.vision.segmentation.spot_checks import SpotChecks
 from gaitid.workers.vision.silhouette import period
+from gaitid.workers.vision.silhouette.cycles import objection_to, travel_of
+from gaitid.workers.vision.silhouette.optics import Optics, OpticsLearner
 from gaitid.workers.vision.silhouette.spectrum import SlidingDft
 from gaitid.workers.vision.silhouette.volume import align
 from gaitid.workers.vision.tracking.association import overlapping, pairs_of
@@ -57,6 +60,9 @@ def _scene() -> None:
         (outline,) = find_outlines(pixels.astype(np.uint8), 1)
         outline_is_ghost(pixels, pixels, background.level, 1.0, outline.contour().copy())
         picture_of(pair)
+        flicker, bands = FlickerFilter(), np.arange(1, 33, dtype=dtype)[:, None] * pixels
+        for each in (pixels, bands):
+            flicker.steadied(Frame("", 0.0, 0, each))
         faults = FaultMonitor("stereo", None)
         for time_s in (0.0, 1.0):
             faults.judge(pair)
@@ -84,7 +90,12 @@ def _silhouettes() -> None:
     volume = np.stack([align(np.tril(mask, n % 8)) for n in range(30)])
     times_s = np.arange(30) / 10
     period.find_period(volume, times_s)
-    SlidingDft(1.0, volume, times_s).spectrum(0.1)
+    spectrum = SlidingDft(1.0, volume, times_s).spectrum(0.1)
+    places, optics = np.array([(n, 0, n + 8, 32, n + 4) for n in range(30)], float), OpticsLearner()
+    objection_to(spectrum, len(volume), travel_of(places, times_s, 1.0)[0])
+    optics.note(1, places, spectrum[0].real)
+    optics.optics = Optics(roll_deg=5.0)
+    optics.straightened(volume, places)
 
 
 def _heads() -> None:

@@ -29,6 +29,7 @@ _WALKER_S = just_over(0.3)
 _CUT_WALKER_S = just_over(1.0)  # at the border, a limb may pass for a small person until the rest shows
 _FIGURE_HEIGHT_PX = 0.6 * MIN_HEIGHT_PX
 _UPRIGHT = 1.15  # height over width
+_SPRAWLING = 1.5  # width over height; somebody in a wheelchair is about square
 
 
 class SilhouetteAnalyser:
@@ -120,6 +121,10 @@ class SilhouetteTrackAnalyser:
     def _has_travelled(self, track: Track, time_s: float) -> bool:
         outline = track.outline
         if outline is None or track.height_px < _FIGURE_HEIGHT_PX:
+            return False
+        if not (outline.body or track.is_group) and outline.width_px > _SPRAWLING * outline.height_px:
+            self._first_centre = track.centre  # an animal or a car, however far it goes
+        if outline.is_refused and outline.height_px < MIN_HEIGHT_PX:
             return False
         # Anything looks slim as it slides into the picture.
         is_upright = outline.height_px > _UPRIGHT * outline.width_px and not (

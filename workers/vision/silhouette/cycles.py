@@ -54,7 +54,7 @@ def _build_and_motion(spectrum: np.ndarray) -> tuple[float, float, float, float]
 
 
 @kernel(fastmath=True, error_model="numpy")
-def _travel(places: np.ndarray, offsets_s: np.ndarray, period_s: float) -> tuple[float, float, float]:
+def travel_of(places: np.ndarray, offsets_s: np.ndarray, period_s: float) -> tuple[float, float, float]:
     """In each stride: heights to the right, heights down, and the log of growth."""
     heights, centred_s = places[:, BOTTOM] - places[:, TOP], offsets_s - offsets_s.mean()
     per_stride = centred_s * (period_s / (centred_s * centred_s).sum())  # a least-squares slope
@@ -166,7 +166,7 @@ class CycleCutter:
         end_s = float(self._times_s[count - 1])
         window = slice(int(self._times_s[:count].searchsorted(end_s - dft.period_s, "right")), count)
         offsets_s, silhouettes = self._times_s[window] - end_s, self._volume[window].copy()
-        rightward, downward, growth = _travel(self._places[window], offsets_s, dft.period_s)
+        rightward, downward, growth = travel_of(self._places[window], offsets_s, dft.period_s)
         spectrum = dft.spectrum(mean_frame_s(offsets_s))
         travel = math.hypot(rightward, downward, _GROWTH_AS_TRAVEL * growth) if self.must_travel else None
         if objection := objection_to(spectrum, len(offsets_s), travel):

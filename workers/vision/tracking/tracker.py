@@ -35,14 +35,14 @@ class Tracker:
         self._people: list[Track] = []  # the rows of `_expected`
         self._expected, self._surveyed_s = NOBODY, -math.inf
 
-    def expected(self, time_s: float, width_px: int) -> Expected:
+    def expected(self, time_s: float, width_px: int, is_survey: bool = False) -> Expected:
         """The people among its tracks. Those who could give no evidence now rest, except in a survey."""
         self._people = people = [track for track in self.tracks if track.body]
         if not people:
             self._expected = NOBODY
             return NOBODY
         places = np.array([track.expected_place(time_s) for track in people])
-        is_survey = not 0 <= time_s - self._surveyed_s < SURVEY_INTERVAL_S
+        is_survey |= not 0 <= time_s - self._surveyed_s < SURVEY_INTERVAL_S
         self._surveyed_s = time_s if is_survey else self._surveyed_s
         # The network tells two who overlap apart by where each was a moment ago.
         close = {row for pair in overlapping(places, 0.0) for row in pair[:2]} if len(people) > 1 else ()
@@ -64,7 +64,9 @@ class Tracker:
         if blobs or blob_tracks:
             follow_blobs(blob_tracks, blobs, time_s, self._start)
         for track in self.tracks:
-            track.has_ended |= time_s - track.seen_s > (MAX_CROSSING_S if track.is_merged else LOST_AFTER_S)
+            # A person who is hidden for longer may not be the one who steps out. Blobs merge long before they hide.
+            is_crossing = track.is_merged and not track.body
+            track.has_ended |= time_s - track.seen_s > (MAX_CROSSING_S if is_crossing else LOST_AFTER_S)
         ended = [track for track in self.tracks if track.has_ended]
         self.tracks = [track for track in self.tracks if not track.has_ended]
         return ended

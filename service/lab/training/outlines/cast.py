@@ -17,6 +17,7 @@ from gaitid.workers.vision.segmentation.network_inputs import (
 
 CROP_PX = (CROP_WIDTH, CROP_HEIGHT)
 _MIDDLE_X, _MIDDLE_Y = (CROP_WIDTH - 1) / 2, (CROP_HEIGHT - 1) / 2
+_IN_FILE_SHARE = 0.25
 _UNMEANT_FROM_PX = 20  # with no hint, somebody further than this from the middle is not the person meant
 
 
@@ -137,12 +138,24 @@ def anybody(pool: np.ndarray, chance: Chance, x: float, y: float, height_px: flo
 
 
 def _companion(first: Actor, pool: np.ndarray, chance: Chance) -> Actor:
-    """Abreast, crossing, or in file, where whoever is nearer looks larger and stands lower."""
+    """Whoever is nearer looks larger, and stands lower."""
+    if chance.happens(_IN_FILE_SHARE):
+        return _in_file_with(first, pool, chance)
     nearness = chance.gauss(0, chance.choice((0.04, 0.1, 0.25)))
     height_px = first.height_px * np.exp(nearness + chance.gauss(0, 0.06))
     feet_y = first.feet_y + nearness * first.height_px * chance.uniform(0.5, 2.2)
     x = first.x + chance.sign() * first.height_px * chance.uniform(0.03, 0.5)
     return anybody(pool, chance, x, feet_y - height_px / 2, height_px)
+
+
+def _in_file_with(first: Actor, pool: np.ndarray, chance: Chance) -> Actor:
+    """Before a raised camera, the head of whoever follows shows above the leader's. The two look like one tall person."""
+    nearness = chance.uniform(0.06, 0.35) * (1 if chance.happens(0.3) else -1)
+    height_px = first.height_px * np.exp(nearness + chance.gauss(0, 0.05))
+    feet_y = first.feet_y + nearness * first.height_px * chance.uniform(1.1, 2.0)
+    return anybody(
+        pool, chance, chance.gauss(first.x, 0.1 * first.height_px), feet_y - height_px / 2, height_px
+    )
 
 
 def _hint_of(actor: Actor, figures: Figures, chance: Chance) -> np.ndarray:
