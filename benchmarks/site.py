@@ -88,7 +88,7 @@ class RunningSite:
             time.sleep(0.02)
         self.start_s = time.monotonic() - started_s
 
-    def __enter__(self) -> "RunningSite":
+    def __enter__(self) -> RunningSite:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -1,5 +1,5 @@
 # Build from the repository's root: docker build -f deploy/Dockerfile -t gaitid .
-ARG BASE=docker.io/library/python:3.12-slim
+ARG BASE=docker.io/library/python:3.14-slim
 FROM $BASE
 COPY pyproject.toml README.md /src/
 COPY src /src/src

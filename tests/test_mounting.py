@@ -1,7 +1,6 @@
 """Cameras as they are mounted: rolled, turned, wide, under flickering lamps, and behind a recorder."""
 
 import functools
-from dataclasses import replace
 from pathlib import Path as FilePath
 
 import cv2
@@ -66,7 +65,7 @@ def test_a_roll_and_a_wide_lens_are_taken_out_of_the_silhouettes(spoil, monkeypa
 
 def test_a_stoop_is_not_taken_for_a_roll(monkeypatch):
     walker, learnt, note = person(1), [], OpticsLearner.note
-    walker = replace(walker, traits=replace(walker.traits, lean_deg=20))
+    walker.traits.lean_deg = 20
     monkeypatch.setattr(
         OpticsLearner, "note", lambda own, *seen: (note(own, *seen), learnt.append(own.optics))
     )

@@ -87,7 +87,7 @@ class _MaskFile:
         self._path = path
         self._shape: tuple[int, ...] = (0,)
 
-    def __enter__(self) -> "_MaskFile":
+    def __enter__(self) -> _MaskFile:
         self._waiting = tempfile.TemporaryFile(dir=self._path.absolute().parent)
         return self
 

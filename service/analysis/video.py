@@ -17,7 +17,7 @@ class VideoFile:
         self._path, self._fps = path, fps
         self._writer: cv2.VideoWriter | None = None
 
-    def __enter__(self) -> "VideoFile":
+    def __enter__(self) -> VideoFile:
         return self
 
     def write(self, frame: np.ndarray) -> None:

@@ -45,12 +45,12 @@ def accuracy(options: Options, start: FromOption = None, end: ToOption = None) -
     )
 
 
-def _row(figures: "Figures | PersonFigures") -> dict[str, Any]:
+def _row(figures: Figures | PersonFigures) -> dict[str, Any]:
     columns = (name for name in ("evidence", "named", "right", "strangers") if hasattr(figures, name))
     return {"passes": figures.passes} | {name: _in_percent(getattr(figures, name)) for name in columns}
 
 
-def _in_percent(share: "Share") -> str | None:
+def _in_percent(share: Share) -> str | None:
     if share.share is None or share.interval is None:
         return None
     value, low, high = (f"{100 * each:.{1 if each < 0.1 else 0}f}" for each in (share.share, *share.interval))

@@ -173,7 +173,7 @@ def decision(options: Options, output: Output) -> None:
     options.emit({"model": str(output), **msgspec.to_builtins(calibration)}, f"wrote {output}: {calibration}")
 
 
-def _board(corners: str, square_mm: float | None) -> "Board":
+def _board(corners: str, square_mm: float | None) -> Board:
     from gaitid.service.calibration.chessboard import Board
 
     if square_mm is None:
@@ -181,7 +181,7 @@ def _board(corners: str, square_mm: float | None) -> "Board":
     return Board(_two_numbers(corners, "--board"), square_mm / 1000)
 
 
-def _corners(board: "Board", left: Path, right: Path) -> tuple[tuple[int, int], list["np.ndarray"]]:
+def _corners(board: Board, left: Path, right: Path) -> tuple[tuple[int, int], list[np.ndarray]]:
     from gaitid.workers.capture.stills import image_files
 
     if left.is_dir():
@@ -198,7 +198,7 @@ def _corners(board: "Board", left: Path, right: Path) -> tuple[tuple[int, int], 
     return found[0][0], [corners for _, corners in found if corners is not None]
 
 
-def _save_rig(options: Options, found: "Rig", output: Path, **errors: Any) -> None:
+def _save_rig(options: Options, found: Rig, output: Path, **errors: Any) -> None:
     from gaitid.service.calibration.chessboard import with_left_first
     from gaitid.workers.common import strict_yaml
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from gaitid.service.config import Config
     from gaitid.workers.matching.settings import MatchSettings
 
-T = TypeVar("T")
 INSIST = "; if it is them all the same, add --same-person"
 _COMMON = "Common options"
 
@@ -74,7 +73,7 @@ class Options:
     )
 
     @functools.cached_property
-    def config(self) -> "Config":
+    def config(self) -> Config:
         from gaitid.service.config import load_config
 
         config = load_config(self.config_path)
@@ -90,7 +89,7 @@ class Options:
         except KeyError:
             return f"uid {os.getuid()}"
 
-    def matching(self, matcher: Literal["default", "vtm"] | None) -> "MatchSettings":
+    def matching(self, matcher: Literal["default", "vtm"] | None) -> MatchSettings:
         self.config.matching.matcher = matcher or self.config.matching.matcher
         return self.config.matching
 
@@ -194,14 +193,14 @@ def progress_bar(description: str, total: int | None) -> Iterator[Callable[..., 
         yield lambda done, remark="": bar.update(task, completed=done, description=f"{description} {remark}")
 
 
-def progress(items: Sequence[T], description: str) -> Iterator[T]:
+def progress[T](items: Sequence[T], description: str) -> Iterator[T]:
     with progress_bar(description, len(items)) as advance:
         for done, item in enumerate(items):
             advance(done)
             yield item
 
 
-def analyses(paths: Sequence[Path], given: dict[str, Any], description: str) -> Iterator["Analysis"]:
+def analyses(paths: Sequence[Path], given: dict[str, Any], description: str) -> Iterator[Analysis]:
     """Each recording in turn, under a bar that also moves within a long one."""
     import cv2
 

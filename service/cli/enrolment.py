@@ -105,7 +105,7 @@ def enroll(
         raise typer.Exit(1)
 
 
-def _of_one_person_each(enroller: "Enroller", everybody: list["TakenWalks"]) -> Iterator["TakenWalks"]:
+def _of_one_person_each(enroller: Enroller, everybody: list[TakenWalks]) -> Iterator[TakenWalks]:
     """One person's odd walk does not stop the others' enrolment."""
     accepted = 0
     for taken in everybody:

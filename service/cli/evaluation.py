@@ -266,7 +266,7 @@ def _read_apart(
     given: dict[str, Any],
     views_deg: Collection[int] = (),
     need_views: bool = True,
-) -> tuple[list["Sample"], list["Sample"]]:
+) -> tuple[list[Sample], list[Sample]]:
     from gaitid.service.lab.evaluation.dataset import read_samples
     from gaitid.workers.capture.folders import people_in
 

@@ -60,7 +60,7 @@ def presence(
         note("the config names no cameras, so nothing is said of when they were blind")
 
 
-def _summary(person: "Person") -> list[Any]:
+def _summary(person: Person) -> list[Any]:
     zones = [f"{zone} {number}" for zone, number in person.visits.items()]
     return [
         person.person,
@@ -73,7 +73,7 @@ def _summary(person: "Person") -> list[Any]:
     ]
 
 
-def _days(person: "Person") -> list[list[Any]]:
+def _days(person: Person) -> list[list[Any]]:
     return [[person.person, day, *each] for day, zones in person.days.items() for each in zones.items()]
 
 
@@ -84,7 +84,7 @@ def _cell(column: str, value: Any) -> Any:
     return f"'{text}" if isinstance(text, str) and text.startswith(_FORMULA_STARTS) else text
 
 
-def _note_blindness(blind: list["Blindness"]) -> None:
+def _note_blindness(blind: list[Blindness]) -> None:
     by_camera = defaultdict(list)
     for each in blind:
         by_camera[each.camera].append(each)

@@ -61,7 +61,7 @@ def identify(
     raise typer.Exit(2 if has_failed else 0)
 
 
-def _identify(options: Options, analysis: "Analysis", gallery: "Gallery", names: dict[str, str]) -> None:
+def _identify(options: Options, analysis: Analysis, gallery: Gallery, names: dict[str, str]) -> None:
     import msgspec
 
     usable, has_name = 0, False

@@ -38,7 +38,7 @@ def run(
     """Run the service, until it is stopped or all of its recordings have finished."""
     from gaitid.service.runtime.supervisor import run_service
 
-    def read_config() -> "Config":
+    def read_config() -> Config:
         fresh = dataclasses.replace(options)
         fresh.matching(matcher)
         fresh.config.log.format = "json" if options.as_json else fresh.config.log.format

@@ -82,7 +82,7 @@ def review(
         note(f"{found.total} groups of unnamed walks in all")
 
 
-def _line(lesson: "LessonChange") -> str:
+def _line(lesson: LessonChange) -> str:
     track, person = lesson.track, lesson.person
     if lesson.kind == "undone":
         removal = ", and removed them, as they had no other walk" if lesson.removed_person else ""

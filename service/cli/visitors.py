@@ -39,7 +39,7 @@ def visitors(
         note("nobody has walked by" + ("" if start or end else " today"))
 
 
-def _summary(visitor: "Visitor") -> dict[str, Any]:
+def _summary(visitor: Visitor) -> dict[str, Any]:
     zones = [zone for zone, _ in itertools.groupby(each.zone for each in visitor.route)]
     return {
         "visitor": visitor.visitor,

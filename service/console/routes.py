@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from gaitid.service.console.site import Site
 
 PREFIX = "/api/v1"
-Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 Moment = Annotated[
     str,
@@ -35,7 +34,7 @@ class Strict(Struct, forbid_unknown_fields=True, kw_only=True):
 
 
 class Call(NamedTuple):
-    site: "Site"
+    site: Site
     token: Token
 
     @property
@@ -62,7 +61,9 @@ class Route(NamedTuple):
 
 
 class Routes(list[Route]):
-    def add(self, method: str, path: str, needs_write: bool = False) -> Callable[[Handler], Handler]:
+    def add[Handler: Callable[..., Any]](
+        self, method: str, path: str, needs_write: bool = False
+    ) -> Callable[[Handler], Handler]:
         """Whatever is not a GET needs a writing token."""
 
         def register(handler: Handler) -> Handler:

@@ -79,7 +79,7 @@ class Site:
         return answer
 
     @cached_property
-    def templater(self) -> "Templater":
+    def templater(self) -> Templater:
         from gaitid.workers.matching.templater import Templater
 
         return Templater(replace(self.job.config.matching, matcher="default"))

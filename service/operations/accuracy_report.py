@@ -16,7 +16,7 @@ class Share(Struct, rename={"of_all": "of"}):
     of_all: int = 0
 
     @staticmethod
-    def of(count: int, of_all: int) -> "Share":
+    def of(count: int, of_all: int) -> Share:
         """By Wilson's interval."""
         if not of_all:
             return Share()

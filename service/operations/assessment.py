@@ -23,7 +23,7 @@ class TakenWalks(NamedTuple):
     walks: list[Walk]
     templates: list[Templates]  # the default matcher's, one for each walk
 
-    def without(self, places: Collection[int]) -> "TakenWalks":
+    def without(self, places: Collection[int]) -> TakenWalks:
         kept = [place for place in range(len(self.walks)) if place not in places]
         return TakenWalks(self.person, [self.walks[n] for n in kept], [self.templates[n] for n in kept])
 

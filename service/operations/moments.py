@@ -22,7 +22,7 @@ def moment_of(text: str, direction: int = -1) -> float:
         return float(word)
     try:
         return time.time() if word == "now" else datetime.fromisoformat(word.upper()).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(
             f"{text[:40]!r} is not a time like 2027-03-31, 2027-03-31T17:00, yesterday or 90d"
         ) from None

@@ -36,9 +36,7 @@ def reader(store_path: Path) -> Iterator[Tables]:
 
 
 @contextmanager
-def writer(
-    config: "Config", needs_service: bool = False, timeout_s: float = REPLY_TIMEOUT_S
-) -> Iterator[Ask]:
+def writer(config: Config, needs_service: bool = False, timeout_s: float = REPLY_TIMEOUT_S) -> Iterator[Ask]:
     store_path, deadline_s = config.store_path, time.monotonic() + timeout_s
     while (lock := try_lock(store_path)) is None:
         if runtime_dir := running_service(store_path):
@@ -55,7 +53,7 @@ def writer(
 
 
 @contextmanager
-def _own_core(config: "Config") -> Iterator[Ask]:
+def _own_core(config: Config) -> Iterator[Ask]:
     from gaitid.service.runtime.layout import identification_settings
     from gaitid.service.runtime.restoring import tidy_if_restored
     from gaitid.workers.identification.core import Core
@@ -68,7 +66,7 @@ def _own_core(config: "Config") -> Iterator[Ask]:
         yield lambda request: _accepted(core.ask(request), config)
 
 
-def ask_store(config: "Config", request: Request, timeout_s: float = REPLY_TIMEOUT_S) -> Any:
+def ask_store(config: Config, request: Request, timeout_s: float = REPLY_TIMEOUT_S) -> Any:
     """One that exists: a mistyped path must not leave a new one behind."""
     with reader(config.store_path):
         pass
@@ -76,7 +74,7 @@ def ask_store(config: "Config", request: Request, timeout_s: float = REPLY_TIMEO
         return ask(request)
 
 
-def _accepted(reply: Reply, config: "Config") -> Reply:
+def _accepted(reply: Reply, config: Config) -> Reply:
     if isinstance(reply, Refused):
         raise reply.error
     # The supervisor sees to the log files too, but perhaps only after the command has returned.

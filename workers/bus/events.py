@@ -59,7 +59,7 @@ class IdentityEvent(Numbered, kw_only=True):
     def people(self) -> set[str]:
         return {*self.named, *(each.person for each in self.candidates)}
 
-    def shown(self, names: Mapping[str, str]) -> "IdentityEvent":
+    def shown(self, names: Mapping[str, str]) -> IdentityEvent:
         """A copy with each person's id replaced by their name. Whoever has none there is left out."""
         named = [names[each] for each in self.named if each in names]
         event = replace(self, named=named, candidates=shown_candidates(self.candidates, names))
@@ -69,7 +69,7 @@ class IdentityEvent(Numbered, kw_only=True):
                 event.verdict, event.withheld, event.person_id, event.score = "unknown", TOO_WEAK, None, None
         return event
 
-    def keeping(self, person_ids: Iterable[str]) -> "IdentityEvent":
+    def keeping(self, person_ids: Iterable[str]) -> IdentityEvent:
         """A copy that mentions nobody else."""
         return self.shown({each: each for each in person_ids})
 
@@ -92,7 +92,7 @@ class Correction(Numbered, kw_only=True):
     person: str | None
 
     @staticmethod
-    def now(change: LessonNews, track: str, zone: str, person_id: str, person: str) -> "Correction":
+    def now(change: LessonNews, track: str, zone: str, person_id: str, person: str) -> Correction:
         return Correction(
             time=time.time(), change=change, track=track, zone=zone, person_id=person_id, person=person
         )

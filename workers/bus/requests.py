@@ -190,7 +190,7 @@ class Refused(Message):
     kind: str = InputError.__name__
 
     @staticmethod
-    def of(error: InputError) -> "Refused":
+    def of(error: InputError) -> Refused:
         return Refused(str(error), type(error).__name__)
 
     @property

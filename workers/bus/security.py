@@ -54,7 +54,7 @@ def read_key(path: Path) -> tuple[bytes, bytes | None]:
         raise InputError(f"{path}: missing or not a key; `gaitid keys init` makes the service's") from error
 
 
-def secure(socket: "zmq.Socket", link: Link, is_server: bool) -> None:
+def secure(socket: zmq.Socket, link: Link, is_server: bool) -> None:
     """Before it binds or connects."""
     if link.keys is None:
         return
@@ -80,7 +80,7 @@ def close_context() -> None:
 
 
 @functools.cache
-def _authenticator() -> "ThreadAuthenticator":
+def _authenticator() -> ThreadAuthenticator:
     from zmq.auth.thread import ThreadAuthenticator
 
     authenticator = ThreadAuthenticator()

@@ -37,7 +37,7 @@ class HttpSource:
         self.expect_picture()
         try:
             self._unread = self._response.read(len(_PLAYLIST_MARK))
-        except (OSError, HTTPException):
+        except OSError, HTTPException:
             self.failure = CameraLost(causes.SILENT)
         self.is_playlist = self._unread == _PLAYLIST_MARK
 
@@ -69,7 +69,7 @@ class HttpSource:
         data, self._unread = self._unread[:size], self._unread[size:]
         try:
             return data or self._response.read1(size)
-        except (OSError, HTTPException):
+        except OSError, HTTPException:
             self.failure = CameraLost(causes.STOPPED)
             return b""
 
@@ -84,7 +84,7 @@ class HttpSource:
             pass  # a live playlist's oldest segment may be gone by now, and the next one will do
         except CameraLost as error:
             self.failure = error
-        except (ValueError, av.FFmpegError):
+        except ValueError, av.FFmpegError:
             self.failure = CameraLost("has a playlist with an address or a key that is not valid")
         return io.BytesIO()
 

@@ -12,7 +12,7 @@ from gaitid.workers.capture.settings import CameraSettings, is_stream
 from gaitid.workers.capture.streams import Stream
 
 
-def live_frames(name: str, settings: CameraSettings) -> Generator[Frame, None, None]:
+def live_frames(name: str, settings: CameraSettings) -> Generator[Frame]:
     """They end only with an InputError that says why. Close the iterator to let go of the camera."""
     with ExitStack() as opened:
         sources = filter(None, (settings.source, settings.right_source))

@@ -37,7 +37,7 @@ class Palette:
         self._misfits, self._chosen, self._frames = misfits, int(misfits.argmin()), 0
 
     @staticmethod
-    def of(bgr: np.ndarray) -> "Palette | None":
+    def of(bgr: np.ndarray) -> Palette | None:
         samples = _samples(bgr)
         if np.median(np.ptp(samples, axis=1)) < _MIN_CHROMA:
             return None

@@ -27,7 +27,7 @@ class LiveWorker(loop.Worker):
     def __init__(self, name: str, settings: CameraSettings, link: Link) -> None:
         self._name, self._settings = name, settings
         self._sender = Sender(link, is_lossless=False)
-        self._frames: Generator[Frame, None, None] | None = None
+        self._frames: Generator[Frame] | None = None
         self._patience, self._cause = loop.Patience(), ""
         self._failures = 0
         self._retry_at_s = 0.0

@@ -13,11 +13,9 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parents[3]  # the folder that holds the package
 _IMPORT = re.compile(rb"^from (gaitid[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -25,7 +23,7 @@ _CHECKS_INDEXES = "GAITID_CHECK_INDEXES" in os.environ  # in the data path's ker
 _SERVICE_CACHE = Path("/var/cache/gaitid")  # as in the systemd units, whose user has no home
 
 
-def kernel(**options: Any) -> Callable[[Function], Function]:
+def kernel[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
     """`numba.njit`, without the GIL. Where no folder is writable, each process compiles for itself."""
 
     def compile_when_called(function: Function) -> Function:

@@ -5,7 +5,7 @@ import types
 import typing
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import msgspec
 import yaml
@@ -19,8 +19,6 @@ MAX_NODES = 200_000  # with aliases expanded
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 _MISSING = "Object missing required field "
 
-T = TypeVar("T")
-
 
 class BadSetting(ValueError):
     """For a struct's `__post_init__`. `place` is the keys and list indexes that lead from it to the fault."""
@@ -30,7 +28,7 @@ class BadSetting(ValueError):
         self.place = place
 
 
-def load(path: Path, kind: type[T]) -> T:
+def load[T](path: Path, kind: type[T]) -> T:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)

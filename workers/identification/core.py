@@ -48,7 +48,7 @@ class Core:
         self._is_watching, self._reconciled_s = False, -math.inf
 
     @property
-    def recognition(self) -> "Recognition":
+    def recognition(self) -> Recognition:
         """Loaded when it is first needed: that takes longer than most commands do."""
         if self._loaded is None:
             from gaitid.workers.identification.recognition import Recognition

@@ -37,7 +37,7 @@ class Impostors(Struct):
         doubt = math.sqrt(1 + 1 / (self.weight_people + len(others)))  # `expected` is only an estimate
         return (lead / doubt - self.centre) / self.spread
 
-    def toward(self, other: "Impostors", share: float) -> "Impostors":
+    def toward(self, other: Impostors, share: float) -> Impostors:
         return Impostors(
             *(own + share * (theirs - own) for own, theirs in zip(astuple(self), astuple(other), strict=True))
         )

@@ -70,7 +70,7 @@ class EncoderMatcher:
         model: Model,
         walks: Sequence[tuple[int, EncoderTemplate]],
         site: SiteStatistics,
-        earlier: "EncoderMatcher | None" = None,
+        earlier: EncoderMatcher | None = None,
     ) -> None:
         self._model, self._site = model, site
         self._enrolled: EnrolledPoints = EnrolledPoints(model, walks, earlier._enrolled if earlier else None)

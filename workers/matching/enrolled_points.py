@@ -28,7 +28,7 @@ class EnrolledPoints:
     """A row for each walk, in the order of their people."""
 
     def __init__(
-        self, model: Model, walks: Sequence[tuple[int, EncoderTemplate]], earlier: "EnrolledPoints | None"
+        self, model: Model, walks: Sequence[tuple[int, EncoderTemplate]], earlier: EnrolledPoints | None
     ) -> None:
         self._model, walks = model, sorted(walks, key=lambda each: each[0])
         self._templates = templates = [template for _, template in walks]
@@ -120,7 +120,7 @@ class EnrolledPoints:
         """Which template each row is of, and its place there."""
         return [(id(each), place) for each in self._templates for place in range(len(each.views_deg))]
 
-    def _points_after(self, earlier: "EnrolledPoints | None") -> np.ndarray:
+    def _points_after(self, earlier: EnrolledPoints | None) -> np.ndarray:
         known = {row: number for number, row in enumerate(earlier._rows())} if earlier else {}
         sources = np.array([known.get(row, -1) for row in self._rows()])
         embeddings = [row for each in self._templates for row in each.embeddings]

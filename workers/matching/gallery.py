@@ -85,7 +85,7 @@ class Gallery:
         walks: Iterable[EnrolledWalk],
         site: SiteStatistics | None = None,
         counter_examples: Iterable[CounterExample] = (),
-        earlier: "Gallery | None" = None,
+        earlier: Gallery | None = None,
     ) -> None:
         """An `earlier` one, of the same model, spares the work on the templates that it shares."""
         self.model, self._false_name_rate = templater.model, templater.settings.false_name_rate

@@ -88,7 +88,7 @@ class ImpostorSums(Struct, frozen=True):
     degrees: int = 0  # of freedom, in those
 
     @staticmethod
-    def of(z_scores: np.ndarray) -> "ImpostorSums":
+    def of(z_scores: np.ndarray) -> ImpostorSums:
         """One pass's."""
         z_scores = np.minimum(z_scores[z_scores < _SAME_PERSON_Z], _MOST_Z)
         count = len(z_scores)
@@ -98,7 +98,7 @@ class ImpostorSums(Struct, frozen=True):
         passes = min(count / _FULL_PASS_SCORES, 1)
         return ImpostorSums(passes, count, bulk, tail, float(count * z_scores.var()), count - 1)
 
-    def __add__(self, other: "ImpostorSums") -> "ImpostorSums":
+    def __add__(self, other: ImpostorSums) -> ImpostorSums:
         return ImpostorSums(
             *(own + theirs for own, theirs in zip(astuple(self), astuple(other), strict=True))
         )

@@ -1,7 +1,6 @@
 """Unnamed walks as a gallery of their own: which of them a new walk at the same camera is likest, and how surely."""
 
 from collections.abc import Hashable, Sequence
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -16,10 +15,8 @@ from gaitid.workers.vision.silhouette.view import SAME_VIEW_DEG, folded
 _SHORTLIST, _COHORT = 12, 32
 _MAX_DISTRUST = 0.5
 
-Key = TypeVar("Key", bound=Hashable)
 
-
-class Outfits(Generic[Key]):
+class Outfits[Key: Hashable]:
     """Each is the mean point of some walks that look alike."""
 
     def __init__(self) -> None:

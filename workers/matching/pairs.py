@@ -56,7 +56,7 @@ class Transformation(NamedTuple):
     residual: Spread  # how the targets differ from what their sources become
 
     @staticmethod
-    def fitted(pool: Pool, is_reversed: bool) -> "Transformation":
+    def fitted(pool: Pool, is_reversed: bool) -> Transformation:
         order = slice(None, None, -1 if is_reversed else 1)
         (source_mean,), (target_mean,) = _halves(pool.mean[None])[order]
         source, target = _halves(pool.spread)[order]
@@ -84,7 +84,7 @@ class Agreement(Struct, frozen=True):
     products: float = 0.0
     squares: float = 0.0  # the mean of both cameras'
 
-    def including(self, some: np.ndarray, others: np.ndarray) -> "Agreement":
+    def including(self, some: np.ndarray, others: np.ndarray) -> Agreement:
         some, others, kept = (
             some - some.mean(),
             others - others.mean(),

@@ -32,7 +32,7 @@ class Spread(NamedTuple):
     shares: np.ndarray  # (K,), of the whole variance
 
     @staticmethod
-    def of(rows: np.ndarray, variance: float | None = None) -> "Spread":
+    def of(rows: np.ndarray, variance: float | None = None) -> Spread:
         """The rows' outer products sum to the covariance. `variance` is the whole, if that is more than theirs."""
         main = main_directions(rows)
         variances = np.einsum("ij,ij->i", main, main) + np.float32(1e-12)

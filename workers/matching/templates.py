@@ -49,7 +49,7 @@ class Probe(NamedTuple):
     passes: int = 1  # that its cycles are the mean of
 
     @staticmethod
-    def of(walk: Summary, camera: str, passes: int = 1) -> "Probe":
+    def of(walk: Summary, camera: str, passes: int = 1) -> Probe:
         """For the encoder alone."""
         return Probe(
             [Description(walk.embedding, np.empty(0), walk.view_deg, walk.period_s, scene=walk.scene)],

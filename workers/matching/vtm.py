@@ -16,7 +16,7 @@ class Vtm:
     bases: np.ndarray  # (K, 1800, rank): the paper's P
 
     @staticmethod
-    def fit(views_deg: np.ndarray, features: np.ndarray, rank: int) -> "Vtm":
+    def fit(views_deg: np.ndarray, features: np.ndarray, rank: int) -> Vtm:
         """`features` is (people, K, 1800), with NaN where a person lacks a view."""
         missing = np.isnan(features)
         means = np.nanmean(features, axis=0)

@@ -49,7 +49,7 @@ class ReviewFiles:
     def get(self, track: str) -> ReviewFile | None:
         try:
             return msgspec.msgpack.decode((self._folder / track).read_bytes(), type=ReviewFile)
-        except (OSError, msgspec.DecodeError):
+        except OSError, msgspec.DecodeError:
             return None
 
     def tracks(self) -> set[str]:

@@ -23,7 +23,7 @@ class Pass:
     parts: np.ndarray
 
     @staticmethod
-    def along(path: Path, name: str, person: Person, start_s: float, rng: np.random.Generator) -> "Pass":
+    def along(path: Path, name: str, person: Person, start_s: float, rng: np.random.Generator) -> Pass:
         person = person.on_another_walk(rng)
         joints = walk(person, path, np.arange(0, path.duration_s(person), 1 / MOTION_FPS), rng)
         return Pass(name, start_s, joints, dress(person, joints))

@@ -92,14 +92,14 @@ class Person:
     outfit: Outfit
     bumps: np.ndarray | None = None  # as `bumps_on` takes them
 
-    def on_another_walk(self, rng: np.random.Generator, variation: float = 1.0) -> "Person":
+    def on_another_walk(self, rng: np.random.Generator, variation: float = 1.0) -> Person:
         varied = {
             name: getattr(self.traits, name) + variation * within * rng.normal()
             for name, (_, _, within) in _TRAITS.items()
         }
         return replace(self, traits=SimpleNamespace(**varied), curves=self.curves + 0.25 * _curves(rng))
 
-    def at_pace(self, factor: float) -> "Person":
+    def at_pace(self, factor: float) -> Person:
         """Hurrying above one, and dawdling below. The stride grows by this factor."""
         powers = {
             "stride": 1,
@@ -112,7 +112,7 @@ class Person:
         changed = {name: getattr(self.traits, name) * factor**power for name, power in powers.items()}
         return replace(self, traits=SimpleNamespace(**vars(self.traits) | changed))
 
-    def wearing(self, outfit: Outfit) -> "Person":
+    def wearing(self, outfit: Outfit) -> Person:
         return replace(self, outfit=outfit)
 
 

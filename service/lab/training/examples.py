@@ -22,7 +22,7 @@ class Examples:
         self.starts = np.cumsum(self.counts) - self.counts
 
     @staticmethod
-    def of(labelled: Iterable[tuple[Cycle, int, int, float]]) -> "Examples":
+    def of(labelled: Iterable[tuple[Cycle, int, int, float]]) -> Examples:
         """From cycles, each with its person, walk and view."""
         cycles, people, walks, views_deg = zip(*labelled, strict=True)
         return Examples(
@@ -36,7 +36,7 @@ class Examples:
         )
 
     @staticmethod
-    def joined(parts: Sequence["Examples"]) -> "Examples":
+    def joined(parts: Sequence[Examples]) -> Examples:
         return Examples(
             *(np.concatenate([getattr(part, name) for part in parts]) for name in Examples.__annotations__)
         )

@@ -39,7 +39,7 @@ class Look(NamedTuple):
     lost: tuple[float, float]  # the shares of the height that are then missing, above and below
 
     @staticmethod
-    def random(rng: np.random.Generator, camera: Camera | None = None) -> "Look":
+    def random(rng: np.random.Generator, camera: Camera | None = None) -> Look:
         return Look(
             camera=camera or _random_camera(rng),
             blur_px=rng.uniform(0.6, 1.5),

@@ -27,7 +27,7 @@ class Look:
     peak: tuple[float, str] = (-math.inf, "")  # the highest z-score that any one pass had, and for whom
 
     @staticmethod
-    def of(track: Track) -> "Look":
+    def of(track: Track) -> Look:
         walk = summary_of(track.evidence.cycles)
         look = Look(track.probe.camera, walk._replace(cycle_count=min(walk.cycle_count, _MAX_CYCLES)))
         if track.impression and track.impression.z_scores:
@@ -42,11 +42,11 @@ class Look:
     def probe(self) -> Probe:
         return Probe.of(self.mean, self.camera, self.passes)
 
-    def is_from_where(self, other: "Look") -> bool:
+    def is_from_where(self, other: Look) -> bool:
         turn_deg = abs(folded(self.walk.view_deg) - folded(other.walk.view_deg))
         return bool(self.walk.scene == other.walk.scene and turn_deg < SAME_VIEW_DEG)
 
-    def including(self, later: "Look") -> "Look":
+    def including(self, later: Look) -> Look:
         own, theirs = self.walk, later.walk
         cycle_count = own.cycle_count + theirs.cycle_count
         share = theirs.cycle_count / cycle_count

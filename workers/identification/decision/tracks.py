@@ -60,13 +60,13 @@ class Evidence:
         if found := features_of(joined(self.strides)):
             self.head, self.period_s = head_matcher.template_from(found), 1 / found.cadence_hz
 
-    def extend(self, later: "Evidence") -> None:
+    def extend(self, later: Evidence) -> None:
         for cycle in later.cycles:
             self.add(cycle)
         for stride in later.strides:
             self.add(stride)
 
-    def split_off(self, cycles: int) -> "Evidence":
+    def split_off(self, cycles: int) -> Evidence:
         """The latest so many cycles. The one before them is dropped, as it may hold both people."""
         latest = Evidence()
         for cycle in reversed([self.cycles.pop() for _ in range(cycles + 1)][:cycles]):
@@ -105,7 +105,7 @@ class Track:
     probation: Probation | None = None
     taken_over_s: float = -math.inf  # when it was split from an earlier walker's track
     boxes: tuple[Box, Box] | None = None  # its first and its latest
-    impression: "Impression | None" = None  # a cache
+    impression: Impression | None = None  # a cache
 
     @property
     def period_s(self) -> float | None:
@@ -136,22 +136,22 @@ class Track:
         """Whether it still follows its walker, beyond doubt."""
         return self.end_reason is None and self.probation is None
 
-    def overlap_s(self, other: "Track") -> float:
+    def overlap_s(self, other: Track) -> float:
         """Negative for the gap between them."""
         return min(self.seen_s, other.seen_s) - max(self.started_s, other.started_s)
 
-    def might_be(self, other: "Track", within_s: float = 0.0) -> bool:
+    def might_be(self, other: Track, within_s: float = 0.0) -> bool:
         """False only when place rules it out, or they were seen further apart in time than this."""
         distance_m = self.distance_m(other)
         return self.overlap_s(other) >= -within_s if distance_m is None else distance_m < SAME_PLACE_M
 
-    def agrees_with(self, other: "Track") -> bool:
+    def agrees_with(self, other: Track) -> bool:
         in_step = (
             not (self.period_s and other.period_s) or abs(self.period_s / other.period_s - 1) < _SAME_PERIOD
         )
         return in_step and self.overlap_s(other) > MIN_OVERLAP_S and self.might_be(other)
 
-    def distance_m(self, other: "Track") -> float | None:
+    def distance_m(self, other: Track) -> float | None:
         """Their mean distance, under the allowed delay that makes it least. None if it cannot be told."""
         if min(len(self.places), len(other.places)) < 3:
             return None

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from gaitid.workers.common.durations import seconds_of
 from gaitid.workers.identification.decision.overlap import odds_of_impressions
@@ -17,17 +17,15 @@ _MAX_DEPARTURES = 512
 _MAX_CANDIDATES = 24  # among more, nobody stands out
 _PERIOD_SPREAD = 0.04  # of one person's log period, from one pass to the next
 
-Pass = TypeVar("Pass")
 
-
-class _Departure(NamedTuple, Generic[Pass]):
+class _Departure[Pass](NamedTuple):
     made: Pass
     zone: str
     left_s: float
     impressions: list[Impression]  # none, if the walker gave no cycle
 
 
-class Transits(Generic[Pass]):
+class Transits[Pass]:
     def __init__(self) -> None:
         self._windows_s: dict[str, dict[str, float]] = {}  # from a zone, to a zone
         self._departures: deque[_Departure[Pass]] = deque(maxlen=_MAX_DEPARTURES)

@@ -35,7 +35,7 @@ _SAME_OUTFIT_Z = 0.8  # how far it may trail the earlier passes. Any more names 
 class Visitor:
     id: str
     first_s: float
-    last: "Pass" = field(init=False)
+    last: Pass = field(init=False)
     since_s: float = field(default_factory=time.monotonic)
     looks: dict[Look, str] = field(default_factory=dict)  # each with the chain of its first pass
     people: set[str] = field(default_factory=set)  # whom any pass was named as

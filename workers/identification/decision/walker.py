@@ -25,7 +25,7 @@ def new_id() -> str:
 class Walker:
     tracks: list[Track]
     # Given their own match, it links them to a visitor, and returns the match of both together.
-    follow: Callable[["Walker", Gallery, Match], Match] = lambda _walker, _gallery, alone: alone
+    follow: Callable[[Walker, Gallery, Match], Match] = lambda _walker, _gallery, alone: alone
     overlapping_cameras: int = 1  # in its zone
     id: str = field(default_factory=new_id)
     visitor: str = field(default_factory=new_id)
@@ -38,7 +38,7 @@ class Walker:
     verdict: Verdict = "insufficient"
     person: str | None = None  # an id, like those in `named` and `barred`
     named: list[str] = field(default_factory=list)
-    company: set["Walker"] = field(default_factory=set)  # seen in one frame with this one
+    company: set[Walker] = field(default_factory=set)  # seen in one frame with this one
     barred: set[str] = field(default_factory=set)  # whom its company was named as
     told_score: float = 0.0  # in its last update
     decided_s: float = 0.0
@@ -70,12 +70,12 @@ class Walker:
         walkers = max(self.overlapping_cameras / len(self.tracks), 1)
         return walkers * max(each.evidence.looks for each in self.tracks)
 
-    def meet(self, other: "Walker") -> None:
+    def meet(self, other: Walker) -> None:
         for one, another in ((self, other), (other, self)):
             one.company.add(another)
             one.barred.update(another.named)
 
-    def absorb(self, other: "Walker") -> None:
+    def absorb(self, other: Walker) -> None:
         self.tracks += other.tracks
         ended = [each for each in self.tracks if each.end_reason is not None]
         if ended and len(self.tracks) > MAX_TRACKS:

@@ -29,7 +29,7 @@ class Vouch(NamedTuple):
 
 
 class _Pass(NamedTuple):
-    chain: "_Chain"
+    chain: _Chain
     places: frozenset[Place]
     cameras: frozenset[str]
     span_s: tuple[float, float]

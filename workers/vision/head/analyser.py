@@ -50,7 +50,7 @@ class RigAnalyser:
     def survey(self, seen: TrackedFrame) -> None:
         self.backdrop.refresh(seen)
 
-    def new_track_analyser(self, track: Track) -> "RigTrackAnalyser":
+    def new_track_analyser(self, track: Track) -> RigTrackAnalyser:
         self._track_analysers.add(analyser := RigTrackAnalyser(self._camera, track, self))
         return analyser
 

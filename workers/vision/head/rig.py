@@ -31,7 +31,7 @@ class Pose(Struct):
             raise ValueError("rotation is not a rotation matrix")
 
     @staticmethod
-    def of(rotation: np.ndarray, translation_m: np.ndarray) -> "Pose":
+    def of(rotation: np.ndarray, translation_m: np.ndarray) -> Pose:
         return Pose(rotation.tolist(), np.ravel(translation_m).tolist())
 
     @property
@@ -39,10 +39,10 @@ class Pose(Struct):
         """The point that it takes to zero: a camera's position."""
         return -np.dot(self.translation_m, self.rotation)
 
-    def inverse(self) -> "Pose":
+    def inverse(self) -> Pose:
         return Pose.of(np.transpose(self.rotation), self.origin_m)
 
-    def then(self, other: "Pose") -> "Pose":
+    def then(self, other: Pose) -> Pose:
         return Pose.of(
             np.dot(other.rotation, self.rotation),
             np.dot(other.rotation, self.translation_m) + other.translation_m,

@@ -26,12 +26,12 @@ class Expected(NamedTuple):
     bodies: Sequence[Body]  # the latest of each
 
     @staticmethod
-    def as_seen(people: Sequence[Outline]) -> "Expected":
+    def as_seen(people: Sequence[Outline]) -> Expected:
         bodies = [each.body for each in people if each.body]
         return Expected.of([(*each.extent, each.trunk_x_px) for each in bodies], bodies, [True] * len(bodies))
 
     @staticmethod
-    def of(places: ArrayLike, bodies: Sequence[Body], is_due: Sequence[bool]) -> "Expected":
+    def of(places: ArrayLike, bodies: Sequence[Body], is_due: Sequence[bool]) -> Expected:
         if not bodies:
             return NOBODY
         return Expected(

@@ -29,7 +29,7 @@ class Body:
     hidden_share: float
     is_framed: bool  # the crop held all of their height
     # From the network's last look at them, if they were alone and their plain foreground agreed with it.
-    check: "Check | None" = None
+    check: Check | None = None
 
     @property
     def height_px(self) -> float:
@@ -68,7 +68,7 @@ class Outline:
         return self.box[2] - self.box[0]
 
     @staticmethod
-    def joined(parts: Sequence["Outline"]) -> "Outline":
+    def joined(parts: Sequence[Outline]) -> Outline:
         box = boxes.union([part.box for part in parts])
         mask = np.zeros((box[3] - box[1], box[2] - box[0]), np.uint8)
         for part in parts:
@@ -83,7 +83,7 @@ class Outline:
         x, y = self.box[:2]
         return self.mask[box[1] - y : box[3] - y, box[0] - x : box[2] - x]
 
-    def shifted(self, x: int, y: int) -> "Outline":
+    def shifted(self, x: int, y: int) -> Outline:
         left, top, right, bottom = self.box
         return Outline((left + x, top + y, right + x, bottom + y), self.mask, self.area_px)
 

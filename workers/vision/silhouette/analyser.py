@@ -43,7 +43,7 @@ class SilhouetteAnalyser:
     def survey(self, seen: TrackedFrame) -> None:
         self.optics.size_px = seen.picture.shape[1], len(seen.picture)
 
-    def new_track_analyser(self, track: Track) -> "SilhouetteTrackAnalyser":
+    def new_track_analyser(self, track: Track) -> SilhouetteTrackAnalyser:
         return SilhouetteTrackAnalyser(self._camera, track, self._floor, self.optics)
 
 

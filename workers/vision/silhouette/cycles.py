@@ -44,7 +44,7 @@ def objection_to(spectrum: np.ndarray, frame_count: int, travel: float | None) -
 @kernel(fastmath=True)
 def _build_and_motion(spectrum: np.ndarray) -> tuple[float, float, float, float]:
     """In 64ths of the height: the mean shape's width at the head and the trunk, and the swing above and in the legs."""
-    widths, motion = np.zeros((2, HEIGHT), np.float32)
+    widths, motion = np.zeros(HEIGHT), np.zeros(HEIGHT)
     for y in range(HEIGHT):
         for x in range(WIDTH):
             widths[y] += spectrum[0, y, x].real

@@ -34,7 +34,7 @@ class Track:
     has_ended: bool = False
 
     @staticmethod
-    def of(number: int, outline: Outline, time_s: float) -> "Track":
+    def of(number: int, outline: Outline, time_s: float) -> Track:
         extent = outline.extent
         return Track(number, outline, outline, time_s, time_s, time_s, extent, extent[3] - extent[1])
 

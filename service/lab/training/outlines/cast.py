@@ -149,7 +149,7 @@ def _companion(first: Actor, pool: np.ndarray, chance: Chance) -> Actor:
 
 
 def _in_file_with(first: Actor, pool: np.ndarray, chance: Chance) -> Actor:
-    """Before a raised camera, the head of whoever follows shows above the leader's. The two look like one tall person."""
+    """To a raised camera, the follower's head shows above the leader's, and the two look like one tall person."""
     nearness = chance.uniform(0.06, 0.35) * (1 if chance.happens(0.3) else -1)
     height_px = first.height_px * np.exp(nearness + chance.gauss(0, 0.05))
     feet_y = first.feet_y + nearness * first.height_px * chance.uniform(1.1, 2.0)

@@ -31,7 +31,7 @@ class Figures:
     things: np.ndarray  # (M, H, W, 4) uint8, with no body in them
 
     @staticmethod
-    def joined(parts: list["Figures"]) -> "Figures":
+    def joined(parts: list[Figures]) -> Figures:
         return Figures(*(np.concatenate([getattr(part, name) for part in parts]) for name in vars(parts[0])))
 
 
