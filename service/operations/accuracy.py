@@ -170,4 +170,4 @@ def _confusions(gallery: Gallery) -> tuple[list[Share], dict[int, set[int]]]:
         if 2 * walks >= probed[number]:
             lookalikes[number].add(other)
             lookalikes[other].add(number)
-    return list(map(Share.of, hits.tolist(), trials.tolist(), strict=False)), lookalikes
+    return list(map(Share.of, hits.tolist(), trials.tolist(), strict=True)), lookalikes

@@ -81,7 +81,7 @@ class SilhouetteTrackAnalyser:
         if is_comparable and (jump := self._jumps.add(outline, time_s)):
             self._cutter.retract(jump.since_s)
             return Finding(cycles + self._cutter.flush(), spoilt, True, self._is_walker, jump)
-        if not spoilt:
+        if not (spoilt or track.is_hiding):
             self._cutter.must_travel &= not outline.is_cropped
             _, top, _, bottom = outline.extent
             if abs((bottom - top) / track.height_px - 1) <= _MAX_HEIGHT_JUMP:

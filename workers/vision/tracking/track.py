@@ -27,6 +27,7 @@ class Track:
     has_moved: bool = False
     is_merged: bool = False  # in one outline with another track, or hidden behind one
     is_confusable: bool = False  # so like another track in place and size that the two could be exchanged
+    is_hiding: bool = False  # such a one is missing, so this outline may hold their limbs
     is_group: bool = False  # known to hold more than one person
     is_resting: bool = (
         False  # not outlined in this frame, as it could give no evidence. `outline` is its last

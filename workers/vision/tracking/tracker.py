@@ -104,7 +104,7 @@ class Tracker:
 
     def _note_overlaps(self, people: list[Track], time_s: float) -> None:
         for track in people:
-            track.is_confusable = False
+            track.is_confusable = track.is_hiding = False
         if len(people) < 2:
             return
         places = np.array(
@@ -117,6 +117,8 @@ class Tracker:
             shorter, taller = sorted((one.height_px, other.height_px))
             if overlap > _CONFUSABLE_OVERLAP and taller < _CONFUSABLE_HEIGHTS * shorter:
                 one.is_confusable = other.is_confusable = True
+                one.is_hiding |= other.outline is None
+                other.is_hiding |= one.outline is None
 
     def _missing_at(self, newcomer: Outline, time_s: float) -> Track | None:
         """The track that a newcomer continues: somebody who was hidden, or what slid in at the border."""
