@@ -11,13 +11,27 @@ from gaitid.workers.bus.security import is_file, is_loopback
 from gaitid.workers.capture.settings import CameraSettings, Label
 from gaitid.workers.common import strict_yaml
 from gaitid.workers.common.durations import Duration, seconds_of
-from gaitid.workers.identification.settings import Endpoint, EventSettings, ReviewSettings, ZoneSettings
+from gaitid.workers.identification.settings import (
+    RECORDER_FIELDS,
+    Endpoint,
+    EventSettings,
+    ReviewSettings,
+    RuleSettings,
+    ZoneSettings,
+)
 from gaitid.workers.matching.settings import MatchSettings
 from gaitid.workers.outputs.settings import MqttSettings, WebhookSettings
 
 DEFAULT_PATH = Path("config.yaml")
 _NUMBER = "{n}"
 _STATE_FOLDER = Path("/var/lib/gaitid")
+
+WebAddress = Annotated[
+    str,
+    Meta(
+        pattern=r"(?i)^https?://\S{1,2000}\Z", description="an address that starts with http:// or https://"
+    ),
+]
 
 
 class LogSettings(Struct, kw_only=True):
@@ -71,6 +85,7 @@ class Config(Struct, kw_only=True):
     erasure_grace: Duration = "24h"
     cameras: dict[Label, CameraSettings] = {}
     zones: dict[Label, ZoneSettings] = {}
+    alerts: Annotated[dict[Label, RuleSettings], Meta(max_length=256)] = {}
     matching: MatchSettings = field(default_factory=MatchSettings)
     events: EventSettings = field(default_factory=EventSettings)
     review: ReviewSettings = field(default_factory=ReviewSettings)
@@ -80,6 +95,8 @@ class Config(Struct, kw_only=True):
     backups: BackupSettings | None = None
     metrics_port: Annotated[int, Meta(ge=1, le=65_535)] | None = None
     console_port: Annotated[int, Meta(ge=1, le=65_535)] | None = None
+    console_url: WebAddress | None = None  # as others reach it
+    recorder_url: WebAddress | None = None
     keys: str | None = None
     hosts: Hosts | None = None
 
@@ -94,6 +111,10 @@ class Config(Struct, kw_only=True):
             self._require_zone(name, "zones", name)
             for zone in settings.leads_to:
                 self._require_zone(zone, "zones", name, "leads_to", zone)
+        for name, rule in self.alerts.items():
+            self._check_rule(name, rule)
+        if re.search("[{}]", re.sub(f"{{({'|'.join(RECORDER_FIELDS)})}}", "", self.recorder_url or "")):
+            raise ValueError(f"recorder_url takes only these in braces: {', '.join(RECORDER_FIELDS)}")
         hosts = []
         if self.hosts:
             hosts = [self.hosts.identification, *self.hosts.vision_endpoints]
@@ -108,6 +129,19 @@ class Config(Struct, kw_only=True):
                     raise ValueError(
                         f"{section}: {who} could reach {endpoint}, so it needs keys; see `gaitid keys`"
                     )
+
+    def _check_rule(self, name: str, rule: RuleSettings) -> None:
+        for place, zone in enumerate(rule.zones):
+            self._require_zone(zone, "alerts", name, "zones", place)
+        zones: list[str | None] = [*rule.zones] or [None]
+        for zone in zones:
+            cameras = [each for each in self.cameras.values() if zone in (None, each.zone)]
+            known = sorted({direction for each in cameras for direction in each.directions})
+            if cameras and rule.direction not in (None, *known):
+                whose = f"no camera in {zone}" if zone else "no camera"
+                others = f"there is {', '.join(known)}" if known else "give a camera `directions`"
+                cause = f"{whose} has the direction {rule.direction}; {others}"
+                raise strict_yaml.BadSetting(cause, "alerts", name, "direction")
 
     def _require_zone(self, zone: str, *place: str | int) -> None:
         """A misspelt zone would select nothing, and nobody would notice."""

@@ -20,6 +20,7 @@ LAYERS = [
     "workers.identification.stored_gallery",
     "workers.identification.health",
     "workers.identification.decision",
+    "workers.identification.alerts",
     "workers.identification.teaching",
     "workers.identification",
     "workers.outputs",

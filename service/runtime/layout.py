@@ -12,7 +12,7 @@ from gaitid.workers.bus.security import SUBSCRIBERS, EventLinks, Link, is_file
 from gaitid.workers.capture.settings import CameraSettings
 from gaitid.workers.common.durations import seconds_of
 from gaitid.workers.common.errors import InputError
-from gaitid.workers.identification.settings import Settings
+from gaitid.workers.identification.settings import AlertSettings, Settings
 from gaitid.workers.store.files import beside
 
 Role = Literal["identification", "vision", "live", "replay", "console", "outputs", "backups", "check"]
@@ -151,7 +151,11 @@ def plan_jobs(
 def identification_settings(config: Config) -> Settings:
     reporters: list[str] = [role for role in companions_of(config) if role != "console"]
     sections = config.cameras, config.matching, config.events, config.review
-    return Settings(config.store_path, *sections, seconds_of(config.erasure_grace), reporters, config.zones)
+    own_url = f"http://127.0.0.1:{config.console_port}" if config.console_port else None
+    alerts = AlertSettings(config.alerts, config.console_url or own_url, config.recorder_url)
+    return Settings(
+        config.store_path, *sections, seconds_of(config.erasure_grace), reporters, config.zones, alerts
+    )
 
 
 def companions_of(config: Config) -> list[Role]:

@@ -15,7 +15,8 @@ TOO_CLOSE: Withheld = "too close"
 IN_USE: Withheld = "in use"
 CORRECTED: Withheld = "corrected"
 LessonNews = Literal["is", "not", "undone"]
-LESSON_TOPIC = "lesson"
+AlertChange = Literal["raised", "acknowledged", "withdrawn"]
+LESSON_TOPIC, ALERT_PREFIX = "lesson", "alert."
 
 
 class Numbered(Struct, kw_only=True):
@@ -90,19 +91,46 @@ class Correction(Numbered, kw_only=True):
     zone: str
     person_id: str
     person: str | None
+    by: str | None = None
 
     @staticmethod
-    def now(change: LessonNews, track: str, zone: str, person_id: str, person: str) -> Correction:
+    def now(change: LessonNews, track: str, zone: str, person_id: str, person: str, by: str) -> Correction:
         return Correction(
-            time=time.time(), change=change, track=track, zone=zone, person_id=person_id, person=person
+            time=time.time(), change=change, track=track, zone=zone, person_id=person_id, person=person, by=by
         )
 
 
-Notice = GalleryNotice | Correction
+class Alert(Numbered, kw_only=True):
+    """A rule has selected a walker. Its later changes repeat it, with the same `id`."""
+
+    id: str
+    change: AlertChange = "raised"
+    time: float  # when it was raised
+    rule: str
+    zone: str
+    cameras: list[str]
+    track: str
+    visitor: str
+    direction: str | None
+    verdict: Verdict
+    person_id: str | None
+    person: str | None = None  # published, but never journalled
+    by: str | None = None  # who made the change
+    console_url: str | None = None
+    recorder_url: str | None = None
+    snapshot: str | None = None  # a JPEG in base64. It is kept with review's walks, and never journalled
+
+    def changed(self, change: AlertChange, by: str) -> Alert:
+        return replace(self, change=change, by=by)
+
+
+Notice = GalleryNotice | Correction | Alert
 Published = IdentityEvent | Notice
 
 
 def topic_of(message: Published) -> str:
     if isinstance(message, IdentityEvent):
         return f"identity.{message.zone}"
+    if isinstance(message, Alert):
+        return ALERT_PREFIX + message.rule
     return LESSON_TOPIC if isinstance(message, Correction) else "gallery"

@@ -56,6 +56,7 @@ class Pace(Message):
 
 class TrackStart(CameraMessage):
     track: int
+    snapshot: bytes | None = None  # as a cycle's, for a walker who may never give one
 
 
 class Position(Struct):

@@ -26,11 +26,22 @@ class Walk(Struct):
         return self.cycles[-1].time_s if self.cycles else self.strides[-1].time_s
 
 
+class Origin(Struct):
+    """Of a walk that was first stored at another site."""
+
+    by: str
+    basis: str | None
+    added_s: float
+
+
 class Enrolment(Struct):
     person: str
     walks: list[Walk]
     templates: list[bytes] = []  # one for each walk, which saves the service the work
     is_new: bool = False  # refuse it if somebody has that name
+    origins: list[Origin] = []  # one for each walk, if they are imported
+    groups: list[str] | None = None
+    external_id: str | None = None
 
 
 class Change(Message):
@@ -41,7 +52,8 @@ class Enroll(Change):
     enrolments: list[Enrolment]  # all of them are stored, or none
     template_key: str = ""
     basis: str | None = None
-    expires_s: float | None = None
+    expires_s: float | None = None  # None leaves an enrolled person's as it is...
+    never_expires: bool = False  # ...unless this is set
 
 
 class Rename(Change):
@@ -52,6 +64,18 @@ class Rename(Change):
 class Renew(Change):
     person_id: str
     expires_s: float | None  # None for never
+
+
+class Classify(Change):
+    """None leaves either as it is. An empty one clears it."""
+
+    person_id: str
+    groups: list[str] | None
+    external_id: str | None
+
+
+class Acknowledge(Change):
+    alert: str  # its id, or the start of that
 
 
 class Remove(Change):
@@ -107,7 +131,7 @@ class Teach(Change):
 class Sighting(Change):
     """What another system says: this person was in this zone at about this time."""
 
-    person: str
+    person: str  # their name, or else their external id
     zone: str
     time_s: float
     within_s: float
@@ -138,6 +162,7 @@ class Undo(Change):
     tracks: list[str]
     lesson_id: str | None = None  # only this lesson, and not all that was said of the track
     keeps_people: bool = False
+    with_batch: bool = False  # and the lessons that were given in the same request
 
 
 class Discard(Change):
@@ -262,6 +287,7 @@ class Group(Struct):
 
     walks: list[GroupedWalk]  # the latest first
     suggestions: list[Candidate]
+    total: int  # of its walks, which may be more than one lesson can take
 
 
 class Groups(Message):
@@ -269,7 +295,7 @@ class Groups(Message):
     total: int
 
 
-StoreChange = Enroll | Rename | Renew | Remove | Learn | Forget | AddLessons | Undo
+StoreChange = Enroll | Rename | Renew | Classify | Acknowledge | Remove | Learn | Forget | AddLessons | Undo
 ReviewRequest = Discard | ListGroups | ShowWalker
 Request = StoreChange | Teach | Sighting | ReviewRequest | TakeWalks | CheckStore | Report
 Reply = Done | Refused | Changed | Taken | Unmatched | KeptWalker | Groups

@@ -12,6 +12,7 @@ from gaitid.workers.bus.messages import CameraMessage, SourceEnd
 from gaitid.workers.bus.requests import Changed, Done, Refused, Reply, Request, Respond, Unmatched
 from gaitid.workers.common.durations import DAY_S
 from gaitid.workers.common.errors import InputError
+from gaitid.workers.identification.alerts.alerting import Alerting
 from gaitid.workers.identification.decision.announcer import Announcer, Publish
 from gaitid.workers.identification.health.state import Health
 from gaitid.workers.identification.health.watch_log import WatchLog
@@ -39,6 +40,8 @@ class Core:
         self.health, self.store = Health(), Writer(settings.store_path, while_busy=loop.beat)
         self.announcer = Announcer(self.store, publish, self.health, settings.events.candidates)
         self._settings, self._publish = settings, publish
+        self._alerting = Alerting(self.store, self.health)
+        self._alerting.configure(settings)
         self._loaded: Recognition | None = None
         self._ageing = Ageing(self.store, DAY_S * settings.events.retention_days, settings.erasure_grace_s)
         self._checks, self._watch_log = IntegrityChecks(self.store), WatchLog(self.store)
@@ -53,7 +56,9 @@ class Core:
         if self._loaded is None:
             from gaitid.workers.identification.recognition import Recognition
 
-            self._loaded = Recognition(self._settings, self.store, self.announcer, self.health)
+            self._loaded = Recognition(
+                self._settings, self.store, self.announcer, self.health, self._alerting
+            )
         return self._loaded
 
     @property
@@ -85,9 +90,10 @@ class Core:
         self.configure(self._settings)
 
     def configure(self, settings: Settings) -> None:
-        """Takes over the cameras, the review settings and the reporters."""
+        """Takes over the cameras, the zones, the alerts, the review settings and the reporters."""
         self._settings = settings
         self.health.expect(settings.cameras, settings.reporters)
+        self._alerting.configure(settings)
         self.recognition.configure(settings)
 
     def observe(self, messages: Sequence[CameraMessage]) -> None:
@@ -103,7 +109,9 @@ class Core:
             if event.phase == "update":
                 self.announcer.announce(events)
                 events = []
-        self.announcer.announce(events)
+        self.announcer.announce(
+            [*events, *(self.recognition.alerts(messages[-1].time_s) if messages else ())]
+        )
 
     def ask(self, request: Request) -> Reply:
         """Waits for the reply."""
@@ -129,10 +137,12 @@ class Core:
                     respond(self.recognition.enrolments.take(request))
                 case requests.Sighting():
                     self._require_zone(request.zone)
-                    person_id = self.recognition.teacher.current_id(request.person)
+                    person_id = self.recognition.teacher.current_id(request.person, or_external_id=True)
                     self.recognition.sightings.add(request, person_id, respond)
                 case requests.Discard() | requests.ListGroups() | requests.ShowWalker():
                     respond(self.recognition.answer(request))
+                case requests.Acknowledge():
+                    respond(self._adopt(self.store.change(request)))
                 case requests.Teach():
                     self._change(self.recognition.teacher.lessons_of(request), respond)
                 case _:
@@ -147,9 +157,10 @@ class Core:
             with self.store.transaction() as tables:
                 if question.since is not None:
                     return tables.journal.since(question.since)
-                walkers = self.recognition.identifier.walkers_of(question.walkers_of or "")
+                walkers = self.recognition.identifier.walkers_of(camera := question.walkers_of or "")
                 return {
-                    str(n): tables.journal.shown(each.event("update", 0.0)) for n, each in walkers.items()
+                    str(n): tables.journal.shown(each.event("update", 0.0, seen_by=camera))
+                    for n, each in walkers.items()
                 }
         except StoreError as error:
             return {"error": str(error)}
@@ -245,6 +256,7 @@ class Core:
 
     def _adopt(self, outcome: Outcome) -> Changed:
         self.announcer.publish(outcome.notices)
+        self.announcer.announce(self._alerting.after(outcome.changed))
         for person in outcome.changed.people:
             if person.former_name:
                 loop.report("name changed", name=person.former_name, new_name=person.name)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from gaitid.workers.bus import loop
-from gaitid.workers.bus.events import IdentityEvent
+from gaitid.workers.bus.events import Alert, IdentityEvent
 from gaitid.workers.bus.messages import CameraHealth, CameraMessage
 from gaitid.workers.bus.requests import (
     AddLessons,
@@ -19,6 +19,7 @@ from gaitid.workers.bus.requests import (
     ReviewRequest,
     StoreChange,
 )
+from gaitid.workers.identification.alerts.alerting import Alerting
 from gaitid.workers.identification.decision.announcer import Announcer
 from gaitid.workers.identification.decision.embedding import embedded
 from gaitid.workers.identification.decision.identifier import Identifier
@@ -44,7 +45,11 @@ _EXPIRY_INTERVAL_S = 30.0
 
 
 class Recognition:
-    def __init__(self, settings: Settings, store: Writer, announcer: Announcer, health: Health) -> None:
+    def __init__(
+        self, settings: Settings, store: Writer, announcer: Announcer, health: Health, alerting: Alerting
+    ) -> None:
+        self._alerting = alerting
+        self._alerts: list[Alert] = []  # of walkers who have left, until their last event is out
         self._settings, self._store, self._announcer, self._health = settings, store, announcer, health
         self.templater = templater = Templater(settings.matching)
         self.refitter = Refitter(store.path, templater)
@@ -71,6 +76,13 @@ class Recognition:
             else:
                 self.enrolments.observe(self._settings.cameras[message.camera].zone, message)
                 yield from self.identifier.process(ready)
+
+    def alerts(self, time_s: float) -> list[Alert]:
+        """Those that are due by this capture time."""
+        alerts, self._alerts = self._alerts, []
+        for walker in self.identifier.in_view() if self._alerting.is_time_to_look(time_s) else ():
+            alerts += self._alerts_about(walker, has_left=False)
+        return alerts
 
     def adopt(self, changed: Changed) -> None:
         """What must not wait for a refit."""
@@ -132,7 +144,15 @@ class Recognition:
             notice = f"{waiting} wait for a person; see the console, or `gaitid review`"
             self._health.set_notices("lessons", {"lessons": notice} if waiting else {})
 
+    def _alerts_about(self, walker: Walker, has_left: bool) -> list[Alert]:
+        alerts = self._alerting.about(walker, has_left)
+        for alert in (each for each in alerts if each.change == "raised"):
+            with self._health.attempting("review"):
+                self.review.keep_snapshot(alert, walker.snapshot)
+        return alerts
+
     def _see_off(self, walker: Walker) -> None:
+        self._alerts += self._alerts_about(walker, has_left=True)
         if self.templater.settings.adapt and self.passers_by.note(walker, self.identifier.gallery):
             self.refitter.request()
         kept = kept_from(walker)

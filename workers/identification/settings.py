@@ -1,15 +1,18 @@
 """The config's sections for identification."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
+from gaitid.workers.bus.events import Verdict
 from gaitid.workers.capture.settings import CameraSettings, Label
-from gaitid.workers.common.durations import Duration, seconds_of
+from gaitid.workers.common.durations import Duration, Hours, minutes_of, seconds_of
 from gaitid.workers.matching.settings import MatchSettings
 
 MAX_TRANSIT_S = 600
+RECORDER_FIELDS = ("camera", "zone", "time", "start", "end", "iso")
 
 Endpoint = Annotated[
     str, Meta(pattern=r"^(ipc://.+|tcp://\S+:\d{1,5})\Z", description="tcp://HOST:PORT or ipc://PATH")
@@ -42,6 +45,38 @@ class ZoneSettings(Struct, kw_only=True):
             raise ValueError(f"leads_to: a way may take {MAX_TRANSIT_S // 60} minutes at most")
 
 
+class RuleSettings(Struct, kw_only=True):
+    people: list[str] = []  # by name or external id
+    groups: list[Label] = []
+    except_groups: list[Label] = []
+    verdicts: list[Verdict] = []
+    zones: list[Label] = []
+    direction: Label | None = None
+    hours: Hours | None = None
+    cooldown: Duration = "10m"
+
+    def __post_init__(self) -> None:
+        if (self.people or self.groups) and self.verdicts and "identified" not in self.verdicts:
+            raise ValueError("verdicts must hold identified, or no person or group could ever fit")
+        if self.hours and len(set(minutes_of(self.hours))) == 1:
+            raise ValueError("hours end when they begin; leave them out for the whole day")
+
+    def cameras_among(self, cameras: Mapping[str, CameraSettings]) -> list[str]:
+        """Those that can make it fire."""
+        return [
+            name
+            for name, each in cameras.items()
+            if (not self.zones or each.zone in self.zones)
+            and (not self.direction or self.direction in each.directions)
+        ]
+
+
+class AlertSettings(NamedTuple):
+    rules: Mapping[str, RuleSettings] = {}
+    console_url: str | None = None
+    recorder_url: str | None = None  # with RECORDER_FIELDS in braces
+
+
 class Settings(NamedTuple):
     """All that the identification worker is told."""
 
@@ -53,3 +88,4 @@ class Settings(NamedTuple):
     erasure_grace_s: float
     reporters: list[str]  # the workers beside it, whose silence is a problem
     zones: dict[str, ZoneSettings]
+    alerts: AlertSettings = AlertSettings()

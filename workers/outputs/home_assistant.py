@@ -1,4 +1,4 @@
-"""Home Assistant's MQTT discovery: a device for each person, zone and camera.
+"""Home Assistant's MQTT discovery: a device for each person, zone, camera and rule.
 
 Names appear only as values, never inside a template, a topic or an entity id.
 """
@@ -51,13 +51,19 @@ _ENTITIES = {
             {"device_class": "problem", "json_attributes_template": _CAMERA_ATTRIBUTES},
         )
     ],
+    "rules": [
+        Entity(
+            "binary_sensor", "Alert", "{{ 'ON' if value_json.open else 'OFF' }}", {"device_class": "safety"}
+        ),
+        Entity("sensor", "Last alert", "{{ value_json.time }}", {"device_class": "timestamp"}),
+    ],
 }
-_MODELS = {"people": "Person", "zones": "Zone", "cameras": "Camera"}
+_MODELS = {"people": "Person", "zones": "Zone", "cameras": "Camera", "rules": "Alert rule"}
 
 
 class Thing(NamedTuple):
     prefix: str
-    kind: str  # people, zones or cameras
+    kind: str  # a key of _ENTITIES
     key: str
     name: str
 

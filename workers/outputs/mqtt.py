@@ -17,6 +17,7 @@ from gaitid.workers.outputs.settings import MqttSettings
 from gaitid.workers.outputs.site_state import SiteState
 
 _ONLINE, _OFFLINE = "online", "offline"
+_FOLDERS = {"identity": "events", "alert": "alerts"}
 _CLIENT_ID_BYTES = 8  # which makes 22 letters and digits in all; a broker need take only 23
 
 
@@ -66,7 +67,9 @@ class Mqtt:
         state = self._state
         if state.update(health):
             self._people = self._payloads({"people": state.people})
-        wanted = self._people | self._payloads({"zones": state.zones(), "cameras": state.cameras()})
+        wanted = self._people | self._payloads(
+            {"zones": state.zones(), "cameras": state.cameras(), "rules": state.rules}
+        )
         wanted |= {f"{self._prefix}/health": json.dumps(state.summary())} if state.health else {}
         wanted[self._availability] = _ONLINE if health else _OFFLINE
         # Until the first heartbeat nothing is known of zones and cameras, so what is retained of them stands.
@@ -97,14 +100,17 @@ class Mqtt:
         return str(saved.read())
 
     def _topic_of(self, journal_topic: str) -> str:
-        return f"{self._prefix}/{journal_topic.replace('identity.', 'events/')}"
+        kind, _, label = journal_topic.partition(".")
+        return f"{self._prefix}/{_FOLDERS[kind]}/{label}" if label else f"{self._prefix}/{kind}"
 
     def _payloads(self, things: dict[str, dict[str, dict[str, Any]]]) -> dict[str, str]:
         """Each thing's state, and its announcements to Home Assistant."""
         payloads: dict[str, str] = {}
         for kind, states in things.items():
             for key, state in states.items():
-                thing = home_assistant.Thing(self._prefix, kind, key, state.get("person") or key)
+                thing = home_assistant.Thing(
+                    self._prefix, kind, key, state["person"] if kind == "people" else key
+                )
                 payloads |= home_assistant.announcements(thing) if self._settings.home_assistant else {}
                 payloads[thing.state_topic] = json.dumps(state)
         return payloads

@@ -26,6 +26,8 @@ class WebhookSettings(Struct, kw_only=True):
     name: Label | None = None
     secret: Annotated[str, Meta(min_length=1)] | None = None
     certificate: str | None = None
+    events: bool = True
+    alerts: bool = False
     zones: list[Label] = []
     phases: list[Phase] = []
     verdicts: list[Verdict] = []

@@ -1,4 +1,4 @@
-"""The site as it is now: where each person was last seen, who is in each zone, and which cameras can see.
+"""The site as it is now: where each person was last seen, its zones, its cameras and its alerts.
 
 It is read from the store, not added up from events, so that a removal or a correction shows in it.
 It keeps its own place in the journal, so it stays current while events wait to be delivered.
@@ -8,6 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import asdict
+
+from gaitid.workers.bus.events import ALERT_PREFIX
+from gaitid.workers.store.alerts import AlertQuery
 from gaitid.workers.store.reader import read_file
 from gaitid.workers.store.tables import Tables
 from gaitid.workers.store.visits import last_seen, last_walker
@@ -20,6 +24,7 @@ _MAX_NEWS = 200  # after more messages than this, everything is read again
 class SiteState:
     def __init__(self, store_path: Path) -> None:
         self.people: dict[str, State] = {}  # by id
+        self.rules: dict[str, State] = {}
         self.health: State = {}  # the last that was heard
         self._store_path = store_path
         self._last_walkers: dict[str, tuple[str | None, float | None]] = {}  # by zone
@@ -38,6 +43,8 @@ class SiteState:
             zones = {camera["zone"] for camera in self._cameras().values()}
             for zone in zones - self._last_walkers.keys():
                 self._last_walkers[zone] = last_walker(tables, zone)
+            rules = self.health.get("alerts", {})
+            self.rules = {name: _state_of_rule(tables, name) | own for name, own in rules.items()}
         fresh = {
             each.person_id: {"person": each.person, "zone": each.zone, "time": _iso(each.time_s)}
             for each in seen
@@ -79,6 +86,8 @@ class SiteState:
             self._mark_all_stale()
         else:
             for topic, body in tables.journal.since(self._seq, _MAX_NEWS)["events"]:
+                if topic.startswith(ALERT_PREFIX):
+                    continue
                 if not topic.startswith("identity."):
                     self._mark_all_stale()
                 elif body["phase"] == "end":
@@ -92,6 +101,18 @@ class SiteState:
 
     def _cameras(self) -> dict[str, State]:
         return self.health.get("cameras", {})
+
+
+def _state_of_rule(tables: Tables, rule: str) -> State:
+    """How many of its alerts are open, and the latest, unless that was withdrawn."""
+    standing = [each for each in tables.alerts.latest(AlertQuery(rule=rule, count=1)) if not each.withdrawn]
+    latest = asdict(standing[0]) if standing else {}
+    people = tables.people.with_uids(filter(None, [latest.get("person_id")]))
+    return {field: latest.get(field) for field in ("id", "zone", "console_url", "recorder_url")} | {
+        "open": tables.alerts.count_open(rule),
+        "time": _iso(latest.get("time")),
+        "person": next((each.name for each in people if not each.has_expired), None),
+    }
 
 
 def _iso(time_s: float | None) -> str | None:

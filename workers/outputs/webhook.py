@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
+from gaitid.workers.bus.events import ALERT_PREFIX
 from gaitid.workers.outputs.destination import TIMEOUT_S, Message, Undelivered, cause_of, tls_context
 from gaitid.workers.outputs.settings import WebhookSettings
 from gaitid.workers.outputs.timed_socket import timed_socket
@@ -41,7 +42,7 @@ class Webhook:
 
     def deliver(self, messages: Sequence[Message]) -> Iterator[int]:
         for topic, body in messages:
-            if self._wants(body):
+            if self._wants(topic, body):
                 self._post(json.dumps({"topic": topic} | body).encode())
             yield body["seq"]
 
@@ -51,9 +52,13 @@ class Webhook:
     def close(self) -> None:
         self._connection.close()
 
-    def _wants(self, body: dict[str, Any]) -> bool:
+    def _wants(self, topic: str, body: dict[str, Any]) -> bool:
         """A filter applies to the messages that have its field, so a removal always gets through."""
         settings = self._settings
+        if topic.startswith(ALERT_PREFIX):
+            return settings.alerts and (not settings.zones or body["zone"] in settings.zones)
+        if not settings.events:
+            return topic == "gallery"
         filters: dict[str, Sequence[str]] = {
             "zone": settings.zones,
             "phase": settings.phases,

@@ -4,8 +4,10 @@ import time
 
 from gaitid.workers.bus.events import GalleryNotice
 from gaitid.workers.bus.requests import (
+    Acknowledge,
     AddLessons,
     Changed,
+    Classify,
     Enroll,
     Enrolment,
     Forget,
@@ -34,6 +36,10 @@ def apply(request: StoreChange, tables: Tables, ledger: Ledger) -> Outcome:
             return _rename(request, tables)
         case Renew():
             return _renew(request, tables)
+        case Classify():
+            return _classify(request, tables)
+        case Acknowledge():
+            return _acknowledge(request, tables)
         case Remove():
             return _remove(request, tables, ledger)
         case AddLessons():
@@ -62,18 +68,23 @@ def _enrol(enrolment: Enrolment, request: Enroll, tables: Tables) -> PersonChang
         raise InputError(
             f"{person.name} is already enrolled; spell it so to add walks, or choose another name"
         )
-    if request.expires_s is not None:
+    tables.people.classify(person, enrolment.groups, enrolment.external_id)
+    if request.expires_s is not None or (request.never_expires and person.expires_s):
         tables.people.set_expiry(person, request.expires_s)
     elif person.has_expired:
         raise InputError(f"{name}'s enrolment has expired; give --expires, or first renew or remove them")
-    numbers = [tables.walks.add(person, walk, Provenance(request.actor, request.basis)) for walk in walks]
+    provenances = [Provenance(each.by, each.basis, added_s=each.added_s) for each in enrolment.origins]
+    provenances = provenances or [Provenance(request.actor, request.basis)] * len(walks)
+    numbers = [tables.walks.add(person, *each) for each in zip(walks, provenances, strict=True)]
     total = len(tables.walks.uids_of(person))
     if total > MAX_WALKS_PER_PERSON:
         raise InputError(f"{name} would have {total} walks; the limit is {MAX_WALKS_PER_PERSON}")
     templates = zip(numbers, enrolment.templates, strict=False)
     tables.walks.cache(request.template_key, {number: data for number, data in templates if number})
     added = len(numbers) - numbers.count(None)
-    tables.audit.note(request.actor, f"enrolled {added} walks", person)
+    tables.audit.note(
+        request.actor, f"{'imported' if enrolment.origins else 'enrolled'} {added} walks", person
+    )
     return PersonChange(person.uid, name, added=added, total=total)
 
 
@@ -91,6 +102,19 @@ def _renew(request: Renew, tables: Tables) -> Outcome:
     tables.people.set_expiry(person, request.expires_s)
     tables.audit.note(request.actor, "changed the expiry", person)
     return Outcome(Changed([PersonChange(person.uid, person.name)]))
+
+
+def _classify(request: Classify, tables: Tables) -> Outcome:
+    person = tables.people.with_uid(request.person_id)
+    tables.people.classify(person, request.groups, request.external_id)
+    tables.audit.note(request.actor, "changed the groups or the external id", person)
+    return Outcome(Changed([PersonChange(person.uid, person.name)]))
+
+
+def _acknowledge(request: Acknowledge, tables: Tables) -> Outcome:
+    """A second time changes nothing."""
+    alert = tables.alerts.starting_with(request.alert)
+    return Outcome(notices=tables.journal.append([alert.changed("acknowledged", request.actor)]))
 
 
 def _remove(request: Remove, tables: Tables, ledger: Ledger) -> Outcome:

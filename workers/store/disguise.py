@@ -11,7 +11,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gaitid.workers.bus.events import LESSON_TOPIC, TOO_WEAK, IdentityEvent
+from gaitid.workers.bus.events import ALERT_PREFIX, LESSON_TOPIC, TOO_WEAK, IdentityEvent
 from gaitid.workers.store.journal import Journal
 from gaitid.workers.store.tables import Tables
 
@@ -24,7 +24,7 @@ TrackEvents = list[IdentityEvent]
 
 
 def disguising(tables: Tables) -> Iterator[list[str]]:
-    """Everybody who has been erased, a batch at a time. Yields the tracks in it that were taken for theirs.
+    """Everybody who has been erased, a batch at a time. Yields the tracks and alerts in it that were theirs.
 
     The caller may commit after each batch, and may stop and begin again.
     """
@@ -40,8 +40,10 @@ def disguising(tables: Tables) -> Iterator[list[str]]:
                 changed += _like_a_strangers(_track_of(journal, first), uid, strangers)
             for event in changed:
                 journal.rewrite(event)
-            linked = _unlink(tables, [*own, *_taught_among(tables, batch)])
-            # Corrections would pick out the person's tracks.
+            alerted = _noticed_among(tables, batch, f"{ALERT_PREFIX}*", "raised")
+            linked = _unlink(tables, [*own, *_noticed_among(tables, batch, LESSON_TOPIC, "is")])
+            # Alerts and corrections would pick out the person's tracks.
+            alerts = tables.alerts.erase_on({*own, *linked, *alerted})
             db.executemany(
                 "DELETE FROM events WHERE topic = ? AND seq = ?", ((LESSON_TOPIC, n) for n in seqs)
             )
@@ -49,14 +51,15 @@ def disguising(tables: Tables) -> Iterator[list[str]]:
             db.executemany(
                 "DELETE FROM mentions WHERE person_id = ? AND seq = ?", ((number, n) for n in done)
             )
-            yield [*own, *linked]
+            yield [*own, *linked, *alerts]
         db.execute("DELETE FROM erasures WHERE person_id = ?", (number,))
 
 
-def _taught_among(tables: Tables, seqs_query: str) -> list[str]:
+def _noticed_among(tables: Tables, seqs_query: str, topics: str, change: str) -> list[str]:
+    """The tracks of the messages with this change, on the topics that match this pattern."""
     query = f"""SELECT json_extract(body, '$.track') FROM events
-                WHERE topic = ? AND seq IN ({seqs_query}) AND json_extract(body, '$.change') = 'is'"""
-    return [track for (track,) in tables.connection.execute(query, (LESSON_TOPIC,))]
+                WHERE topic GLOB ? AND seq IN ({seqs_query}) AND json_extract(body, '$.change') = ?"""
+    return [track for (track,) in tables.connection.execute(query, (topics, change))]
 
 
 def _unlink(tables: Tables, tracks: list[str]) -> list[str]:

@@ -55,7 +55,9 @@ class Eraser:
         self._lesson_uids.append(lesson.uid)
         self.outcome.changed.lessons.append(LessonChange(lesson.track, person.name, "undone", lesson.walks))
         if lesson.kind != "waiting":
-            correction = Correction.now("undone", lesson.track, lesson.zone, person.uid, person.name)
+            correction = Correction.now(
+                "undone", lesson.track, lesson.zone, person.uid, person.name, self._actor
+            )
             self.outcome.notices += tables.journal.append([correction])
         for linked in tables.lessons.said_of(lesson.track, lesson.person_id):
             self.take_back(linked)

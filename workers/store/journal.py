@@ -11,8 +11,18 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from gaitid.workers.bus.events import Correction, IdentityEvent, Notice, Published, topic_of
+from gaitid.workers.bus.events import (
+    ALERT_PREFIX,
+    LESSON_TOPIC,
+    Alert,
+    Correction,
+    IdentityEvent,
+    Notice,
+    Published,
+    topic_of,
+)
 from gaitid.workers.common.errors import InputError
+from gaitid.workers.store.alerts import Alerts
 from gaitid.workers.store.database import Meta, value_of
 from gaitid.workers.store.people import People, Person
 
@@ -36,7 +46,8 @@ class Position(NamedTuple):
 class Journal:
     """Its methods write inside the caller's transaction."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, alerts: Alerts) -> None:
+        self._alerts = alerts
         self._db, self._meta, self._people = connection, Meta(connection), People(connection)
 
     def position(self) -> Position:
@@ -54,12 +65,16 @@ class Journal:
         epoch, _, seq, last_seqs = self.position()
         published: list[Published] = []
         for message in messages:
+            if isinstance(message, Alert) and not self._is_still_news(message):
+                continue
             topic, seq = topic_of(message), seq + 1
             message.epoch, message.seq, message.prev = epoch, seq, last_seqs.get(topic, 0)
             last_seqs[topic] = seq
             self._db.execute("INSERT OR REPLACE INTO topics VALUES (?, ?)", (topic, seq))
             if isinstance(message, IdentityEvent):
                 published.append(self._append_event(message))
+            elif isinstance(message, Alert):
+                published.append(self._append_alert(message))
             else:
                 published.append(self._append_notice(message))
         return published
@@ -72,6 +87,10 @@ class Journal:
             if zone is None:
                 message = msgspec.json.decode(body)
                 message["person"] = self._people.names_of([message["person_id"]]).get(message["person_id"])
+                if topic.startswith(ALERT_PREFIX):
+                    if message["person_id"] and not message["person"]:  # they are being erased
+                        continue
+                    message["snapshot"] = self._alerts.snapshot_of(message["id"])
             else:
                 message = msgspec.to_builtins(self.shown(decode_event(body)))
             events.append((topic, message))
@@ -101,6 +120,18 @@ class Journal:
     def passes_of(self, visitor: str) -> list[IdentityEvent]:
         """Their `end` events."""
         return self.select("phase = 'end' AND visitor = ?", visitor)
+
+    def corrections_of(self, track: str) -> list[Correction]:
+        """In order, with names. Those about somebody who is being erased are left out."""
+        query = (
+            "SELECT body FROM events WHERE zone IS NULL AND json_extract(body, '$.track') = ? AND topic = ?"
+        )
+        said = [
+            msgspec.json.decode(body, type=Correction)
+            for (body,) in self._db.execute(query, (track, LESSON_TOPIC))
+        ]
+        names = self._people.names_of(each.person_id for each in said) if said else {}
+        return [replace(each, person=names[each.person_id]) for each in said if each.person_id in names]
 
     def mentioning(self, person: Person) -> list[IdentityEvent]:
         return self.select("seq IN (SELECT seq FROM mentions WHERE person_id = ?)", person.id)
@@ -140,10 +171,20 @@ class Journal:
         self._db.execute(
             "INSERT INTO events (seq, recorded_s, topic, time, body) VALUES (?, ?, ?, ?, ?)", row
         )
-        if isinstance(notice, Correction):
+        if isinstance(notice, Correction | Alert):
             query = "INSERT INTO mentions SELECT id, ? FROM people WHERE uid = ?"
             self._db.execute(query, (notice.seq, notice.person_id))
         return notice
+
+    def _is_still_news(self, alert: Alert) -> bool:
+        is_erased = alert.person_id and not self._people.with_uids([alert.person_id])
+        return not is_erased and self._alerts.is_news(alert)
+
+    def _append_alert(self, alert: Alert) -> Alert:
+        self._append_notice(replace(alert, snapshot=None))
+        self._alerts.note(alert)
+        name = self._people.with_uid(alert.person_id).name if alert.person_id else None
+        return replace(alert, person=name, snapshot=self._alerts.snapshot_of(alert.id))
 
     def _append_event(self, event: IdentityEvent) -> IdentityEvent:
         """Whoever was removed or has expired since it was made is left out."""

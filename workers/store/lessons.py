@@ -25,6 +25,7 @@ class StoredLesson(NamedTuple):
     walks: int  # that are kept from it
     person_id: str
     origin: str | None  # the track of which it was said, if this one is only linked to that
+    batch: str  # shared by the lessons of one request
 
 
 class Lessons:
@@ -44,6 +45,9 @@ class Lessons:
         return self._where(
             "(track = ?1 OR origin = ?1) AND people.uid = ?2 AND kind = 'is'", origin, person_id
         )
+
+    def in_batch(self, batch: str) -> list[StoredLesson]:
+        return self._where("batch = ?", batch)
 
     def about(self, person: Person) -> list[StoredLesson]:
         return self._where("person_id = ?", person.id)
@@ -67,10 +71,10 @@ class Lessons:
         chosen = "SELECT id FROM lessons WHERE id < ifnull(?, id + 1) ORDER BY id DESC LIMIT ?"
         return self._where(f"lessons.id IN ({chosen})", before_id, count)[::-1]
 
-    def add(self, person: Person, lesson: Lesson, request: AddLessons) -> int:
-        query = "INSERT INTO lessons VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
+    def add(self, person: Person, lesson: Lesson, request: AddLessons, batch: str) -> int:
+        query = "INSERT INTO lessons VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
         row = lesson.track, person.id, request.kind, lesson.zone, request.actor, time.time(), request.doubt
-        return int(value_of(self._db, query, *row, uuid.uuid4().hex, request.origin))
+        return int(value_of(self._db, query, *row, uuid.uuid4().hex, request.origin, batch))
 
     def delete(self, lesson: StoredLesson) -> None:
         """Its walks must have gone first."""
@@ -86,6 +90,6 @@ class Lessons:
 
     def _where(self, condition: str, *values: object) -> list[StoredLesson]:
         query = f"""SELECT lessons.id, track, name, kind, zone, actor, time_s, doubt, lessons.uid,
-                           (SELECT count(*) FROM walks WHERE lesson_id = lessons.id), people.uid, origin
+                           (SELECT count(*) FROM walks WHERE lesson_id = lessons.id), people.uid, origin, batch
                     FROM lessons JOIN people ON people.id = person_id WHERE {condition}"""
         return sorted(map(StoredLesson._make, self._db.execute(query, values)))

@@ -1,10 +1,11 @@
-"""What a person may be called."""
+"""What a person, their groups and their external id may be called."""
 
+import re
 import unicodedata
 
 from gaitid.workers.common.errors import InputError
 
-MAX_NAME_LENGTH = 100
+MAX_NAME_LENGTH, MAX_GROUPS = 100, 32
 _JOINERS = "\u200c\u200d"  # part of ordinary spelling in Persian and Indic scripts
 SPACES = " \u00a0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))  # Unicode's class Zs
 _BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"  # Hangul's fillers and Braille's blank
@@ -25,6 +26,28 @@ def checked_name(name: str) -> str:
 def folded(name: str) -> str:
     """Names that fold alike are one person."""
     return unicodedata.normalize("NFC", name).strip(" ").casefold()
+
+
+def plain(text: str) -> str:
+    """For searching: folded, and with no accents."""
+    return "".join(c for c in unicodedata.normalize("NFKD", folded(text)) if not unicodedata.combining(c))
+
+
+def checked_groups(groups: list[str]) -> list[str]:
+    """As they are stored: folded, and each once. Blank ones are left out."""
+    names = sorted(set(filter(None, map(folded, groups))))
+    if len(names) > MAX_GROUPS:
+        raise InputError(f"a person may be in {MAX_GROUPS} groups at most")
+    for name in names:
+        if not re.fullmatch(r"\w[\w-]{0,63}", name):
+            raise InputError(f"the group {name[:70]!r} must be up to 64 letters, digits, - and _")
+    return names
+
+
+def checked_external_id(external_id: str) -> str:
+    if len(external_id) > MAX_NAME_LENGTH or not external_id.isprintable():
+        raise InputError(f"an external id takes up to {MAX_NAME_LENGTH} characters, on one line")
+    return external_id.strip()
 
 
 def _is_visible(character: str) -> bool:

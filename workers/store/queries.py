@@ -28,18 +28,19 @@ _LINES = {
     "csv": f"""printf('%d,%s,%s,%s,%s,%s,%s,%s,%s,%s\r\n', seq, strftime('%Y-%m-%dT%H:%M:%fZ', time, 'unixepoch'),
         zone, track, phase, verdict, {_NAME_CELL}, score, {_CAMERAS_CELL}, {_REASON_CELL})""",
 }
-_OF_PERSON = """seq IN (
-    SELECT seq FROM people JOIN mentions ON id = person_id JOIN events USING (seq)
-    WHERE folded_name = :person AND uid = person_uid
+_OF_PEOPLE = """seq IN (
+    SELECT seq FROM people CROSS JOIN mentions ON id = person_id JOIN events USING (seq)
+    WHERE {0} AND uid = person_uid
     UNION ALL
     SELECT seq FROM people JOIN lessons ON people.id = person_id JOIN events USING (track)
-    WHERE folded_name = :person AND kind = 'is' AND phase = 'end')"""
+    WHERE {0} AND kind = 'is' AND phase = 'end')"""
 _NOT_BEING_ERASED = "seq NOT IN (SELECT seq FROM erasures CROSS JOIN mentions USING (person_id))"
 _TESTS = {
     "from_s": "time >= :from_s",
     "to_s": "time < :to_s",
     "zone": "zone = :zone",
-    "person": _OF_PERSON,
+    "person": _OF_PEOPLE.format("folded_name = :person"),
+    "search": _OF_PEOPLE.format("instr(plain(name), plain(:search))"),
     "verdict": "verdict = :verdict",
     "phase": "+phase = :phase",  # the plus keeps SQLite from scanning the index of ends, which is in no useful order
     "camera": "instr(body, :camera) AND :camera IN (SELECT value FROM json_each(body, '$.cameras'))",
@@ -56,20 +57,19 @@ def export_person(tables: Tables, person: Person) -> Record:
         record["cycles"] = [
             {"time": c.time_s, "period_s": c.period_s, "travel": c.travel, "offsets_s": c.offsets_s.tolist()}
             | {"silhouettes": [frame.astype("<u8").tobytes().hex() for frame in c.silhouettes]}
+            | {"quality": c.quality, "scene": c.scene}
             for c in walk.cycles
         ]
         record["strides"] = [{"time": each.time_s, "samples": each.samples.tolist()} for each in walk.strides]
     # Other people's names are not this person's data.
     events = [event.shown({person.uid: person.name}) for event in tables.journal.mentioning(person)]
-    (summary,) = (
-        each for each in tables.people.listing(folded(person.name)) if each["person"] == person.name
-    )
     lessons = [
         {"track": each.track, "kind": each.kind, "zone": each.zone, "by": each.actor, "time": each.time_s}
         for each in tables.lessons.about(person)
     ]
     details = {"walks": walks, "events": msgspec.to_builtins(events), "audit": tables.audit.about(person)}
-    return summary | details | {"lessons": lessons}
+    alerts = msgspec.to_builtins(tables.alerts.naming(person))
+    return tables.people.record_of(person) | details | {"lessons": lessons, "alerts": alerts}
 
 
 @dataclass
@@ -85,6 +85,7 @@ class Query:
     before: int | None = None
     last: int | None = None
     visitor: str | None = None
+    search: str | None = None  # as `person`, by a part of the name
 
     def lines(self, tables: Tables, form: str) -> Iterator[str]:
         """As text, JSON or CSV, a thousand lines at a time."""

@@ -26,6 +26,7 @@ class ReviewFile(msgspec.Struct):
     model: str = ""  # whose `point` this is
     point: bytes = b""
     view_deg: float = 0.0
+    snapshot: bytes | None = None  # an alert's. Then `track` is the alert's id, and there is no walker
 
 
 class ReviewFiles:

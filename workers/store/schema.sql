@@ -7,9 +7,16 @@ CREATE TABLE people (
     folded_name TEXT NOT NULL UNIQUE,
     enrolled_s REAL NOT NULL,
     expires_s REAL,
-    expiry_revision INTEGER NOT NULL DEFAULT 0 -- rises with each change of the expiry
+    expiry_revision INTEGER NOT NULL DEFAULT 0, -- rises with each change of the expiry
+    external_id TEXT -- as another system knows them
 );
+CREATE UNIQUE INDEX people_by_external_id ON people (external_id);
 CREATE INDEX people_by_expiry ON people (expires_s) WHERE expires_s IS NOT NULL;
+CREATE TABLE memberships (
+    group_name TEXT NOT NULL,
+    person_id INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    PRIMARY KEY (person_id, group_name)
+) WITHOUT ROWID;
 
 -- What people and other systems have said of past walks. The events keep the first answers.
 CREATE TABLE lessons (
@@ -23,10 +30,12 @@ CREATE TABLE lessons (
     doubt TEXT, -- why it waits
     uid TEXT NOT NULL, -- unlike the id, it is never used again
     origin TEXT, -- the track of which it was said, if this one is only linked to that
+    batch TEXT NOT NULL DEFAULT '', -- shared by the lessons of one request
     UNIQUE (track, person_id)
 );
 CREATE INDEX lessons_by_origin ON lessons (origin) WHERE origin IS NOT NULL;
 CREATE UNIQUE INDEX lessons_by_uid ON lessons (uid);
+CREATE INDEX lessons_by_batch ON lessons (batch);
 CREATE INDEX lessons_by_person ON lessons (person_id);
 CREATE INDEX waiting_lessons ON lessons (track) WHERE kind = 'waiting';
 
@@ -91,8 +100,23 @@ CREATE TABLE events (
 CREATE INDEX ends_by_visitor ON events (visitor) WHERE phase = 'end' AND visitor IS NOT NULL;
 CREATE INDEX events_by_time ON events (time);
 CREATE INDEX ends_by_track ON events (track) WHERE phase = 'end';
+CREATE INDEX notices_by_track ON events (json_extract(body, '$.track')) WHERE zone IS NULL;
 CREATE TABLE topics (topic TEXT PRIMARY KEY, last_seq INTEGER NOT NULL);
 CREATE TABLE open_tracks (track TEXT PRIMARY KEY, seq INTEGER NOT NULL REFERENCES events ON DELETE CASCADE);
+
+-- What has become of each alert. `seq` is the message that raised it.
+CREATE TABLE alerts (
+    seq INTEGER PRIMARY KEY REFERENCES events ON DELETE CASCADE,
+    uid TEXT NOT NULL UNIQUE,
+    rule TEXT NOT NULL,
+    track TEXT NOT NULL,
+    acknowledged_s REAL,
+    acknowledged_by TEXT,
+    withdrawn_s REAL
+);
+CREATE INDEX alerts_by_track ON alerts (track);
+CREATE INDEX alerts_by_rule ON alerts (rule);
+CREATE INDEX open_alerts ON alerts (rule) WHERE acknowledged_s IS NULL AND withdrawn_s IS NULL;
 
 -- Erased people whose events are still to be made like a stranger's.
 CREATE TABLE erasures (person_id INTEGER PRIMARY KEY, uid TEXT NOT NULL);

@@ -7,14 +7,17 @@ from pathlib import Path
 from gaitid.workers.bus.events import Published
 from gaitid.workers.bus.requests import Changed
 from gaitid.workers.store import database
+from gaitid.workers.store.alerts import Alerts
 from gaitid.workers.store.audit import Audit
 from gaitid.workers.store.database import Meta
 from gaitid.workers.store.grace import ClockMarks
 from gaitid.workers.store.journal import Journal
 from gaitid.workers.store.ledger import Ledger
 from gaitid.workers.store.lessons import Lessons
+from gaitid.workers.store.names import plain
 from gaitid.workers.store.people import People
 from gaitid.workers.store.pools import Pools
+from gaitid.workers.store.review_files import ReviewFiles
 from gaitid.workers.store.walks import Walks
 from gaitid.workers.store.watches import Watches
 
@@ -37,10 +40,13 @@ class Tables:
 
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self.connection, self.path = connection, path
+        connection.create_function("plain", 1, plain, deterministic=True)
         self.meta, self.people, self.walks = Meta(connection), People(connection), Walks(connection)
         self.pools, self.lessons = Pools(connection), Lessons(connection)
         self.watches = Watches(connection)
-        self.journal, self.audit, self.clock = Journal(connection), Audit(connection), ClockMarks(connection)
+        self.alerts = Alerts(connection, ReviewFiles(path))
+        self.journal = Journal(connection, self.alerts)
+        self.audit, self.clock = Audit(connection), ClockMarks(connection)
 
     def check_integrity(self) -> None:
         database.check_integrity(self.connection, self.path)

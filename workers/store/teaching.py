@@ -1,5 +1,7 @@
 """What lessons do to the store, inside the writer's transaction."""
 
+import uuid
+
 from gaitid.workers.bus.events import Correction
 from gaitid.workers.bus.requests import AddLessons, Lesson, LessonChange, PersonChange, Undo
 from gaitid.workers.common.errors import InputError, Outdated, WouldRemovePerson
@@ -18,7 +20,7 @@ _ACTIONS = {"is": "taught a walk", "not": "marked a name as wrong", "waiting": "
 def add_lessons(request: AddLessons, tables: Tables, ledger: Ledger) -> Outcome:
     """A lesson replaces those that it contradicts. One that was given before changes nothing."""
     person, eraser = _pupil(request, tables), Eraser(tables, request.actor)
-    outcome = eraser.outcome
+    outcome, batch = eraser.outcome, uuid.uuid4().hex
     for lesson in request.lessons:
         earlier = tables.lessons.on_tracks([lesson.track])
         if any(each.person_id == person.uid and each.kind == request.kind for each in earlier):
@@ -28,7 +30,7 @@ def add_lessons(request: AddLessons, tables: Tables, ledger: Ledger) -> Outcome:
         for each in earlier:
             if each.person_id == person.uid or (request.kind == "is" and each.kind != "not"):
                 eraser.take_back(each)
-        _add(lesson, person, request, tables, outcome)
+        _add(lesson, tables.lessons.add(person, lesson, request, batch), person, request, tables, outcome)
     for number in request.redundant:
         tables.walks.delete(number)
     if request.redundant:
@@ -44,9 +46,14 @@ def add_lessons(request: AddLessons, tables: Tables, ledger: Ledger) -> Outcome:
 def undo(request: Undo, tables: Tables, ledger: Ledger) -> Outcome:
     eraser = Eraser(tables, request.actor)
     # All are found first, as one may take others with it.
-    for lesson in [
+    lessons = [
         each for prefix in request.tracks for each in _lessons_to_undo(prefix, request.lesson_id, tables)
-    ]:
+    ]
+    if request.with_batch:
+        lessons += [
+            each for batch in {each.batch for each in lessons} for each in tables.lessons.in_batch(batch)
+        ]
+    for lesson in lessons:
         eraser.take_back(lesson)
     _remove_people_without_walks(eraser, tables, request.keeps_people)
     eraser.record_in(ledger)
@@ -74,8 +81,9 @@ def _pupil(request: AddLessons, tables: Tables) -> Person:
     return tables.people.add(checked_name(request.new_name))
 
 
-def _add(lesson: Lesson, person: Person, request: AddLessons, tables: Tables, outcome: Outcome) -> None:
-    lesson_id = tables.lessons.add(person, lesson, request)
+def _add(
+    lesson: Lesson, lesson_id: int, person: Person, request: AddLessons, tables: Tables, outcome: Outcome
+) -> None:
     provenance = Provenance(request.actor, "taught", lesson_id, is_other=request.kind == "not")
     numbers = [tables.walks.add(person, walk, provenance) for walk in lesson.walks]
     templates = {number: data for number, data in zip(numbers, lesson.templates, strict=True) if number}
@@ -85,7 +93,9 @@ def _add(lesson: Lesson, person: Person, request: AddLessons, tables: Tables, ou
     change.repeated = bool(numbers) and not templates
     outcome.changed.lessons.append(change)
     if request.kind != "waiting":
-        correction = Correction.now(request.kind, lesson.track, lesson.zone, person.uid, person.name)
+        correction = Correction.now(
+            request.kind, lesson.track, lesson.zone, person.uid, person.name, request.actor
+        )
         outcome.notices += tables.journal.append([correction])
 
 

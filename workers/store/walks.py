@@ -21,6 +21,7 @@ class Provenance(NamedTuple):
     basis: str | None
     lesson_id: int | None = None
     is_other: bool = False
+    added_s: float | None = None  # by default now
 
 
 class CachedTemplate(NamedTuple):
@@ -87,17 +88,17 @@ class Walks:
     def templates(
         self, key: str, person_id: str | None = None, of_others: bool = False, known_to: int = 0
     ) -> Iterator[CachedTemplate]:
-        """Of everybody who has not expired, or of one of them. `of_others` gives their counter-examples instead.
+        """Of everybody who has not expired, or of one person. `of_others` gives their counter-examples instead.
 
         Walks up to `known_to` come without their data, which is nearly all of the cost.
         """
         query = """
             SELECT people.uid, name, walks.id, lesson_id, data FROM walks JOIN people ON people.id = person_id
             LEFT JOIN templates ON walk_id = iif(walks.id > ?, walks.id, NULL) AND key = ?
-            WHERE (expires_s IS NULL OR expires_s > ?) AND {} {} ORDER BY walks.id"""
+            WHERE {} AND {} ORDER BY walks.id"""
         whose = "lesson_id IS NOT NULL AND is_other" if of_others else "NOT is_other"
-        only, values = ("AND people.uid = ?", [person_id]) if person_id else ("", [])
-        rows = self._db.execute(query.format(whose, only), (known_to, key, time.time(), *values))
+        only = "people.uid = ?" if person_id else "(expires_s IS NULL OR expires_s > ?)"
+        rows = self._db.execute(query.format(whose, only), (known_to, key, person_id or time.time()))
         return map(CachedTemplate._make, rows)
 
     def cache(self, key: str, templates: dict[int, bytes]) -> None:
@@ -116,12 +117,11 @@ class Walks:
         if owner:
             raise InputError(f"{walk.camera}: this walk is already enrolled as {owner}")
         query = """INSERT INTO walks
-                   (uid, person_id, camera, scene, added_s, added_by, basis, lesson_id, is_other, digest)
+                   (uid, person_id, camera, scene, added_by, basis, lesson_id, is_other, added_s, digest)
                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
         place = walk.camera, walk.cycles[0].scene if walk.cycles else ""
-        number = int(
-            value_of(self._db, query, uuid.uuid4().hex, person.id, *place, time.time(), *provenance, digest)
-        )
+        provenance = provenance._replace(added_s=provenance.added_s or time.time())
+        number = int(value_of(self._db, query, uuid.uuid4().hex, person.id, *place, *provenance, digest))
         write_features(self._db, number, walk)
         return number
 

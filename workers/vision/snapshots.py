@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from gaitid.workers.bus.messages import CameraMessage, Cycle, Frame, TimeMark
+from gaitid.workers.bus.messages import CameraMessage, Cycle, Frame, TimeMark, TrackStart
 from gaitid.workers.common.display import displayable
 from gaitid.workers.vision.segmentation.picture import shrink_of
 
@@ -12,17 +12,17 @@ _MAX_HEIGHT_PX = 240
 
 
 def add_snapshots(frame: Frame, results: list[CameraMessage]) -> None:
-    """To the cycles among one frame's results."""
+    """To the cycles and the starts among one frame's results."""
     boxes = {
         each.track: each.box for mark in results if isinstance(mark, TimeMark) for each in mark.positions
     }
-    for cycle in results:
-        if isinstance(cycle, Cycle) and cycle.track in boxes:
-            box = shrink_of(frame) * np.array(boxes[cycle.track], float)
+    for result in results:
+        if isinstance(result, Cycle | TrackStart) and result.track in boxes:
+            box = shrink_of(frame) * np.array(boxes[result.track], float)
             margin_px = _MARGIN * (box[3] - box[1])
             left, top, right, bottom = (box + margin_px * np.array([-2, -1, 2, 1])).clip(0).astype(int)
             crop = displayable(frame.pixels)[top:bottom, left:right]
             if crop.size:
                 scale = min(1, _MAX_HEIGHT_PX / len(crop))
                 crop = cv2.resize(crop, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-                cycle.snapshot = cv2.imencode(".jpg", crop)[1].tobytes()
+                result.snapshot = cv2.imencode(".jpg", crop)[1].tobytes()

@@ -51,6 +51,7 @@ class PastLesson(Struct):
     walks: int  # that are kept from it
     person_id: str
     origin: str | None  # the track of which it was said, if this one is only linked to that
+    batch: str  # shared by the lessons of one request
 
 
 class Review(Struct):

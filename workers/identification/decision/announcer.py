@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from gaitid.workers.bus import loop
-from gaitid.workers.bus.events import IdentityEvent, Published, topic_of
+from gaitid.workers.bus.events import Alert, IdentityEvent, Published, topic_of
 from gaitid.workers.identification.health.state import Health
 from gaitid.workers.store.writer import Writer
 
@@ -19,18 +19,19 @@ class Announcer:
     def __init__(self, store: Writer, publish: Publish, health: Health, with_candidates: bool) -> None:
         self._store, self._publish, self._health = store, publish, health
         self._with_candidates = with_candidates
-        self.waiting: deque[IdentityEvent] = deque()
+        self.waiting: deque[IdentityEvent | Alert] = deque()
 
     @property
     def is_full(self) -> bool:
         """Then no more walkers may be judged, as no event is ever dropped."""
         return len(self.waiting) >= MAX_WAITING_EVENTS
 
-    def announce(self, events: Iterable[IdentityEvent]) -> None:
+    def announce(self, events: Iterable[IdentityEvent | Alert]) -> None:
         """While there is a backlog, only `flush` tries the store."""
         has_backlog = bool(self.waiting)
         for event in events:
-            event.candidates = event.candidates if self._with_candidates else []
+            if isinstance(event, IdentityEvent) and not self._with_candidates:
+                event.candidates = []
             self.waiting.append(event)
         if not has_backlog:
             self.flush()
@@ -54,6 +55,8 @@ class Announcer:
             if isinstance(message, IdentityEvent):
                 self._health.count(message)
                 _log(message)
+            elif isinstance(message, Alert):
+                _log_alert(message)
 
 
 def _log(event: IdentityEvent) -> None:
@@ -68,3 +71,10 @@ def _log(event: IdentityEvent) -> None:
             zone=event.zone,
             track=event.track,
         )
+
+
+def _log_alert(alert: Alert) -> None:
+    """The name follows the verdict, as in a walker's line, which is how erasure finds it."""
+    level = "warning" if alert.change == "raised" else "info"
+    who = {"verdict": alert.verdict, "person": alert.person}
+    loop.report(f"alert {alert.change}", level, **who, rule=alert.rule, zone=alert.zone, id=alert.id)

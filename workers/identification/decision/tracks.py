@@ -105,6 +105,7 @@ class Track:
     probation: Probation | None = None
     taken_over_s: float = -math.inf  # when it was split from an earlier walker's track
     boxes: tuple[Box, Box] | None = None  # its first and its latest
+    first_snapshot: bytes | None = None
     impression: Impression | None = None  # a cache
 
     @property

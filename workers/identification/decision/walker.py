@@ -65,6 +65,13 @@ class Walker:
         return any(track.evidence.count for track in self.tracks)
 
     @property
+    def snapshot(self) -> bytes | None:
+        """From the middle of what they have shown."""
+        cycles = (cycle.source for track in self.tracks for cycle in track.evidence.cycles)
+        taken = [each.snapshot for each in cycles if each and each.snapshot]
+        return taken[len(taken) // 2] if taken else self.tracks[0].first_snapshot
+
+    @property
     def looks(self) -> float:
         """Its chances of a false name. Where overlapping cameras are not all joined, one person is several walkers."""
         walkers = max(self.overlapping_cameras / len(self.tracks), 1)
@@ -115,14 +122,15 @@ class Walker:
         is_affected = any(each.person in people for each in self.match.candidates)
         return self.decide(gallery, self.latest_s) if is_affected else []
 
-    def event(self, phase: Phase, time_s: float) -> IdentityEvent:
+    def event(self, phase: Phase, time_s: float, seen_by: str | None = None) -> IdentityEvent:
+        """Its view is that of the camera `seen_by`, or else of the one with the most cycles."""
         evidence: dict[str, dict[str, Any]] = {}
-        # The view is that of the camera with the most cycles, whichever was first.
         for track in sorted(self.tracks, key=lambda each: (each.evidence.cycle_count, each.settings.sensor)):
             if track.evidence.cycles:
                 own = evidence.setdefault("silhouette", {"cycles": 0})
                 own["cycles"] += track.evidence.cycle_count
-                own["view_deg"] = round(track.evidence.cycles[-1].view_deg) % 360
+                if seen_by in (None, track.camera):
+                    own["view_deg"] = round(track.evidence.cycles[-1].view_deg) % 360
             if track.evidence.strides:
                 evidence.setdefault("head", {"strides": 0})["strides"] += track.evidence.stride_count
         for sensor, score in self.match.sensor_scores.items():

@@ -55,6 +55,7 @@ class Zone:
             case TrackStart(track=number) if len(tracks) < MAX_TRACKS_PER_CAMERA:
                 events = self._end(tracks, number, time_s, "lost")
                 tracks[number] = Track(message.camera, self.cameras[message.camera], time_s, time_s)
+                tracks[number].first_snapshot = message.snapshot
                 return events + self.roster.open(tracks[number], time_s)
             case EmbeddedCycle(track=number) | Stride(track=number) if number in tracks:
                 time_s = max(time_s, self._marked_s.get(message.camera, 0.0))  # a buffered cycle is older

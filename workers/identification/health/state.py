@@ -50,6 +50,7 @@ class Health:
         self.verdicts: Counter[tuple[str, str]] = Counter()  # by zone and verdict
         self.snapshot: dict[str, Any] = {}
         self._usable: dict[str, UsableShare] = defaultdict(UsableShare)  # by camera
+        self.rules: dict[str, list[str]] = {}  # of alerts, each with the cameras that can make it fire
         self.learning: dict[str, dict[str, Any]] = {}  # by camera
         self._cameras: dict[str, CameraSettings] = {}
         self._reports: dict[str, tuple[CameraHealth, float]] = {}  # and until when each holds
@@ -129,6 +130,13 @@ class Health:
         for name, own in self._usable.items():
             if problem := own.problem():
                 problems.setdefault(f"camera {name}", problem)
+        rules = {
+            name: {"blind": [each for each in own if cameras[each]["state"] not in GOOD_STATES]}
+            for name, own in self.rules.items()
+        }
+        for name, rule in rules.items():
+            if rule["blind"]:
+                problems[f"alert {name}"] = f"may miss walkers, as it is blind at {', '.join(rule['blind'])}"
         outputs: dict[str, dict[str, int]] = {}
         for name, (report, until_s) in self._companions.items():
             problems |= report.problems if time.monotonic() < until_s else {name: "its worker is silent"}
@@ -159,6 +167,7 @@ class Health:
             "notices": notices,
             "cameras": cameras,
             "outputs": outputs,
+            "alerts": rules,
             "seq": seq,
             **facts,
         }

@@ -24,19 +24,16 @@ class _Remembered(NamedTuple):
 
 def kept_from(walker: Walker) -> KeptWalker:
     """Its walks are those that an enrolment would take."""
-    walks, snapshots = [], []
+    walks = []
     for track in walker.tracks:
         walk = OpenWalk()
         cycles: list[Cycle] = [each.source for each in track.evidence.cycles if each.source]
-        snapshots += [cycle.snapshot for cycle in cycles if cycle.snapshot]
         for cycle in cycles:
             walk.add(replace(cycle, snapshot=None))
         for stride in track.evidence.strides if track.evidence.head else ():
             walk.add(stride)
         walks += walk.walks(track.camera)
-    return KeptWalker(
-        walker.id, walker.zone, *walker.span_s, walks, snapshots[len(snapshots) // 2] if snapshots else None
-    )
+    return KeptWalker(walker.id, walker.zone, *walker.span_s, walks, walker.snapshot if walks else None)
 
 
 class RecentWalkers:

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from gaitid.workers.bus.codec import Decoder, encode
+from gaitid.workers.bus.events import Alert
 from gaitid.workers.bus.requests import GroupedWalk, KeptWalker
 from gaitid.workers.common.durations import seconds_of
 from gaitid.workers.identification.decision.visitors import MAX_VISITORS
@@ -42,7 +43,10 @@ class Review:
 
     def load(self) -> None:
         """A command may have been given no config. So with review off, only the service's `expire` erases."""
-        found = [(msgspec.structs.replace(walk, packed=b""), size) for walk, size in self._files.everything()]
+        found = [
+            (msgspec.structs.replace(walk, packed=b"", snapshot=None), size)
+            for walk, size in self._files.everything()
+        ]
         for walk, size_bytes in sorted(found, key=lambda each: each[0].kept_s):
             self._index(walk, size_bytes)
         if self.settings.keep:
@@ -65,6 +69,11 @@ class Review:
             walk.model, walk.view_deg = self._model.digest, summary.view_deg
         self._index(walk, self._files.put(walk))
         self.expire()
+
+    def keep_snapshot(self, alert: Alert, snapshot: bytes | None) -> None:
+        if self.settings.keep and snapshot:
+            kept = ReviewFile(alert.id, alert.zone, alert.time, time.time(), b"", None, snapshot=snapshot)
+            self._index(kept, self._files.put(kept))
 
     def holds(self, track: str) -> bool:
         return track in self._entries

@@ -64,9 +64,9 @@ class Teacher:
         self._store, self._templater, self._identifier = store, templater, identifier
         self._recent, self._review = recent, review
 
-    def current_id(self, name: str) -> str:
+    def current_id(self, name: str, or_external_id: bool = False) -> str:
         with self._store.transaction() as tables:
-            person = tables.people.named(name)
+            person = tables.people.known_as(name) if or_external_id else tables.people.named(name)
         if person.has_expired:
             raise InputError(f"{person.name}'s enrolment has expired; renew it first")
         return person.uid
@@ -304,5 +304,5 @@ class Teacher:
             latest = self._review.walker(walks[0].track)
             probes = self._probes_of(latest) if latest else []
             nearest = self._identifier.gallery.match(probes).candidates[:_SUGGESTIONS]
-            groups.append(Group(walks[:MAX_TRACKS], shown_candidates(nearest, names)))
+            groups.append(Group(walks[:MAX_TRACKS], shown_candidates(nearest, names), len(walks)))
         return Groups(groups, len(everybody))

@@ -57,3 +57,28 @@ ALTER TABLE lessons ADD COLUMN origin TEXT;
 CREATE INDEX lessons_by_origin ON lessons (origin) WHERE origin IS NOT NULL;
 ALTER TABLE events ADD COLUMN visitor TEXT;
 CREATE INDEX ends_by_visitor ON events (visitor) WHERE phase = 'end' AND visitor IS NOT NULL;
+
+ALTER TABLE people ADD COLUMN external_id TEXT;
+CREATE UNIQUE INDEX people_by_external_id ON people (external_id);
+CREATE TABLE memberships (
+    group_name TEXT NOT NULL,
+    person_id INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    PRIMARY KEY (person_id, group_name)
+) WITHOUT ROWID;
+ALTER TABLE lessons ADD COLUMN batch TEXT NOT NULL DEFAULT '';
+UPDATE lessons SET batch = uid;
+CREATE INDEX lessons_by_batch ON lessons (batch);
+CREATE INDEX notices_by_track ON events (json_extract(body, '$.track')) WHERE zone IS NULL;
+
+CREATE TABLE alerts (
+    seq INTEGER PRIMARY KEY REFERENCES events ON DELETE CASCADE,
+    uid TEXT NOT NULL UNIQUE,
+    rule TEXT NOT NULL,
+    track TEXT NOT NULL,
+    acknowledged_s REAL,
+    acknowledged_by TEXT,
+    withdrawn_s REAL
+);
+CREATE INDEX alerts_by_track ON alerts (track);
+CREATE INDEX alerts_by_rule ON alerts (rule);
+CREATE INDEX open_alerts ON alerts (rule) WHERE acknowledged_s IS NULL AND withdrawn_s IS NULL;

@@ -1,0 +1,1 @@
+"""Rules that select walkers, and the alerts that they raise."""
