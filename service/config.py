@@ -2,15 +2,18 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, to_builtins
+from msgspec.structs import asdict
 
 from gaitid.workers.bus.security import is_file, is_loopback
 from gaitid.workers.capture.settings import CameraSettings, Label
 from gaitid.workers.common import strict_yaml
 from gaitid.workers.common.durations import Duration, seconds_of
+from gaitid.workers.common.errors import InputError
 from gaitid.workers.identification.settings import (
     RECORDER_FIELDS,
     Endpoint,
@@ -133,9 +136,8 @@ class Config(Struct, kw_only=True):
     def _check_rule(self, name: str, rule: RuleSettings) -> None:
         for place, zone in enumerate(rule.zones):
             self._require_zone(zone, "alerts", name, "zones", place)
-        zones: list[str | None] = [*rule.zones] or [None]
-        for zone in zones:
-            cameras = [each for each in self.cameras.values() if zone in (None, each.zone)]
+        for zone in rule.zones or [""]:
+            cameras = [each for each in self.cameras.values() if zone in ("", each.zone)]
             known = sorted({direction for each in cameras for direction in each.directions})
             if cameras and rule.direction not in (None, *known):
                 whose = f"no camera in {zone}" if zone else "no camera"
@@ -149,6 +151,14 @@ class Config(Struct, kw_only=True):
         if known and zone not in known:
             cause = f"no camera is in the zone {zone}; the zones are {', '.join(known)}"
             raise strict_yaml.BadSetting(cause, *place)
+
+    def recording_settings(self, camera: str | None) -> dict[str, Any]:
+        """For a recording that was made at this camera. A site with one camera has one kind of recording."""
+        if camera is not None and camera not in self.cameras:
+            raise InputError(f"no camera {camera[:64]!r} in the config")
+        settings = asdict(self.cameras[camera]) if camera else {}
+        source = camera or (next(iter(self.cameras)) if len(self.cameras) == 1 else None)
+        return settings | {"scene": self.cameras[source].scene or source} if source else settings
 
     @property
     def store_path(self) -> Path:
@@ -183,6 +193,19 @@ def load_config(path: Path | None) -> Config:
             camera.source = _beside(path, camera.source)
             camera.right_source = camera.right_source and _beside(path, camera.right_source)
     return config
+
+
+def changed_keys(old: Config, new: Config) -> list[str]:
+    """As in cameras.door.zone. Their values are left out, as some are secrets."""
+    return list(_differences(to_builtins(old), to_builtins(new), []))
+
+
+def _differences(old: object, new: object, place: list[str]) -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from _differences(old.get(key), new.get(key), [*place, key])
+    elif old != new:
+        yield ".".join(place)
 
 
 def _beside(config_path: Path, relative: str) -> str:

@@ -34,7 +34,10 @@ def test_reloading_leaves_other_cameras_their_tracks_and_refuses_a_bad_config(st
     pids = records("workers")
 
     change_config(cameras=steady | {"a": other | {"zone": "attic"}, "c": other})
-    assert records("reload") == [{"started": [], "stopped": [], "cameras": ["a", "c", "b"]}]
+    (answer,) = records("reload")
+    assert answer.items() >= {"started": [], "stopped": [], "cameras": ["a", "c", "b"]}.items()
+    assert answer["file"] == str(Path("config.yaml").absolute()) and "cameras.c" in answer["changed"]
+    assert "config.yaml; nothing has changed" in gaitid("reload").stdout
     wait_for(lambda: service.events(zone="attic") and service.events(cameras=["c"]))
     good = Path("config.yaml").read_text()
     change_config(cameras=steady | {"a": {"source": "missing.mp4"}})

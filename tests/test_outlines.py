@@ -87,7 +87,7 @@ def test_a_reflection_in_the_floor_is_no_second_walker():
 def test_a_field_is_read_as_its_fine_mask_would_be(across, down, shift, step_px):
     def ellipse(zoom):
         y, x = (np.mgrid[: 96 * zoom, : 64 * zoom] + 0.5) / zoom
-        return (10 - 10 * np.hypot((x - 32 - shift) / across, (y - 48) / down)).astype(np.float32)
+        return (30 - 30 * np.hypot((x - 32 - shift) / across, (y - 48) / down)).astype(np.float32)
 
     maps = np.array([[ellipse(1), ellipse(1)]])
     (outline,) = read_maps(maps, np.array([[5.0, 7.0, step_px]]), (400, 400)).outlines()

@@ -95,18 +95,11 @@ class Options:
 
     def camera(self, name: str | None, **given: Any) -> dict[str, Any]:
         """Settings for recordings: a configured camera's, with what was given on the command line."""
-        from msgspec.structs import asdict
-
-        if name is not None and name not in self.config.cameras:
-            raise InputError(f"no camera {name!r} in the config")
         if given.get("rotate") not in (None, 0, 90, 180, 270):
             raise InputError("--rotate takes 90, 180 or 270")
         given = {key: str(value) if isinstance(value, Path) else value for key, value in given.items()}
         stated = {key: value for key, value in given.items() if value is not None and value is not False}
-        settings = (asdict(self.config.cameras[name]) if name else {}) | stated
-        # A site with one camera has one kind of recording.
-        source = name or (next(iter(self.config.cameras)) if len(self.config.cameras) == 1 else None)
-        return settings | {"scene": self.config.cameras[source].scene or source} if source else settings
+        return self.config.recording_settings(name) | stated
 
     def emit(self, record: dict[str, Any], text: str) -> None:
         print(json.dumps(record) if self.as_json else printable(text), flush=True)

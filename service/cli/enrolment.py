@@ -22,7 +22,6 @@ from gaitid.service.cli.common import (
     printable,
     progress,
 )
-from gaitid.service.operations.moments import expiry_of
 from gaitid.workers.common.errors import InputError, OtherWalker
 from gaitid.workers.store.names import checked_name
 
@@ -55,7 +54,9 @@ def enroll(
         str | None, typer.Option(help="On what grounds, as in 'signed consent, form 12'.")
     ] = None,
     by: Annotated[str | None, typer.Option(help="Who enrols them. Default: your user name.")] = None,
-    expires: Annotated[str | None, typer.Option(help="When they expire: a date, or a span like 90d.")] = None,
+    expires: Annotated[
+        str | None, typer.Option(help="When they expire: a date, a span like 90d, or never.")
+    ] = None,
     kind: KindOption = None,
     fps: FpsOption = None,
     rig: RigOption = None,
@@ -68,13 +69,19 @@ def enroll(
         raise InputError("give NAME RECORDING..., or NAME --zone ZONE, or --folders DIR")
     from gaitid.service.operations import enrolment
 
-    terms = enrolment.Terms(by or options.actor, basis, expiry_of(expires) if expires else None)
+    terms = enrolment.Terms(by or options.actor, basis).expiring(expires)
     sources = (
         enrolment.recordings_by_person(folders) if folders else {checked_name(name or ""): recordings or []}
     )
     enroller = enrolment.Enroller(options.config)
     if zone:
-        live = enrolment.take_live_walks(options.config, enrolment.LiveTake(zone, walks, timeout), note)
+        enroller.require_enrollable(next(iter(sources)), terms)
+        try:
+            live = list(
+                enrolment.take_live_walks(options.config, enrolment.LiveTake(zone, walks, timeout), note)
+            )
+        except InputError as error:
+            raise InputError(f"{error}; nothing was stored") from error
         everybody, is_complete = [enroller.described(name or "", live)], True
     else:
         owners = [person for person, paths in sources.items() for _ in paths]

@@ -10,6 +10,7 @@ import typer
 from gaitid import __version__
 from gaitid.service.cli import (
     accuracy,
+    alerts,
     calibration,
     care,
     enrolment,
@@ -41,7 +42,12 @@ for module in (
     training,
 ):
     app.add_typer(module.app)
-for name, group in (("people", people), ("calibrate", calibration), ("evaluate", evaluation)):
+for name, group in (
+    ("people", people),
+    ("alerts", alerts),
+    ("calibrate", calibration),
+    ("evaluate", evaluation),
+):
     app.add_typer(group.app, name=name)
 app.add_typer(care.keys_app, name="keys")
 app.add_typer(tokens.app, name="tokens")
@@ -68,9 +74,8 @@ def _before_any_command(
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and idle threads spin
     try:
-        status = app(
-            _common_options_last(sys.argv[1:]) or ["--help"], prog_name="gaitid", standalone_mode=False
-        )
+        words = _with_default_command(_common_options_last(sys.argv[1:]))
+        status = app(words, prog_name="gaitid", standalone_mode=False)
         sys.stdout.flush()
     except OtherWalker as error:
         note(f"gaitid: {error}{INSIST}")
@@ -91,6 +96,13 @@ def main() -> None:
         status = 130
     gc.freeze()  # or Python searches every module for garbage on its way out
     sys.exit(status)
+
+
+def _with_default_command(words: list[str]) -> list[str]:
+    if words[:1] == ["alerts"]:
+        rest = _common_options_last(words[1:])
+        return ["alerts", *([] if rest[:1] in (["ack"], ["list"], ["--help"]) else ["list"]), *rest]
+    return words or ["--help"]
 
 
 def _common_options_last(words: list[str]) -> list[str]:

@@ -1,13 +1,16 @@
 """Commands on the gallery."""
 
+import time
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from gaitid.service.cli.common import Options, command, local_time, note
 from gaitid.service.operations.moments import expiry_of
+from gaitid.workers.common.errors import InputError
 
-app = typer.Typer(help="List, show, export, rename, renew and remove enrolled people.")
+app = typer.Typer(help="List, show, change, export, import and remove enrolled people.")
 
 
 @command(app, "people list", name="list")
@@ -49,6 +52,62 @@ def export(options: Options, name: str) -> None:
 
     with reader(options.config.store_path) as tables:
         print(json.dumps(export_person(tables, tables.people.named(name))))
+
+
+@command(app, "people import person.json", name="import")
+def import_person(
+    options: Options,
+    file: Annotated[Path, typer.Argument(help="From `gaitid people export`.")],
+    name: Annotated[str | None, typer.Option(help="Enrol them under this name instead.")] = None,
+    expires: Annotated[
+        str | None, typer.Option(help="A date, a span like 90d, or never. Default: the file's.")
+    ] = None,
+) -> None:
+    """Enrol somebody who was exported, with their walks, groups, external id and expiry."""
+    from gaitid.service.operations.enrolment import Enroller, Terms
+    from gaitid.service.operations.importing import read_export
+
+    exported, walks = read_export(file)
+    expires_s = expiry_of(expires) if expires else exported.expires
+    if expires_s and expires_s < time.time():
+        raise InputError(
+            f"{file}: their enrolment expired on {local_time(expires_s)}; give --expires to renew it"
+        )
+    terms = Terms(options.actor, expires_s=expires_s, is_new=True)
+    terms = terms._replace(origins=exported.origins, groups=exported.groups, external_id=exported.external_id)
+    enroller = Enroller(options.config)
+    (report,) = enroller.store([enroller.described(name or exported.person, walks)], terms)
+    options.emit(report, f"imported {report['person']}, with {report['total']} walks")
+    if lookalike := report["likely_duplicate_of"]:
+        note(f"WARNING: walks very like {lookalike}; if they are one person, neither will be named")
+
+
+@command(app, "people set NAME --groups staff,night --external-id 0042", name="set")
+def classify(
+    options: Options,
+    name: str,
+    groups: Annotated[
+        str | None, typer.Option(help="All of their groups, with commas between; '' for none.")
+    ] = None,
+    external_id: Annotated[
+        str | None, typer.Option(help="Such as their badge's number; '' for none.")
+    ] = None,
+) -> None:
+    """Put a person in groups, for alerts, or give them the id that another system knows them by."""
+    from gaitid.service.operations.people import person_id_of
+    from gaitid.service.runtime.client import ask_store, reader
+    from gaitid.workers.bus.requests import Classify
+
+    if groups is None and external_id is None:
+        raise InputError("give --groups, --external-id, or both")
+    person_id, listed = person_id_of(options.config, name), None if groups is None else groups.split(",")
+    ask_store(options.config, Classify(options.actor, person_id, listed, external_id))
+    with reader(options.config.store_path) as tables:
+        record = tables.people.record_of(tables.people.with_uid(person_id))
+    in_groups = ", ".join(record["groups"]) or "none"
+    options.emit(
+        record, f"{record['person']}: groups {in_groups}; external id {record['external_id'] or 'none'}"
+    )
 
 
 @command(app, "people rename NAME NEW_NAME")

@@ -36,6 +36,7 @@ def run(
     matcher: MatcherOption = None,
 ) -> None:
     """Run the service, until it is stopped or all of its recordings have finished."""
+    from gaitid.service.config import DEFAULT_PATH
     from gaitid.service.runtime.supervisor import run_service
 
     def read_config() -> Config:
@@ -46,7 +47,7 @@ def run(
 
     if more and not only:
         raise InputError(f"unexpected {more[0]!r}; name a config with -c FILE")
-    if not run_service(read_config, [*(only or []), *(more or [])]):
+    if not run_service(options.config_path or DEFAULT_PATH, read_config, [*(only or []), *(more or [])]):
         raise typer.Exit(2)
 
 
@@ -56,9 +57,9 @@ def reload(options: Options) -> None:
     for answer in _ask_supervisors(options, "reload", _RELOAD_TIMEOUT_S):
         if "refused" in answer:
             raise InputError(f"{answer['refused']}; the old config runs on")
-        labels = {"cameras": "cameras changed", "started": "workers started", "stopped": "workers stopped"}
+        labels = {"changed": "changed", "started": "workers started", "stopped": "workers stopped"}
         changes = [f"{label}: {', '.join(answer[key])}" for key, label in labels.items() if answer[key]]
-        options.emit(answer, "; ".join(["reloaded", *changes]))
+        options.emit(answer, "; ".join([f"reloaded {answer['file']}", *(changes or ["nothing has changed"])]))
 
 
 @command(app, "workers")
@@ -80,6 +81,7 @@ def watch(
 ) -> None:
     """Print a running service's events as they happen."""
     from gaitid.service.runtime.layout import links_for
+    from gaitid.workers.bus.events import ALERT_PREFIX
     from gaitid.workers.bus.subscriber import NEW_EPOCH, Subscriber
 
     links = links_for(options.config, key)
@@ -98,6 +100,8 @@ def watch(
             elif topic == "lesson" and zone in (None, message["zone"]):
                 said = f"{message['zone']}  {message['track'][:6]}  lesson  {message['change']} {message['person']}"
                 options.emit(message, f"{local_time(message['time'])}  {said}")
+            elif topic.startswith(ALERT_PREFIX) and zone in (None, message["zone"]):
+                options.emit(message, alert_line(message))
             elif topic != "health" and zone in (None, message["zone"]):
                 options.emit(message, event_line(message))
         note(f"no heartbeat from {links.events.endpoint}; still listening")
@@ -175,6 +179,11 @@ def event_line(event: dict[str, Any]) -> str:
     return (
         f"{local_time(event['time'])}  {event['zone']}  {event['track'][:6]}  {event['phase']:<6}  {answer}"
     )
+
+
+def alert_line(alert: dict[str, Any]) -> str:
+    what = f"{alert['rule']} {alert['change']}: {alert['person'] or alert['verdict']}"
+    return f"{local_time(alert['time'])}  {alert['zone']}  {alert['id'][:6]}  alert   {what}"
 
 
 def _ask_supervisors(options: Options, word: str, timeout_s: float) -> Iterator[Any]:

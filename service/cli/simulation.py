@@ -63,6 +63,10 @@ def demo(
         tokens = Tokens(folder / "gaitid.db")
         note(f"The console is at {tokens.console_url(console_port)}")
         note(f"To teach and enrol there, sign in with this token: {tokens.add('demo', can_write=True)}")
+        config = folder / "config.yaml"
+        note(
+            f"It runs {config}. After an edit: gaitid reload -c {config}. To start it again: gaitid run -c {config}"
+        )
     referee, right = demo.Referee(truth), set()
     for event in demo.play(folder, console_port):
         line, actual = event_line(event), None if console else referee.truth_of(event)

@@ -18,6 +18,7 @@ from gaitid.service.console.tokens import Token
 from gaitid.workers.common.errors import InputError, NoAnswer, OtherWalker, Outdated, WouldRemovePerson
 from gaitid.workers.store.errors import StoreError
 
+LOCAL_HOSTS = ["127.0.0.1", "localhost"]  # with any host allowed, another site could rebind its name to us
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; form-action 'none'",
     "Referrer-Policy": "no-referrer",
@@ -37,7 +38,7 @@ _STATUSES = {
 
 def create_app(site: Site) -> Flask:
     app = Flask(__name__)
-    app.config["TRUSTED_HOSTS"] = ["127.0.0.1", "localhost"]  # or another site could rebind its name to us
+    app.config["TRUSTED_HOSTS"] = LOCAL_HOSTS
     app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
     app.add_url_rule(f"{PREFIX}/openapi.json", "openapi", lambda: _json(openapi()))
     for route in ROUTES:

@@ -8,7 +8,7 @@ import msgspec
 from flask import Response
 
 from gaitid.service.console.api import ROUTES
-from gaitid.service.console.routes import PREFIX
+from gaitid.service.console.routes import MAX_FILE_MB, PREFIX
 
 _ERRORS = (
     "400: bad input. 401: no valid token. 403: the token can only read. 404: no such thing. "
@@ -60,6 +60,9 @@ def openapi() -> dict[str, Any]:
         }
         if body:
             operation["requestBody"] = {"required": True, "content": content_of(body)}
+        if route.takes_file:
+            file = {"description": f"Up to {MAX_FILE_MB} MB.", "content": {"application/octet-stream": {}}}
+            operation["requestBody"] = {"required": True, **file}
     return {
         "openapi": "3.1.0",
         "info": {"title": "gaitid", "version": "1", "description": "Times are Unix seconds."},

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import zmq
 from msgspec.structs import replace
 
-from gaitid.service.console.enrolments import LiveEnrolment
+from gaitid.service.console.enrolments import Enrolments
 from gaitid.service.console.tokens import Tokens
 from gaitid.service.runtime.layout import Job
 from gaitid.workers.bus.messages import view_topic
@@ -69,7 +69,7 @@ class Site:
 
     def __init__(self, job: Job) -> None:
         self.job, self.tokens, self.views = job, Tokens(job.config.store_path), Views()
-        self.enrolments: dict[str, LiveEnrolment] = {}
+        self.enrolments = Enrolments()
         self.free_streams = threading.Semaphore(MAX_STREAMS)
 
     def ask(self, question: dict[str, Any]) -> dict[str, Any]:

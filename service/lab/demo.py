@@ -1,5 +1,6 @@
 """The demo: a simulated site, run through the real commands and processes, and held against the truth."""
 
+import re
 import socket
 import subprocess
 import sys
@@ -12,7 +13,6 @@ from typing import Any
 from gaitid.service.config import load_config
 from gaitid.service.runtime.layout import links_for
 from gaitid.workers.bus.subscriber import Subscriber
-from gaitid.workers.common import strict_yaml
 from gaitid.workers.common.errors import InputError
 
 
@@ -45,21 +45,36 @@ def enrol(folder: Path) -> None:
         raise InputError("the demo's enrolment failed")
 
 
+_CONSOLE_SECTIONS = """console_port: {port}
+review: {{ keep: 1h }}
+alerts:
+  stranger: {{ verdicts: [unknown], zones: [exit], cooldown: 1m }}
+"""
+
+
+@contextmanager
+def _set_up_to_play(config_path: Path, console_port: int | None) -> Iterator[None]:
+    """With a console the site loops, and its config stays so. Without, it is hurried through, this once."""
+    text = config_path.read_text()
+    setting = "loop: true" if console_port else "replay: fast"
+    changed = re.sub(r"(?m)^( +)source: .*\n", rf"\g<0>\1{setting}\n", text)
+    config_path.write_text(changed + (_CONSOLE_SECTIONS.format(port=console_port) if console_port else ""))
+    try:
+        yield
+    finally:
+        if not console_port:
+            config_path.write_text(text)
+
+
 def play(folder: Path, console_port: int | None) -> Iterator[dict[str, Any]]:
     """Run the service until its recordings finish, and yield what a subscriber hears."""
-    config = load_config(folder / "config.yaml")
-    for camera in config.cameras.values():
-        camera.replay, camera.loop = ("realtime", True) if console_port else ("fast", False)
-    if console_port:
-        config.console_port, config.review.keep = console_port, "1h"
-        with (folder / "config.yaml").open("a") as file:
-            file.write(f"console_port: {console_port}\nreview: {{keep: 1h}}\n")
-    strict_yaml.save(folder / "demo.yaml", config)
-    subscriber = Subscriber(links_for(config), since=0)
+    config_path = folder / "config.yaml"
+    subscriber = Subscriber(links_for(load_config(config_path)), since=0)
     with (
+        _set_up_to_play(config_path, console_port),
         closing(subscriber.socket),
         (folder / "service.log").open("w") as log,
-        subprocess.Popen(gaitid(folder / "demo.yaml", "run"), stderr=log) as service,
+        subprocess.Popen(gaitid(config_path, "run"), stderr=log) as service,
     ):
         try:
             while service.poll() is None or subscriber.socket.poll(0):

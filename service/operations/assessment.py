@@ -5,6 +5,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gaitid.service.operations.coverage import direction_of
 from gaitid.workers.bus.requests import Walk
 from gaitid.workers.identification.stored_gallery import templates_in
 from gaitid.workers.matching.clarity import is_ragged
@@ -43,7 +44,8 @@ def gallery_after(store_path: Path, templater: Templater, everybody: list[TakenW
 
 
 def assess(gallery: Gallery, taken: TakenWalks) -> dict[str, Any]:
-    person, records, lookalikes = taken.person, [], []
+    records: list[dict[str, Any]] = []
+    person, lookalikes = taken.person, []
     for walk, template in zip(taken.walks, taken.templates, strict=True):
         probe = _as_probe(gallery.model, template)
         if template:
@@ -53,8 +55,10 @@ def assess(gallery: Gallery, taken: TakenWalks) -> dict[str, Any]:
         if walk.cycles and is_ragged(walk.cycles[len(walk.cycles) // 2]):
             quality = "ragged outline"
         view_deg = round(probe.cycles[0].view_deg) % 360 if probe.cycles else None
-        records.append({"camera": walk.camera, "strides": strides, "view_deg": view_deg, "quality": quality})
-    seen = directions_of(gallery.views_of(person))
+        seen_from = {"view_deg": view_deg, "direction": direction_of(walk, view_deg)}
+        records.append({"camera": walk.camera, "strides": strides, **seen_from, "quality": quality})
+    own_deg = [each["view_deg"] for each in records if each["view_deg"] is not None]
+    seen = directions_of([*gallery.views_of(person), *own_deg])
     return {
         "walks": records,
         "missing_directions": [name for name in DIRECTIONS_DEG if seen and name not in seen],

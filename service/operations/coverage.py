@@ -22,10 +22,10 @@ def coverage(tables: Tables, templater: Templater, person: Person) -> Record:
     bodies: dict[int, EncoderTemplate] = {}
     for row in tables.walks.templates(templater.key, person.uid):
         if template := templates_in(row, tables.walks, templater).get("encoder"):
-            bodies[row.walk], view_deg = template, float(template.views_deg[0])
+            bodies[row.walk] = template
+            walks[row.walk]["direction"] = directions_of(template.views_deg[:1])[0]
         else:
-            view_deg = _heading_deg(tables.walks.load(row.walk))
-        walks[row.walk]["direction"] = directions_of([view_deg])[0]
+            walks[row.walk]["direction"] = direction_of(tables.walks.load(row.walk), None)
     outfits = defaultdict(set)
     for number, outfit in zip(
         bodies, outfits_of(templater.model, list(bodies.values())) if bodies else [], strict=True
@@ -42,6 +42,11 @@ def coverage(tables: Tables, templater: Templater, person: Person) -> Record:
         # One outfit looks different from each side, so they are counted from the side that has most.
         "outfits": max(map(len, outfits.values()), default=0),
     }
+
+
+def direction_of(walk: Walk, view_deg: float | None) -> str:
+    """A head's walk has no view, so its path tells."""
+    return directions_of([_heading_deg(walk) if view_deg is None else view_deg])[0]
 
 
 def _heading_deg(walk: Walk) -> float:

@@ -3,8 +3,9 @@
 import time
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,15 +14,18 @@ import msgspec
 from gaitid.service.analysis.offline import Analysis
 from gaitid.service.config import Config
 from gaitid.service.operations.assessment import TakenWalks, assess, gallery_after
+from gaitid.service.operations.moments import expiry_of
 from gaitid.service.runtime.client import reader, writer
-from gaitid.workers.bus.requests import Enroll, Enrolment, TakeWalks, Walk
+from gaitid.workers.bus.requests import Enroll, Enrolment, Origin, TakeWalks, Walk
 from gaitid.workers.capture.folders import find_recordings, people_in
 from gaitid.workers.common.durations import DAY_S
 from gaitid.workers.common.errors import InputError, OtherWalker
 from gaitid.workers.identification.stored_gallery import templates_in
+from gaitid.workers.matching.gallery import Gallery
 from gaitid.workers.matching.one_person import odd_walks
 from gaitid.workers.matching.templater import Templater
 from gaitid.workers.matching.templates import Templates, encoded
+from gaitid.workers.store.changes import require_open_to_walks
 from gaitid.workers.store.database import is_new
 from gaitid.workers.store.names import checked_name
 
@@ -35,6 +39,15 @@ class Terms(NamedTuple):
     basis: str | None = None
     expires_s: float | None = None
     is_new: bool = False  # refuse a name that somebody has
+    never_expires: bool = False  # without either, somebody who is enrolled keeps their expiry
+    origins: Sequence[Origin] = ()  # these are for one person, who is imported
+    groups: list[str] | None = None
+    external_id: str | None = None
+
+    def expiring(self, text: str | None) -> Terms:
+        """At a date, after a span, or never."""
+        expires_s = expiry_of(text) if text else None
+        return self._replace(expires_s=expires_s, never_expires=bool(text) and expires_s is None)
 
 
 class Reading(NamedTuple):
@@ -74,11 +87,10 @@ class LiveTake(NamedTuple):
 
 def take_live_walks(
     config: Config, take: LiveTake, tell: Callable[[str], None], is_wanted: Callable[[], bool] = lambda: True
-) -> list[Walk]:
-    """`tell` is given guidance as it goes."""
+) -> Iterator[Walk]:
+    """Each as it ends. `tell` is given guidance, and too few walks are an error after those that there were."""
     zone, wanted, timeout_s = take
     request, deadline_s = TakeWalks(zone, uuid.uuid4().hex), time.monotonic() + timeout_s
-    walks: list[Walk] = []
     counts = Counter[tuple[str, str]]()
     with writer(config, needs_service=True) as ask:
         ask(request)
@@ -90,22 +102,29 @@ def take_live_walks(
                 tell(f"that pass gave no walk: {reason}")
             for walk in taken.walks:
                 if counts[walk.camera, walk.sensor] < wanted:
-                    walks.append(walk)
                     counts[walk.camera, walk.sensor] += 1
                     tell(f"walk {counts[walk.camera, walk.sensor]} of {wanted}: {walk.camera}, {walk.sensor}")
+                    yield walk
             if wanted in counts.values():
                 may_see_more = min(counts.values()) < wanted or wanted == 1
                 deadline_s = min(deadline_s, time.monotonic() + (_OTHER_SENSORS_S if may_see_more else 0))
-    if wanted not in counts.values():
+    if wanted not in counts.values() and is_wanted():
         most = max(counts.values(), default=0)
-        raise InputError(f"only {most} of {wanted} walks in {timeout_s:g} s; nothing was stored")
-    return walks
+        raise InputError(f"only {most} of {wanted} walks in {timeout_s:g} s")
 
 
 class Enroller:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._templater = Templater(msgspec.structs.replace(config.matching, matcher="default"))
+
+    def require_enrollable(self, name: str, terms: Terms) -> None:
+        """What the store would refuse, said before anybody has walked."""
+        if not is_new(self._config.store_path):
+            with reader(self._config.store_path) as tables:
+                person = tables.people.find(name)
+            if person:
+                require_open_to_walks(person, name, bool(terms.expires_s or terms.never_expires))
 
     def described(self, person: str, walks: list[Walk]) -> TakenWalks:
         return TakenWalks(checked_name(person), walks, list(map(self._templater.templates_of, walks)))
@@ -127,12 +146,16 @@ class Enroller:
 
     def preview(self, taken: TakenWalks, is_vouched_for: bool) -> dict[str, Any]:
         """The report on walks that were taken live, where anybody may have walked by."""
-        report = assess(gallery_after(self._config.store_path, self._templater, []), taken)
+        report = assess(self._present_gallery, taken)
         if report["likely_duplicate_of"] and not is_vouched_for:
             raise OtherWalker(
                 f"these walks, given as {taken.person}'s, look like {report['likely_duplicate_of']}'s"
             )
-        return report | {"missing_directions": []}
+        return report
+
+    @cached_property
+    def _present_gallery(self) -> Gallery:
+        return gallery_after(self._config.store_path, self._templater, [])
 
     def _enrolled_templates(self, name: str) -> list[Templates]:
         if is_new(self._config.store_path):
@@ -145,13 +168,24 @@ class Enroller:
     def store(self, everybody: list[TakenWalks], terms: Terms) -> list[dict[str, Any]]:
         """All of them or none. Returns a report on each."""
         enrolments = [
-            Enrolment(each.person, each.walks, list(map(encoded, each.templates)), terms.is_new)
+            Enrolment(
+                each.person,
+                each.walks,
+                list(map(encoded, each.templates)),
+                terms.is_new,
+                [*terms.origins],
+                terms.groups,
+                terms.external_id,
+            )
             for each in everybody
         ]
+        request = Enroll(
+            terms.actor, enrolments, self._templater.key, terms.basis, terms.expires_s, terms.never_expires
+        )
         with ThreadPoolExecutor(1) as pool, writer(self._config) as ask:
             # A running service fits its own gallery before it answers, so the report's is fitted meanwhile.
             fitting = pool.submit(gallery_after, self._config.store_path, self._templater, everybody)
-            changed = ask(Enroll(terms.actor, enrolments, self._templater.key, terms.basis, terms.expires_s))
+            changed = ask(request)
             gallery = fitting.result()  # before a writer closes the file, which drops that reader's locks
         return [
             {"person": change.name, "added": change.added, "total": change.total} | assess(gallery, taken)

@@ -14,7 +14,7 @@ from typing import IO, Any
 import structlog
 from msgspec.structs import replace
 
-from gaitid.service.config import Config
+from gaitid.service.config import Config, changed_keys
 from gaitid.service.runtime.control import Control
 from gaitid.service.runtime.layout import Job, plan_jobs
 from gaitid.service.runtime.log_names import change_name_in_logs
@@ -46,7 +46,7 @@ def notify(state: str) -> None:
             )
 
 
-def run_service(read_config: Callable[[], Config], only: Sequence[str] = ()) -> bool:
+def run_service(config_path: Path, read_config: Callable[[], Config], only: Sequence[str] = ()) -> bool:
     """Until TERM or Ctrl-C, or until every camera is a recording that has finished. False if one failed."""
     config = read_config()
     set_up_logs(config.log)
@@ -54,14 +54,19 @@ def run_service(read_config: Callable[[], Config], only: Sequence[str] = ()) -> 
     with tempfile.TemporaryDirectory(
         prefix="gaitid-", dir=os.environ.get("RUNTIME_DIRECTORY")
     ) as runtime_dir:
-        return _Supervisor(config, read_config, Path(runtime_dir), only).run()
+        return _Supervisor(config, config_path, read_config, Path(runtime_dir), only).run()
 
 
 class _Supervisor:
     def __init__(
-        self, config: Config, read_config: Callable[[], Config], runtime_dir: Path, only: Sequence[str]
+        self,
+        config: Config,
+        config_path: Path,
+        read_config: Callable[[], Config],
+        runtime_dir: Path,
+        only: Sequence[str],
     ) -> None:
-        self._config = config
+        self._config, self._config_path = config, str(config_path.absolute())
         self._read_config = read_config
         self._runtime_dir = runtime_dir
         self._only = only
@@ -105,8 +110,9 @@ class _Supervisor:
         except InputError as error:
             log.error("config refused", cause=str(error))
             return {"refused": str(error)}
-        log.info("config reloaded", **{what: ",".join(names) for what, names in changes.items() if names})
-        return changes
+        lists = {what: ",".join(names) for what, names in changes.items() if names}
+        log.info("config reloaded", file=self._config_path, **lists)
+        return {"file": self._config_path} | changes
 
     def _reload(self) -> dict[str, list[str]]:
         old, config, earlier = self._config, self._read_config(), list(self._processes.jobs.values())
@@ -125,7 +131,8 @@ class _Supervisor:
             self._finished |= finished - set(cameras)
             raise
         self._config = config
-        return changes | {"cameras": [*cameras, *(old.cameras.keys() - config.cameras.keys())]}
+        cameras += old.cameras.keys() - config.cameras.keys()
+        return changes | {"cameras": cameras, "changed": changed_keys(old, config)}
 
     def _try_files(self, jobs: list[Job], cameras: list[str]) -> None:
         touched = [

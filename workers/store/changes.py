@@ -23,6 +23,7 @@ from gaitid.workers.common.errors import InputError, Outdated, WouldRemovePerson
 from gaitid.workers.store.erasure import Eraser
 from gaitid.workers.store.ledger import Ledger
 from gaitid.workers.store.names import checked_name
+from gaitid.workers.store.people import Person
 from gaitid.workers.store.tables import Outcome, Tables
 from gaitid.workers.store.teaching import add_lessons, undo
 from gaitid.workers.store.walks import MAX_WALKS_PER_PERSON, Provenance
@@ -56,23 +57,29 @@ def apply(request: StoreChange, tables: Tables, ledger: Ledger) -> Outcome:
             return Outcome(Changed([], scenes=scenes))
 
 
+def require_open_to_walks(person: Person, given_name: str, is_renewed: bool) -> None:
+    if person.name != given_name:
+        raise InputError(
+            f"{person.name} is already enrolled; spell it so to add walks, or choose another name"
+        )
+    if person.has_expired and not is_renewed:
+        raise InputError(
+            f"{person.name}'s enrolment has expired; give --expires, or first renew or remove them"
+        )
+
+
 def _enrol(enrolment: Enrolment, request: Enroll, tables: Tables) -> PersonChange:
     """A walk that is there already is passed over."""
     name, walks = checked_name(enrolment.person), enrolment.walks
     if not walks or not all(bool(walk.cycles) != bool(walk.strides) for walk in walks):
         raise InputError(f"no usable walk to enrol for {name}")
     if enrolment.is_new and (namesake := tables.people.find(name)):
-        raise Outdated(f"{namesake.name} is already enrolled, so is not new")
+        raise Outdated(f"{namesake.name} is already enrolled; somebody new needs another name")
     person = tables.people.find(name) or tables.people.add(name)
-    if person.name != name:
-        raise InputError(
-            f"{person.name} is already enrolled; spell it so to add walks, or choose another name"
-        )
+    require_open_to_walks(person, name, request.expires_s is not None or request.never_expires)
     tables.people.classify(person, enrolment.groups, enrolment.external_id)
     if request.expires_s is not None or (request.never_expires and person.expires_s):
         tables.people.set_expiry(person, request.expires_s)
-    elif person.has_expired:
-        raise InputError(f"{name}'s enrolment has expired; give --expires, or first renew or remove them")
     provenances = [Provenance(each.by, each.basis, added_s=each.added_s) for each in enrolment.origins]
     provenances = provenances or [Provenance(request.actor, request.basis)] * len(walks)
     numbers = [tables.walks.add(person, *each) for each in zip(walks, provenances, strict=True)]

@@ -26,6 +26,7 @@ class StoredLesson(NamedTuple):
     person_id: str
     origin: str | None  # the track of which it was said, if this one is only linked to that
     batch: str  # shared by the lessons of one request
+    batch_size: int
 
 
 class Lessons:
@@ -67,8 +68,11 @@ class Lessons:
     def waiting(self) -> list[StoredLesson]:
         return self._where("kind = 'waiting'")
 
-    def latest(self, count: int, before_id: int | None = None) -> list[StoredLesson]:
-        chosen = "SELECT id FROM lessons WHERE id < ifnull(?, id + 1) ORDER BY id DESC LIMIT ?"
+    def latest(
+        self, count: int, before_id: int | None = None, one_a_batch: bool = False
+    ) -> list[StoredLesson]:
+        wanted = "id = (SELECT min(id) FROM lessons WHERE batch = one.batch)" if one_a_batch else "1"
+        chosen = f"SELECT id FROM lessons AS one WHERE id < ifnull(?, id + 1) AND {wanted} ORDER BY id DESC LIMIT ?"
         return self._where(f"lessons.id IN ({chosen})", before_id, count)[::-1]
 
     def add(self, person: Person, lesson: Lesson, request: AddLessons, batch: str) -> int:
@@ -90,6 +94,7 @@ class Lessons:
 
     def _where(self, condition: str, *values: object) -> list[StoredLesson]:
         query = f"""SELECT lessons.id, track, name, kind, zone, actor, time_s, doubt, lessons.uid,
-                           (SELECT count(*) FROM walks WHERE lesson_id = lessons.id), people.uid, origin, batch
+                           (SELECT count(*) FROM walks WHERE lesson_id = lessons.id), people.uid, origin,
+                           batch, (SELECT count(*) FROM lessons AS others WHERE others.batch = lessons.batch)
                     FROM lessons JOIN people ON people.id = person_id WHERE {condition}"""
         return sorted(map(StoredLesson._make, self._db.execute(query, values)))

@@ -50,9 +50,8 @@ def undo(request: Undo, tables: Tables, ledger: Ledger) -> Outcome:
         each for prefix in request.tracks for each in _lessons_to_undo(prefix, request.lesson_id, tables)
     ]
     if request.with_batch:
-        lessons += [
-            each for batch in {each.batch for each in lessons} for each in tables.lessons.in_batch(batch)
-        ]
+        batches = {each.batch for each in lessons}
+        lessons += [each for batch in batches for each in tables.lessons.in_batch(batch)]
     for lesson in lessons:
         eraser.take_back(lesson)
     _remove_people_without_walks(eraser, tables, request.keeps_people)

@@ -3,36 +3,27 @@
 from collections import defaultdict
 from typing import Annotated
 
-import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from gaitid.service.console.routes import Call, Moment, Number, Routes, Strict
+from gaitid.service.console.routes import Call, Moment, Number, Period, Routes
 from gaitid.service.operations import presence as presences
 from gaitid.service.operations import visitors as visitings
 from gaitid.service.operations.accuracy_report import Accuracy
 from gaitid.service.operations.moments import moment_of
 from gaitid.service.runtime.client import reader
-from gaitid.workers.bus.events import IdentityEvent, Phase, Verdict
+from gaitid.workers.bus.events import Correction, IdentityEvent, Phase, Verdict
 from gaitid.workers.bus.requests import LessonKind
 from gaitid.workers.store.queries import Query
 
 routes = Routes()
 
 
-class Period(Strict, kw_only=True):
-    start: Moment | None = msgspec.field(default=None, name="from")
-    end: Moment | None = msgspec.field(default=None, name="to")
-
-    @property
-    def bounds_s(self) -> tuple[float | None, float | None]:
-        return moment_of(self.start) if self.start else None, moment_of(self.end) if self.end else None
-
-
 class EventQuery(Period, kw_only=True):
     zone: str | None = None
     camera: str | None = None
     person: str | None = None
+    search: Annotated[str, Meta(description="as person, by a part of the name")] | None = None
     verdict: Verdict | None = None
     phase: Phase | None = None
     since: Number | None = None
@@ -66,7 +57,8 @@ class Said(Struct):
 class PastEvent(IdentityEvent, kw_only=True):
     """The first answer, and what has been said of its track since."""
 
-    lessons: list[Said]
+    lessons: list[Said]  # that stand
+    corrections: list[Correction]  # in order, with those that were taken back
 
 
 class EventPage(Struct):
@@ -87,13 +79,21 @@ def events(call: Call, query: EventQuery) -> EventPage:
         query.since,
         query.before,
         visitor=query.visitor,
+        search=query.search,
     )
     said = defaultdict(list)
     with reader(call.config.store_path) as tables:
         found = wanted.page(tables, query.limit + 1)
         for each in tables.lessons.on_tracks(event.track for event in found):
             said[each.track].append(Said(each.kind, each.person, each.actor, each.uid, each.walks))
-    page = [PastEvent(**asdict(each), lessons=said[each.track]) for each in found[: query.limit]]
+        page = [
+            PastEvent(
+                **asdict(each),
+                lessons=said[each.track],
+                corrections=tables.journal.corrections_of(each.track),
+            )
+            for each in found[: query.limit]
+        ]
     return EventPage(page, page[-1].seq if len(found) > query.limit else None)
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from datetime import datetime
 from typing import Any
 
 import msgspec
 from flask import Response, abort, request
 from msgspec import Struct
+from tzlocal import get_localzone_name
 
 from gaitid.service.console.routes import Call, Number, Routes, Strict
 from gaitid.service.console.site import MAX_STREAMS
@@ -22,6 +24,8 @@ class Session(Struct):
     name: str
     can_write: bool
     review_keep: str | None
+    time_zone: str  # the service's: its days, and the hours of its rules, are in it
+    rules: list[str]
 
 
 class Health(Struct):
@@ -33,6 +37,7 @@ class Health(Struct):
     notices: dict[str, str]
     cameras: dict[str, dict[str, Any]]
     outputs: dict[str, dict[str, int]]
+    alerts: dict[str, Any]
     people: int
     waiting: int
     epoch: str
@@ -65,7 +70,10 @@ class StreamQuery(Strict):
 @routes.add("GET", "/session")
 def session(call: Call) -> Session:
     """Which token this is, and what it may do."""
-    return Session(call.token.name, call.token.can_write, call.config.review.keep)
+    time_zone = get_localzone_name() or datetime.now().astimezone().strftime("%:z")
+    return Session(
+        call.token.name, call.token.can_write, call.config.review.keep, time_zone, [*call.config.alerts]
+    )
 
 
 @routes.add("GET", "/health")
@@ -104,7 +112,7 @@ def view(call: Call, camera: str) -> View | None:
 def stream(call: Call, query: StreamQuery) -> Response:
     """Events as they happen, as server-sent events.
 
-    Each is named identity, gallery, lesson, health or epoch. It goes on from after `since`, or Last-Event-ID.
+    Each is named identity, alert, gallery, lesson, health or epoch. It goes on from after `since`, or Last-Event-ID.
     """
     last_id = msgspec.convert(request.headers.get("Last-Event-ID"), Number | None, strict=False)
     if not call.site.free_streams.acquire(blocking=False):

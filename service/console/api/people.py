@@ -11,8 +11,7 @@ from gaitid.service.console.routes import Call, KeepPeople, Number, Routes, Stri
 from gaitid.service.operations import people as changes
 from gaitid.service.operations.moments import expiry_of
 from gaitid.service.runtime.client import ask_store, reader
-from gaitid.workers.bus.requests import Remove, Rename, Renew
-from gaitid.workers.store.names import folded
+from gaitid.workers.bus.requests import Classify, Remove, Rename, Renew
 from gaitid.workers.store.people import Person
 from gaitid.workers.store.queries import export_person
 
@@ -32,6 +31,8 @@ class Enrolled(Struct):
     enrolled: float
     expires: float | None
     note: str | None
+    groups: list[str]
+    external_id: str | None
 
 
 class PeoplePage(Struct):
@@ -54,6 +55,8 @@ class Details(Struct):
     person: str
     person_id: str
     expires: float | None
+    groups: list[str]
+    external_id: str | None
     directions: list[str]
     outfits: int  # an estimate
     walks: list[EnrolledWalk]
@@ -62,6 +65,8 @@ class Details(Struct):
 class Edit(Strict):
     name: str | None = None
     expires: Annotated[str, Meta(description="a date, a span like 90d, or never")] | None = None
+    groups: Annotated[list[str], Meta(description="all of them")] | None = None
+    external_id: Annotated[str, Meta(description="empty for none")] | None = None
 
 
 class RemovalQuery(Strict):
@@ -76,10 +81,10 @@ class Removal(Struct):
 
 @routes.add("GET", "/people")
 def people(call: Call, query: PeopleQuery) -> PeoplePage:
-    """Everybody whose name holds `search`, in order of name."""
+    """Everybody whose name holds `search`, whatever its case and accents, in order of name."""
     with reader(call.config.store_path) as tables:
-        found = tables.people.listing(folded(query.search), query.offset, query.limit)
-        return PeoplePage(msgspec.convert(found, list[Enrolled]), tables.people.count(folded(query.search)))
+        found = tables.people.listing(query.search, query.offset, query.limit)
+        return PeoplePage(msgspec.convert(found, list[Enrolled]), tables.people.count(query.search))
 
 
 @routes.add("GET", "/people/{person_id}")
@@ -89,16 +94,16 @@ def details(call: Call, person_id: str) -> Details:
 
     person = _person(call, person_id)
     with reader(call.config.store_path) as tables:
-        covered = coverage(tables, call.site.templater, person)
-    return msgspec.convert(
-        {"person": person.name, "person_id": person.uid, "expires": person.expires_s} | covered, Details
-    )
+        found = tables.people.record_of(person) | coverage(tables, call.site.templater, person)
+    return msgspec.convert(found, Details)
 
 
 @routes.add("PATCH", "/people/{person_id}")
 def edit(call: Call, person_id: str, body: Edit) -> None:
-    """Rename a person, or change when their enrolment expires."""
+    """Change a person's name, expiry, groups or external id."""
     name, expires_s = _person(call, person_id).name, expiry_of(body.expires) if body.expires else None
+    if body.groups is not None or body.external_id is not None:
+        ask_store(call.config, Classify(call.actor, person_id, body.groups, body.external_id))
     if body.name not in (None, name):
         ask_store(call.config, Rename(call.actor, person_id, body.name or ""))
     if body.expires:

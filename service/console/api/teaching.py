@@ -36,6 +36,7 @@ class ReviewQuery(Strict):
 class LessonQuery(Strict):
     before: Number | None = None
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
+    batches: Annotated[bool, Meta(description="give only the first lesson of each request")] = False
 
 
 class PastLesson(Struct):
@@ -52,6 +53,7 @@ class PastLesson(Struct):
     person_id: str
     origin: str | None  # the track of which it was said, if this one is only linked to that
     batch: str  # shared by the lessons of one request
+    batch_size: int
 
 
 class Review(Struct):
@@ -83,12 +85,14 @@ class NewLesson(Strict):
 
 class UndoQuery(Strict):
     lesson_id: str | None = None
+    batch: Annotated[bool, Meta(description="with the lessons that were given in the same request")] = False
     keep_people: KeepPeople = False
 
 
 class Sighting(Strict):
-    person: str
     zone: str
+    person: Annotated[str, Meta(description="their name, or else their external id")] | None = None
+    external_id: str | None = None
     time: float | Moment | None = None
     within_s: Annotated[float, Meta(ge=0, le=15)] = 5.0
 
@@ -131,7 +135,15 @@ def discard(call: Call, body: Discarding) -> None:
 def lessons(call: Call, query: LessonQuery) -> list[PastLesson]:
     """What has been taught, the latest first. Pass the last `id` as `before` for the next page."""
     with reader(call.config.store_path) as tables:
-        return [PastLesson(*each) for each in tables.lessons.latest(query.limit, query.before)]
+        return [PastLesson(*each) for each in tables.lessons.latest(query.limit, query.before, query.batches)]
+
+
+@routes.add("GET", "/lessons/{lesson_id}/walks")
+def taught_walks(call: Call, lesson_id: str) -> list[Film]:
+    """The walks that are kept from a lesson, to look at."""
+    with reader(call.config.store_path) as tables:
+        (lesson,) = tables.lessons.with_uids([lesson_id]) or abort(404, "no such lesson")
+        return [film_of(tables.walks.load(number)) for number in tables.walks.uids_from(lesson.id)]
 
 
 @routes.add("POST", "/lessons")
@@ -152,7 +164,8 @@ def undo(call: Call, track: Track, query: UndoQuery) -> list[LessonChange]:
 
     With `lesson_id`, only that lesson is taken back, and the status is 412 if it is no longer there.
     """
-    return ask_store(call.config, Undo(call.actor, [track], query.lesson_id, query.keep_people)).lessons
+    request = Undo(call.actor, [track], query.lesson_id, query.keep_people, query.batch)
+    return ask_store(call.config, request).lessons
 
 
 @routes.add("POST", "/sightings")
@@ -162,12 +175,28 @@ def sighting(call: Call, body: Sighting) -> SightingResult:
     If exactly one walker was there within `within_s` of it, their walk is added, or waits for a person unless the
     evidence bears it out. The answer comes once that walker has left.
     """
+    if (body.person is None) == (body.external_id is None):
+        raise InputError("give either person or external_id")
     time_s = moment_of(body.time) if isinstance(body.time, str) else body.time
     time_s = time.time() if time_s is None else time_s
     reply = ask_store(
-        call.config, requests.Sighting(call.actor, body.person, body.zone, time_s, body.within_s)
+        call.config,
+        requests.Sighting(
+            call.actor,
+            body.person or _name_of(call, body.external_id or ""),
+            body.zone,
+            time_s,
+            body.within_s,
+        ),
     )
     if isinstance(reply, requests.Unmatched):
         return SightingResult(reply.outcome, None, reply.detail)
     lesson = reply.lessons[-1]
     return SightingResult("waiting" if lesson.kind == "waiting" else "added", lesson.track, lesson.doubt)
+
+
+def _name_of(call: Call, external_id: str) -> str:
+    with reader(call.config.store_path) as tables:
+        if person := tables.people.with_external_id(external_id):
+            return person.name
+    raise InputError("nobody has that external id")

@@ -63,8 +63,10 @@ class SpotChecks:
         return {row: figures[own] for row, own in enumerate(owned) if own >= 0 and not figures[own].is_cut}
 
     def stand_ins(self, expected: Expected, lone: dict[int, Outline], time_s: float) -> dict[int, Outline]:
-        """By row. The network must look at the rest."""
-        checks = {row: check for row in lone if (check := expected.bodies[row].check)}
+        """By row. The network must look at the rest, and at whoever is head-on, as only fine shape tells them apart."""
+        checks = {
+            row: check for row in lone if expected.goes_across[row] and (check := expected.bodies[row].check)
+        }
         if not (checks and self.trusts_camera):
             return {}
         if time_s - self._compared_s > CHECK_INTERVAL_S:
