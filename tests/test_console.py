@@ -2,18 +2,21 @@
 
 import os
 import signal
+from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
-from selenium.webdriver import Keys
+from selenium.webdriver import ActionChains, Keys
 
 from benchmarks.common import frames_of, records
 from gaitid.service.console.tokens import Tokens
 from gaitid.service.lab.demo import free_port
 from tests.harness import names, wait_for
+from tests.receivers import make_certificates
 from tests.test_streams import PASSWORD, mjpeg_camera
 from tests.walks import SILHOUETTE_CAMERA, enrol, record
-from tests.web import Client, Tunnel, chromium, needs_browser
+from tests.web import Client, Tunnel, chromium, needs_browser, needs_nginx, nginx
 
 HOSTILE = "<img src=x onerror=document.title=1> O'Brien 李雷"
 
@@ -82,8 +85,14 @@ def test_an_operators_day(console):
     records("reload")
     page.shows(".camera.bad", "renamed", "No frames")
     assert page.browser.switch_to.active_element == page.find("#picture")
+    page.press("People"), page.press("Live")
+    page.shows("#points", "[170, 130]")
     page.find(".camera.bad").click()
     page.shows("#facts", "not known who is there")
+    assert not page.find("#copy").is_enabled()
+    page.press("1 problem")
+    page.shows("dialog", "Camera renamed")
+    page.press("Close", "//dialog")
 
     page.press("Sign in")
     page.find("dialog input").send_keys(tokens.add("operator", True), Keys.ENTER)
@@ -105,6 +114,8 @@ def test_an_operators_day(console):
     page.find("[name=person]").send_keys(HOSTILE, Keys.ENTER)
     page.shows("dialog", "is already enrolled")
     page.press("Add to them", "//dialog")
+    page.shows("#progress", "Ready to save", "Across", "Not yet seen")
+    page.press("People"), page.press("Enrol")
     page.press("Save these walks")
     page.press("visitor")
     page.shows("#directions", "✓ across")
@@ -164,7 +175,7 @@ def test_nothing_is_destroyed_unasked(start_service):
         page.press("Close", "//dialog")
         page.shows("main", "renamed")
         records("people", "rename", "renamed", "renamed again")
-        page.press("Rename or renew")
+        page.press("Edit")
         page.find("dialog input[name=expires]").send_keys("90d", Keys.ENTER)
         page.shows("main", "renamed again")
     assert names() == ["renamed again", "resident", "visitor"]
@@ -198,3 +209,64 @@ def test_history_shows_a_visitors_route(start_service):
         page.press("Look")
         page.shows("#route", "route", "This walk", "resident")
         assert page.fits_a_phone()
+
+
+@needs_browser
+@needs_nginx
+def test_alerts_and_corrections_behind_a_tls_proxy(start_service):
+    enrol({"Émile": 0, "other": 1})
+    make_certificates()
+    camera = {"source": record("door.npy", [(0, 0), (30, 0), (30, 1), (30, 2)]), **SILHOUETTE_CAMERA}
+    port, rules = free_port(), {"stranger": {"verdicts": ["unknown"]}}
+    cameras = {"door": camera, "dead": {"source": "/dev/video99", "zone": "yard"}}
+    service = start_service(
+        cameras, {**os.environ, "TZ": "Asia/Tokyo"}, console_port=port, alerts=rules, review={"keep": "1h"}
+    )
+    service.ready()
+    api = Client(port, Tokens(Path("gaitid.db")).add("nurse", True))
+    with nginx(port, has_tls=True) as proxy_port, chromium() as browser:
+        page = Page(browser)
+        browser.get(f"https://127.0.0.1:{proxy_port}/#enrol")
+        page.find("input[name=token]").send_keys(api.token, Keys.ENTER)
+        page.shows("select[name=zone]", "yard")
+        wait_for(lambda: len(service.events(phase="end")) == 4)
+
+        page.press("Alerts"), page.press("stranger")
+        page.find("#route svg circle")
+        assert page.fits_a_phone()
+        page.press("Acknowledge")
+        page.shows("#alert", "Acknowledged by token nurse")
+
+        page.press("Review")
+        page.shows("#groups", "3 walks")
+        page.press("Somebody else")
+        page.find("dialog input[name=person]").send_keys("nobody", Keys.ENTER)
+        page.shows("dialog .problem", "nobody")
+        page.find("dialog input[type=checkbox]").click()
+        ActionChains(browser).double_click(page.find("dialog .primary")).perform()
+        page.shows("#lessons", "Taught as nobody (3 walks)")
+        page.find("#lessons canvas.film")
+        assert page.text("#problem") == "" and browser.switch_to.active_element.tag_name != "body"
+        page.press("Undo"), page.press("Remove them", "//dialog")
+        wait_for(lambda: api("GET", "lessons") == [])
+
+        page.press("History")
+        page.find("input[name=search]").send_keys("EMIL")
+        wait_for(lambda: len(browser.find_elements("css selector", "#events tbody tr")) == 1)
+        in_tokyo = datetime.fromtimestamp(service.events(phase="end")[0]["time"], ZoneInfo("Asia/Tokyo"))
+        assert in_tokyo.strftime("%-I:%M:%S") in page.text("#events")
+        page.press("Look"), page.press("That was not")
+        page.shows("#events .badge.bad", "wrong")
+        page.press("Look"), page.press("Undo", "//dialog")
+        page.shows("#events", "Marked as not Émile, by token nurse", "Undone")
+        page.press("Accuracy")
+        page.shows("#accuracy", "The whole site", "4 of 4")
+        assert page.fits_a_phone()
+        browser.back()
+        wait_for(lambda: page.find("input[name=search]").get_property("value") == "EMIL")
+
+        page.press("People")
+        page.shows("#people", "other")
+        records("people", "rename", "other", "renamed")
+        page.shows("#people", "renamed")
+        assert [entry for entry in browser.get_log("browser") if entry["source"] != "network"] == []

@@ -67,7 +67,9 @@ def test_an_expiry_counts_at_once_and_also_for_a_taught_walk(outputs):
     walk = outputs.walk("hall")
     with outputs.store.transaction() as tables:
         lesson = Lesson(track=walk.track, zone="hall")
-        tables.lessons.add(ada, lesson, AddLessons("test", ada.name, "is", [lesson], template_key=""))
+        tables.lessons.add(
+            ada, lesson, AddLessons("test", ada.name, "is", [lesson], template_key=""), batch=""
+        )
         assert last_walker(tables, "hall") == ("Ada", walk.time)
         tables.people.set_expiry(ada, time.time())
         assert [each.person for each in last_seen(tables)] == [bob.name]

@@ -27,23 +27,24 @@ http {{
     access_log off;
     client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
     server {{
-        listen 127.0.0.1:{port};
-        location / {{ proxy_pass http://127.0.0.1:{target_port}; proxy_set_header Host localhost; }}
+        listen 127.0.0.1:{port} {tls};
+        location / {{ proxy_pass http://127.0.0.1:{target_port}; proxy_set_header Host {host}; }}
     }}
 }}
 """
 
 
 class Client:
-    def __init__(self, port, token):
-        self.base, self.token = f"http://127.0.0.1:{port}/api/v1/", token
+    def __init__(self, port, token, tls=None):
+        self.port, self.token, self._tls = port, token, tls
+        self.base = f"{'https' if tls else 'http'}://127.0.0.1:{port}/api/v1/"
 
     def open(self, method, path, body=None, **headers):
         headers |= {"Authorization": f"Bearer {self.token}"} if self.token else {}
         data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
         try:
             return urllib.request.urlopen(
-                urllib.request.Request(self.base + path, data, headers, method=method)
+                urllib.request.Request(self.base + path, data, headers, method=method), context=self._tls
             )
         except urllib.error.HTTPError as error:
             return error
@@ -65,14 +66,18 @@ def chromium():
     flags += " disable-component-update disable-sync window-size=1360,1000"
     for flag in [*flags.split(), *["no-sandbox"] * (os.geteuid() == 0)]:
         options.add_argument(f"--{flag}")
+    options.accept_insecure_certs = True  # the tests' own
     return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
 
 
 @contextmanager
-def nginx(target_port):
-    """A reverse proxy with its default buffering. Gives its port."""
-    port = free_port()
-    Path("nginx.conf").write_text(NGINX_CONFIG.format(port=port, target_port=target_port))
+def nginx(target_port, has_tls=False, host="localhost"):
+    """A reverse proxy with its default buffering. Gives its port. TLS needs `make_certificates`."""
+    port, tls = (
+        free_port(),
+        "ssl; ssl_certificate server.pem; ssl_certificate_key server.key" if has_tls else "",
+    )
+    Path("nginx.conf").write_text(NGINX_CONFIG.format(port=port, target_port=target_port, tls=tls, host=host))
     with subprocess.Popen(["nginx", "-p", Path.cwd(), "-c", "nginx.conf"]) as process:
         try:
             wait_for(Path("nginx.pid").exists, 10)

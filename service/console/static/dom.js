@@ -36,6 +36,7 @@ function patch(old, node) {
     return;
   }
   if (old.isSelfDrawn) return;
+  if (old.ariaBusy) node.ariaBusy = old.ariaBusy;
   for (const name of old.getAttributeNames()) if (!node.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of node.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   [old.onclick, old.onsubmit] = [node.onclick, node.onsubmit];
@@ -47,10 +48,28 @@ export const badge = (tone, text) => el(`span.badge.${tone}`, { title: text }, t
 export const option = (value, text = value) => el("option", { value }, text);
 export const valuesOf = (form) => Object.fromEntries(new FormData(form));
 
+export const row = (...children) => el("div.row", {}, children);
+
+export function choice(name, values, anyText) {
+  const options = [...new Set(values)].map((each) => option(...[each].flat()));
+  return el("select", { name }, anyText && option("", anyText), options);
+}
+
+// One piece of work at a time for each control. It is not disabled meanwhile, as that would take its focus away.
+export async function whileBusy(control, work) {
+  if (control.ariaBusy) return;
+  control.ariaBusy = "true";
+  try {
+    await work();
+  } finally {
+    control.ariaBusy = null;
+  }
+}
+
 export function form(selector, onSubmit, ...children) {
   const onsubmit = (event) => {
     event.preventDefault();
-    onSubmit(valuesOf(event.target), event.submitter);
+    whileBusy(event.target, () => onSubmit(valuesOf(event.target)));
   };
   return el(`form${selector}`, { onsubmit }, children);
 }
@@ -79,56 +98,42 @@ export function table(headings, rows, whenEmpty) {
   );
 }
 
-export function pager(onPrevious, onNext, caption, labels = ["Previous", "Next"]) {
-  const button = (onclick, label) => el("button", { onclick, disabled: !onclick }, label);
-  if (!onPrevious && !onNext) return null;
-  return el(
-    "div.row.spread",
-    {},
-    button(onPrevious, labels[0]),
-    el("span.soft", {}, caption),
-    button(onNext, labels[1]),
-  );
-}
-
-// The place in a list that is paged by offset. `onTurn` draws it again.
-export class Pages {
-  offset = 0;
-
-  constructor(limit, onTurn) {
-    Object.assign(this, { limit, onTurn });
-  }
-  turnTo(offset) {
-    this.offset = offset;
-    this.onTurn();
-  }
-  get query() {
-    return { offset: this.offset, limit: this.limit };
-  }
-  slice(items) {
-    return items.slice(this.offset, this.offset + this.limit);
-  }
-  pager(total) {
-    const { offset, limit } = this;
-    const previous = offset > 0 ? () => this.turnTo(offset - limit) : null;
-    const next = offset + limit < total ? () => this.turnTo(offset + limit) : null;
-    return pager(previous, next, `${offset + 1} to ${Math.min(offset + limit, total)} of ${total}`);
-  }
-}
-
 const TOAST_MS = 6000;
 let toastTimer;
 
 export function toast(text) {
+  byId("problem").hidden = true;
   Object.assign(byId("toast"), { textContent: text, hidden: false });
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => (byId("toast").hidden = true), TOAST_MS);
 }
 
+// In the dialog that is open, or else above the page. It stays until it is dismissed.
+export function showProblem(text) {
+  const dialog = [...document.querySelectorAll("dialog[open]")].at(-1);
+  const box = dialog?.querySelector(".problem") ?? byId("problem");
+  const dismiss = el("button.quiet", { onclick: () => (box.hidden = true) }, "Dismiss");
+  render(box, el("span", {}, text), dismiss);
+  box.hidden = false;
+  box.scrollIntoView({ block: "nearest" });
+}
+
+// What had the focus may have been drawn away. Then the keyboard goes on from `place`, not from the page's top.
+export function keepFocusNear(place) {
+  if (document.activeElement !== document.body) return;
+  place.tabIndex = -1;
+  place.focus({ preventScroll: true });
+}
+
 export function openDialog(title, ...children) {
   const close = el("button.quiet", { onclick: () => dialog.close() }, "Close");
-  const body = el("div.stack", {}, el("div.row.spread", {}, el("h2", {}, title), close), children);
-  const dialog = el("dialog", { ariaLabel: title, onclose: () => dialog.remove() }, body);
+  const problem = el("div.problem.notice.bad.row.spread", { hidden: true, role: "alert" });
+  const body = el("div.stack", {}, el("div.row.spread", {}, el("h2", {}, title), close), problem, children);
+  function onclose() {
+    dialog.remove();
+    keepFocusNear(byId("page"));
+  }
+  const dialog = el("dialog", { ariaLabel: title, onclose }, body);
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
@@ -137,7 +142,7 @@ export function openDialog(title, ...children) {
 export function confirmed(title, text, label) {
   return new Promise((resolve) => {
     const agree = el("button.danger", { onclick: () => dialog.close("yes") }, label);
-    const dialog = openDialog(title, el("p", {}, text), el("div.row", {}, agree));
+    const dialog = openDialog(title, el("p", {}, text), row(agree));
     dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"));
   });
 }

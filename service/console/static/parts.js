@@ -1,29 +1,27 @@
 // Parts that several pages share.
-import { change, get, load, site } from "./api.js";
-import { el, field, form, openDialog, option, render, table, toast } from "./dom.js";
+import { change, get, load, NOT_FOUND, site } from "./api.js";
+import { routeChart } from "./charts.js";
+import { el, field, form, openDialog, option, render, row, table, toast, whileBusy } from "./dom.js";
 import { filmsOf } from "./film.js";
-import { answerBadge, lessonNews, lessonText, momentOf, reasonOf, sentence } from "./words.js";
+import {
+  answerBadge,
+  clockOf,
+  correctionText,
+  lessonNews,
+  lessonText,
+  momentOf,
+  placeOf,
+  reasonOf,
+  sentence,
+} from "./words.js";
 
 const RETRY_MS = 3000;
 
-// Draws what `fetchIt` gives into `box`, and tries again if it fails. Returns a function that refreshes it.
-export function loaded(box, signal, fetchIt, draw) {
-  let latest = 0;
-  async function refresh() {
-    const own = ++latest;
-    try {
-      const answer = await fetchIt();
-      if (own === latest) render(box, draw(answer));
-    } catch (error) {
-      if (own !== latest) return;
-      render(box, el("p.notice.bad", { key: "failure" }, `${sentence(error.message)}.`));
-      if (!error.status || error.status >= 500) setTimeout(() => signal.aborted || refresh(), RETRY_MS);
-    }
-  }
-  render(box, el("p.empty", { key: "loading" }, "Loading…"));
-  refresh();
-  return refresh;
-}
+export const zoneNames = () => site.cameras.map((each) => each.zone);
+export const dateFields = () => [
+  field("From", el("input", { type: "date", name: "from" })),
+  field("To", el("input", { type: "date", name: "to" })),
+];
 
 export function heading(title, text) {
   return el("div", {}, el("h1", {}, title), el("p.soft", {}, text));
@@ -36,13 +34,9 @@ export function readOnlyNotice() {
   );
 }
 
-// A button that only a writing token can press. It is held down until its work is done.
+// A button that only a writing token can press. A double click is one press, even if the list has moved on under it.
 export function action(selector, label, work) {
-  async function onclick({ currentTarget: button }) {
-    button.disabled = true;
-    await work(button);
-    button.disabled = false;
-  }
+  const onclick = ({ currentTarget: button, detail }) => detail > 1 || whileBusy(button, () => work(button));
   return el(`button${selector}`, { type: "button", onclick, disabled: !site.session?.can_write }, label);
 }
 
@@ -73,9 +67,9 @@ export async function teach(lesson) {
   return done;
 }
 
-// Takes back exactly this lesson, and no other that its track has, or has had since.
-export async function undo({ track, lesson_id }) {
-  const done = await change("DELETE", `lessons/${track}`, undefined, { lesson_id, keep_people: true });
+// Takes back this lesson, and no other that its track has. With `batch`, also those that one click gave with it.
+export async function undo({ track, lesson_id }, batch = false) {
+  const done = await change("DELETE", `lessons/${track}`, undefined, { lesson_id, batch, keep_people: true });
   if (done) toast(lessonNews(done.answer));
   return done;
 }
@@ -99,26 +93,22 @@ export function whoForm(tracks, onTaught) {
 }
 
 // Where else this walker's visitor was seen. It stays empty for somebody who was seen once.
-function routeOf({ visitor, track }) {
-  const box = el("div.stack", { id: "route" });
-  function row(pass) {
-    const where = `${pass.zone} (${pass.cameras.join(", ")})`;
-    const when = new Date(1000 * pass.time).toLocaleTimeString();
-    const cells = [when, where, pass.direction, pass.person, pass.track === track && "This walk"];
+export function routeOf({ visitor, track }) {
+  function line(pass) {
+    const cells = [clockOf(pass.time), placeOf(pass), pass.person, pass.track === track && "This walk"];
     return { key: pass.track, cells };
   }
-  function draw({ route }) {
-    if (route.length < 2) return;
-    const heads = ["When", "Where", "Going", "Who", ""];
-    render(box, [el("h3", {}, "This visitor's route"), table(heads, route.map(row))]);
-  }
-  load(`visitors/${visitor}`).then(draw, (error) => render(box, el("p.notice", {}, `${sentence(error.message)}.`)));
-  return box;
+  const draw = ({ route }) =>
+    route.length > 1 && [
+      el("h2", {}, "This visitor's route"),
+      routeChart(route, track),
+      table(["When", "Where", "Who", ""], route.map(line)),
+    ];
+  return Object.assign(lazyBox("div.stack", `visitors/${visitor}`, draw, ""), { id: "route" });
 }
 
 // A past walk, with everything that can be said of it.
-export async function openWalk(event, onChanged) {
-  const [films, teaching] = [el("div.films"), el("div")];
+export function openWalk(event, onChanged) {
   function finish(done = true) {
     if (!done) return;
     dialog.close();
@@ -129,29 +119,46 @@ export async function openWalk(event, onChanged) {
     const takeBack = action("", "Undo", async () => finish(await undo({ ...lesson, track: event.track })));
     return el("div.notice.row.spread", {}, `${lessonText(lesson)}, by ${lesson.by}.`, takeBack);
   }
+  const walkAndForm = (walk) => [el("div.films", {}, filmsOf(walk)), whoForm([event.track], finish)];
   const dialog = openDialog(
     `${event.zone}, ${momentOf(event.time)}`,
-    films,
-    el("div.row", {}, answerBadge(event), el("span.soft", {}, reasonOf(event)), el("code", {}, event.track)),
+    row(answerBadge(event), el("span.soft", {}, reasonOf(event)), el("code", {}, event.track)),
+    lazyBox("div.stack", `walks/${event.track}`, walkAndForm, "The walk is no longer kept"),
     event.lessons.map(lessonLine),
+    correctionsOf(event),
     readOnlyNotice(),
-    event.person && el("div.row", {}, action(".danger", `That was not ${event.person}`, wrong)),
-    teaching,
+    event.person && row(action(".danger", `That was not ${event.person}`, wrong)),
     event.visitor && routeOf(event),
   );
-  try {
-    films.append(...filmsOf(await load(`walks/${event.track}`)));
-    teaching.append(whoForm([event.track], finish));
-  } catch (error) {
-    films.replaceWith(el("p.notice", {}, `${sentence(error.message)}.`));
-  }
 }
 
-// A box that fetches its own walk, once, however often the page is redrawn.
-export function lazyFilm(path, draw) {
-  const box = el("span.films", { key: path, isSelfDrawn: true });
-  const show = (answer) => box.append(...draw(answer));
-  const fail = () => box.append(el("span.soft.small", {}, "No longer kept"));
-  setTimeout(() => box.isConnected && load(path).then(show, fail));
+export const correctionsOf = (event) => event.corrections.map((each) => el("p.small", {}, correctionText(each)));
+
+export const lazyFilm = (path, draw) => lazyBox("span.films", path, draw, "No longer kept");
+
+// A box that fetches its own content, once it is in sight, however often the page is redrawn.
+function lazyBox(selector, path, draw, whenGone) {
+  const box = el(selector, { key: path, isSelfDrawn: true });
+  const say = (text) => render(box, text && el("span.soft.small", { key: text }, text));
+  function onFailure(error) {
+    say(error.status === NOT_FOUND ? whenGone : `${sentence(error.message)}.${error.mayPass ? " Trying again…" : ""}`);
+    if (error.mayPass) setTimeout(fetchIt, RETRY_MS);
+  }
+  const fetchIt = () => box.isConnected && load(path).then((answer) => render(box, draw(answer)), onFailure);
+  const observer = new IntersectionObserver((entries) => {
+    if (!entries.some((each) => each.isIntersecting)) return;
+    observer.disconnect();
+    fetchIt();
+  });
+  setTimeout(() => box.isConnected && observer.observe(box));
   return box;
+}
+
+export function problemsOf(health, isShownElsewhere = () => false) {
+  const line =
+    (tone) =>
+    ([part, text]) =>
+      el(`p.notice.${tone}`, {}, `${sentence(part)}: ${text}`);
+  const problems = Object.entries(health.problems).filter(([part]) => !isShownElsewhere(part));
+  return [problems.map(line("bad")), Object.entries(health.notices).map(line("warn"))];
 }

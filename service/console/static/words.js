@@ -1,6 +1,7 @@
 // How times, answers and counts are worded.
 import { badge } from "./dom.js";
 
+const DAY_MS = 86400000;
 const WITHHELD = {
   "too weak": "no close match",
   "too close": "two people match about equally",
@@ -8,18 +9,25 @@ const WITHHELD = {
   corrected: "like a walker marked as somebody else",
 };
 
-export const dateOf = (time) => new Date(1000 * time).toLocaleDateString([], { dateStyle: "medium" });
-export const clockOf = (time) => new Date(1000 * time).toLocaleTimeString();
+// Every time is the site's, wherever the browser is, since its days and the hours of its rules are.
+let timeZone;
+export const useTimeZone = (name) => (timeZone = name);
+
+export const dateOf = (time) => new Date(1000 * time).toLocaleDateString([], { dateStyle: "medium", timeZone });
+export const clockOf = (time) => new Date(1000 * time).toLocaleTimeString([], { timeZone });
 export const momentOf = (time) => `${dateOf(time)}, ${clockOf(time)}`;
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 export const sentence = (text) => text[0].toUpperCase() + text.slice(1);
 
-// A date field's day begins at midnight where the browser is.
-export function midnightOf(day, daysLater = 0) {
-  if (!day) return null;
-  const date = new Date(`${day}T00:00`);
-  date.setDate(date.getDate() + daysLater);
-  return date.toISOString();
+export const percentOf = (share) => `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}%`;
+
+export const placeOf = ({ zone, cameras, direction }) =>
+  `${zone} (${cameras.join(", ")})${direction ? `, going ${direction}` : ""}`;
+
+// From two date fields, with both days included. The service reads a bare date as its own midnight.
+export function periodOf({ from, to }) {
+  const dayAfter = to && new Date(Date.parse(to) + DAY_MS).toISOString().slice(0, 10);
+  return { from, to: dayAfter };
 }
 
 export function answerOf(event) {
@@ -35,6 +43,9 @@ export function reasonOf(event) {
 }
 
 export function answerBadge(event) {
+  const denies = ({ kind, person }) =>
+    kind === "is" ? person !== event.person : kind === "not" && person === event.person;
+  if (event.person && event.lessons?.some(denies)) return badge("bad", `${event.person}: wrong`);
   return badge({ identified: "good", unknown: "warn", insufficient: "" }[event.verdict], answerOf(event));
 }
 
@@ -43,14 +54,19 @@ export function lessonText({ kind, person, walks }) {
   return { is: `Taught as ${person}`, not, waiting: `Said to be ${person}; waiting` }[kind];
 }
 
+export function correctionText({ change, person, by, time }) {
+  const what = { is: `Taught as ${person}`, not: `Marked as not ${person}`, undone: `Undone: the lesson on ${person}` };
+  return `${what[change]}${by ? `, by ${by}` : ""}, ${momentOf(time)}`;
+}
+
 // What the service's answer to a lesson, or to an undo, says has really happened.
 export function lessonNews(changes) {
   const removals = changes.filter((each) => each.removed_person).map(({ person }) => ` ${person} was removed.`);
-  return givenNews(changes.filter((each) => each.kind !== "undone")) + removals.join("");
+  const given = changes.filter((each) => each.kind !== "undone");
+  return (given.length ? givenNews(given) : `Took back ${counted(changes.length, "lesson")}.`) + removals.join("");
 }
 
 function givenNews(given) {
-  if (!given.length) return "The lesson was taken back.";
   const [{ kind, person }] = given;
   const fresh = given.filter((each) => !each.repeated);
   if (!fresh.length) return "That was known already, so nothing was added.";

@@ -1,88 +1,49 @@
 import { get, load, repeat, site } from "../api.js";
-import { el, field, form, option, pager, render, table, valuesOf } from "../dom.js";
-import { heading, loaded, nameInput, openWalk } from "../parts.js";
-import { answerBadge, lessonText, midnightOf, momentOf, reasonOf } from "../words.js";
+import { choice, el, field, render, table, valuesOf } from "../dom.js";
+import { filterForm, loaded, OlderPages } from "../lists.js";
+import { correctionsOf, dateFields, heading, nameInput, openWalk, zoneNames } from "../parts.js";
+import { answerBadge, lessonText, momentOf, periodOf, placeOf, reasonOf } from "../words.js";
 
 const PAGE_SIZE = 25;
-const ANSWERS = { "": "Any", identified: "Named", unknown: "Unknown", insufficient: "No usable walk" };
+const NEWS_INTERVAL_MS = 1500;
+const ANSWERS = { identified: "Named", unknown: "Unknown", insufficient: "No usable walk" };
+const HEADINGS = ["When", "Where", "Visitor", "Answer", "Why", "Corrections", ""];
 
 export function historyPage(page, signal) {
-  let starts = [null]; // the `before` of each page up to this one
   let newestSeq = null;
-  const choice = (name, values) =>
-    el(
-      "select",
-      { name },
-      option("", "Any"),
-      [...new Set(values)].map((each) => option(each)),
-    );
-  const filters = form(
+  const pages = new OlderPages(PAGE_SIZE, () => refresh());
+  const restart = () => pages.turnTo([]);
+  const cameras = site.cameras.map((each) => each.name);
+  const filters = filterForm(
     ".card.fields",
     restart,
-    field("From", el("input", { type: "date", name: "from" })),
-    field("To", el("input", { type: "date", name: "to" })),
-    field(
-      "Zone",
-      choice(
-        "zone",
-        site.cameras.map((each) => each.zone),
-      ),
-    ),
-    field(
-      "Camera",
-      choice(
-        "camera",
-        site.cameras.map((each) => each.name),
-      ),
-    ),
-    field(
-      "Answer",
-      el(
-        "select",
-        { name: "verdict" },
-        Object.entries(ANSWERS).map((each) => option(...each)),
-      ),
-    ),
-    field("Person", nameInput({ placeholder: "Anybody" })),
+    dateFields(),
+    field("Zone", choice("zone", zoneNames(), "Any")),
+    field("Camera", choice("camera", cameras, "Any")),
+    field("Answer", choice("verdict", Object.entries(ANSWERS), "Any")),
+    field("Person", nameInput({ name: "search", placeholder: "Any part of a name" })),
   );
-  const [list, news] = [
-    el("section.card.stack", { id: "events" }),
-    el("button", { disabled: true, onclick: restart }, "Up to date"),
-  ];
-  filters.onchange = restart;
+  const list = el("section.card.stack", { id: "events" });
+  const news = el("button", { disabled: true, onclick: restart }, "Up to date");
 
   function query() {
-    const { from, to, ...rest } = valuesOf(filters);
-    return { ...rest, from: midnightOf(from), to: midnightOf(to, 1), phase: "end" };
-  }
-  function restart() {
-    starts = [null];
-    refresh();
-  }
-  function turnTo(pages) {
-    starts = pages;
-    refresh();
+    const values = valuesOf(filters);
+    return { ...values, ...periodOf(values), phase: "end" };
   }
   function draw({ events, before }) {
-    if (starts.length === 1) newestSeq = events[0]?.seq ?? 0;
-    const newer = starts.length > 1 ? () => turnTo(starts.slice(0, -1)) : null;
-    const older = before ? () => turnTo([...starts, before]) : null;
-    return [
-      table(["When", "Where", "Visitor", "Answer", "Why", "Correction", ""], events.map(row), "No walker fits these filters."),
-      pager(newer, older, `Page ${starts.length}`, ["Newer", "Older"]),
-    ];
+    if (pages.isFirst) newestSeq = events[0]?.seq ?? 0;
+    return [table(HEADINGS, events.map(line), "No walker fits these filters."), pages.pager(events.length, before)];
   }
-  function row(event) {
-    const open = el("button.quiet", { onclick: () => openWalk(event, refresh) }, "Look");
-    const where = `${event.zone} (${event.cameras.join(", ")})${event.direction ? `, going ${event.direction}` : ""}`;
+  function line(event) {
+    const waiting = event.lessons.filter((each) => each.kind === "waiting");
     const cells = [
       momentOf(event.time),
-      where,
+      placeOf(event),
       event.visitor && el("code", {}, event.visitor.slice(0, 6)),
       answerBadge(event),
       reasonOf(event),
-      event.lessons.map(lessonText).join("; "),
-      open,
+      [correctionsOf(event), waiting.map((each) => el("p.small", {}, lessonText(each)))],
+      el("button.quiet", { onclick: () => openWalk(event, refresh) }, "Look"),
     ];
     return { key: event.seq, cells };
   }
@@ -94,16 +55,8 @@ export function historyPage(page, signal) {
     render(news, events.length ? "Show new walkers" : "Up to date");
   }
 
-  page.append(
-    el("div.row.spread", {}, heading("History", "Every walker, with the answer that was given."), news),
-    filters,
-    list,
-  );
-  const refresh = loaded(
-    list,
-    signal,
-    () => load("events", { ...query(), before: starts.at(-1), limit: PAGE_SIZE }),
-    draw,
-  );
-  repeat(signal, 1500, lookForNews);
+  const about = heading("History", "Every walker, with the answer that was given.");
+  page.append(el("div.row.spread", {}, about, news), filters, list);
+  const refresh = loaded(list, signal, () => load("events", { ...query(), ...pages.query }), draw);
+  repeat(signal, NEWS_INTERVAL_MS, lookForNews);
 }

@@ -1,10 +1,12 @@
 import { get, repeat, site } from "../api.js";
 import { badge, el, render, toast } from "../dom.js";
 import { heightOf, traceOf } from "../film.js";
+import { problemsOf } from "../parts.js";
 import { labelOf, Picture, whyNoPicture } from "../picture.js";
-import { answerBadge, clockOf, counted, dateOf, reasonOf, sentence } from "../words.js";
+import { answerBadge, clockOf, counted, dateOf, placeOf, reasonOf, sentence } from "../words.js";
 
 const RECENT_WALKERS = 5;
+const MIN_CORNERS = 3;
 let chosen = null;
 
 const cameraName = () => (site.cameras.find((each) => each.name === chosen) ?? site.cameras[0])?.name;
@@ -16,10 +18,16 @@ export function livePage(page, signal) {
     el("div.tiles", { id: "cameras" }),
     el("ol.feed", { id: "recent" }),
   ];
-  const showPoints = (corners) => render(points, JSON.stringify(corners).replaceAll(",", ", "));
+  const copyButton = el("button", { id: "copy", onclick: copy }, "Copy");
   const picture = new Picture(signal, cameraName, (view) => render(facts, factsOf(view)), showPoints);
-  const clear = () => showPoints((picture.points = []));
+  const drawn = () => JSON.parse(sessionStorage.getItem(`mask ${cameraName()}`) ?? "[]");
 
+  function showPoints(corners) {
+    picture.points = corners;
+    sessionStorage.setItem(`mask ${cameraName()}`, JSON.stringify(corners));
+    render(points, JSON.stringify(corners).replaceAll(",", ", "));
+    copyButton.disabled = corners.length < MIN_CORNERS;
+  }
   async function copy() {
     getSelection().selectAllChildren(points);
     await navigator.clipboard.writeText(points.textContent);
@@ -27,8 +35,9 @@ export function livePage(page, signal) {
   }
   function choose(name) {
     chosen = name;
-    clear();
+    showPoints(drawn());
     showHealth();
+    title.scrollIntoView({ block: "nearest" });
   }
   async function showHealth() {
     render(title, cameraName());
@@ -36,7 +45,7 @@ export function livePage(page, signal) {
       cameras,
       site.cameras.map((camera) => cameraTile(camera, choose)),
     );
-    render(problems, problemsOf(site.health));
+    render(problems, site.health ? healthLines(site.health) : []);
   }
   async function showRecent() {
     const { events } = await get("events", { phase: "end", limit: RECENT_WALKERS });
@@ -53,13 +62,7 @@ export function livePage(page, signal) {
         title,
         picture.canvas,
         el("p.soft.small", {}, "To outline a mask, click its corners, or use the arrow keys and Enter."),
-        el(
-          "div.row",
-          {},
-          points,
-          el("button", { id: "copy", onclick: copy }, "Copy"),
-          el("button", { onclick: clear }, "Clear"),
-        ),
+        el("div.row", {}, points, copyButton, el("button", { onclick: () => showPoints([]) }, "Clear")),
       ),
       el(
         "div.stack",
@@ -77,6 +80,7 @@ export function livePage(page, signal) {
     cameras,
     problems,
   );
+  showPoints(drawn());
   repeat(signal, 500, showHealth);
   repeat(signal, 1000, showRecent);
 }
@@ -124,7 +128,7 @@ function recentWalker(event) {
   return el(
     "li",
     { key: event.seq },
-    el("span", {}, answerBadge(event)),
+    el("span", {}, answerBadge(event), el("p.soft.small", {}, placeOf(event))),
     el("span.soft.small", {}, `${clockOf(event.time)}, ${dateOf(event.time)}`, el("br"), reasonOf(event)),
   );
 }
@@ -148,18 +152,8 @@ function cameraTile({ name, zone }, choose) {
   );
 }
 
-function problemsOf(health) {
-  if (!health) return [];
-  const lines = (parts, tone) =>
-    Object.entries(parts).map(([part, text]) => el(`p.notice.${tone}`, {}, `${sentence(part)}: ${text}`));
-  const others = Object.entries(health.problems).filter(([part]) => !part.startsWith("camera "));
-  const behind = Object.entries(health.outputs).map(([name, { behind }]) => [
-    name,
-    `${counted(behind, "event")} behind`,
-  ]);
-  return [
-    lines(Object.fromEntries(others), "bad"),
-    lines(health.notices, "warn"),
-    lines(Object.fromEntries(behind), ""),
-  ];
+// A camera's problem is on its tile.
+function healthLines(health) {
+  const output = ([name, { behind }]) => el("p.notice", {}, `${sentence(name)}: ${counted(behind, "event")} behind`);
+  return [problemsOf(health, (part) => part.startsWith("camera ")), Object.entries(health.outputs).map(output)];
 }

@@ -1,9 +1,11 @@
 import { load } from "../api.js";
-import { badge, el, field, form, openDialog, Pages, table, valuesOf } from "../dom.js";
-import { heading, loaded } from "../parts.js";
-import { counted, midnightOf, momentOf } from "../words.js";
+import { badge, el, field, openDialog, table, valuesOf } from "../dom.js";
+import { filterForm, loaded, Pages } from "../lists.js";
+import { dateFields, heading } from "../parts.js";
+import { counted, momentOf, periodOf } from "../words.js";
 
 const PAGE_SIZE = 25;
+const REFRESH_MS = 5000;
 const SHOWN_GAPS = 5;
 
 const byZone = (visits) =>
@@ -13,23 +15,18 @@ const byZone = (visits) =>
 
 export function presencePage(page, signal) {
   const pages = new Pages(PAGE_SIZE, () => refresh());
-  const filters = form(
+  const filters = filterForm(
     ".card.fields",
     () => pages.turnTo(0),
-    field("From", el("input", { type: "date", name: "from" })),
-    field("To", el("input", { type: "date", name: "to" })),
-    field("Only those not seen since", el("input", { type: "datetime-local", name: "absent" })),
+    dateFields(),
+    field("Only those not seen since", el("input", { type: "date", name: "absentDay" })),
+    field("At (or else midnight)", el("input", { type: "time", name: "absentTime" })),
   );
   const body = el("div.stack", { id: "presence" });
-  filters.onchange = () => pages.turnTo(0);
 
   function query() {
-    const { from, to, absent } = valuesOf(filters);
-    return {
-      from: midnightOf(from),
-      to: midnightOf(to, 1),
-      absent_since: absent ? new Date(absent).toISOString() : null,
-    };
+    const { absentDay, absentTime, ...days } = valuesOf(filters);
+    return { ...periodOf(days), absent_since: absentDay && `${absentDay}T${absentTime || "00:00"}` };
   }
   function draw({ people, blind }) {
     const shown = pages.slice(people);
@@ -49,7 +46,7 @@ export function presencePage(page, signal) {
     filters,
     body,
   );
-  const refresh = loaded(body, signal, () => load("presence", query()), draw);
+  const refresh = loaded(body, signal, () => load("presence", query()), draw, REFRESH_MS);
 }
 
 function blindness(gaps) {

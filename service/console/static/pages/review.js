@@ -1,20 +1,24 @@
 import { change, load, site } from "../api.js";
-import { confirmed, el, openDialog, Pages, table } from "../dom.js";
-import { filmsOf } from "../film.js";
-import { action, heading, lazyFilm, loaded, readOnlyNotice, teach, undo, whoForm } from "../parts.js";
+import { confirmed, el, openDialog, table } from "../dom.js";
+import { filmOf, filmsOf } from "../film.js";
+import { loaded, OlderPages, Pages } from "../lists.js";
+import { action, heading, lazyFilm, readOnlyNotice, teach, undo, whoForm } from "../parts.js";
 import { counted, lessonText, momentOf, sentence } from "../words.js";
 
 const PAGE_SIZE = 9;
-const SHOWN_WALKS = 12; // of a group. Only walks that the operator has been shown are taught.
+const LESSONS_PAGE_SIZE = 10;
 const LIKELY_SCORE = 0.8;
 
 export function reviewPage(page, signal) {
   const pages = new Pages(PAGE_SIZE, () => refresh());
   const body = el("div.stack");
-  const fetchAll = () => Promise.all([load("review", pages.query), load("lessons", { limit: 10 })]);
+  const lessonPages = new OlderPages(LESSONS_PAGE_SIZE + 1, () => refresh()); // the last shows that there are more
+  const fetchAll = () =>
+    Promise.all([load("review", pages.query), load("lessons", { ...lessonPages.query, batches: true })]);
 
   function draw([{ waiting, groups, total }, lessons]) {
-    const given = lessons.filter((each) => each.kind !== "waiting").map((each) => lessonRow(each, refresh));
+    const shown = lessons.slice(0, LESSONS_PAGE_SIZE);
+    const given = shown.map((each) => lessonRow(each, refresh));
     return [
       waiting.length > 0 && el("h2", { key: "waiting title" }, "Waiting for you"),
       waiting.length > 0 &&
@@ -32,11 +36,12 @@ export function reviewPage(page, signal) {
           )
         : nothing(),
       pages.pager(total),
-      el("h2", { key: "lessons title" }, "Latest lessons"),
+      el("h2", { key: "lessons title" }, "Lessons"),
       el(
-        "section.card",
+        "section.card.stack",
         { key: "lessons", id: "lessons" },
-        table(["When", "Lesson", "Zone", "By", ""], given, "Nothing has been taught yet."),
+        table(["Walk", "When", "Lesson", "Zone", "By", ""], given, "Nothing has been taught yet."),
+        lessonPages.pager(shown.length, lessons.length > shown.length && shown.at(-1).id),
       ),
     ];
   }
@@ -60,7 +65,7 @@ function nothing() {
   return el("p.card.empty", { key: "nothing" }, keep ? `No unnamed walk in the last ${keep}.` : off);
 }
 
-function groupCard({ walks, suggestions }, refresh) {
+function groupCard({ walks, suggestions, total }, refresh) {
   const picked = (button) => [...button.closest("article").querySelectorAll("input:checked")].map((each) => each.value);
   const onPicked = (work) => async (button) => picked(button).length && (await work(picked(button))) && refresh();
   const suggestion = ({ person, score }, place) => {
@@ -92,10 +97,12 @@ function groupCard({ walks, suggestions }, refresh) {
     el(
       "div",
       {},
-      el("h2", {}, `${counted(walks.length, "walk")} in ${zones}`),
+      el("h2", {}, `${counted(total, "walk")} in ${zones}`),
       el("p.soft.small", {}, `Last seen ${momentOf(walks[0].time)}`),
     ),
-    el("div.row", {}, walks.slice(0, SHOWN_WALKS).map(pickable)),
+    el("div.row", {}, walks.map(pickable)),
+    total > walks.length &&
+      el("p.notice.small", {}, `These are the latest ${walks.length}. The others stay here until they are seen to.`),
     el("p.soft.small", {}, suggestions.length ? "Who was it? The nearest people, with their scores:" : "Who was it?"),
     el("div.row", {}, suggestions.map(suggestion)),
     el(
@@ -143,7 +150,11 @@ function waitingCard({ track, lesson_id, person, zone, by, time, doubt }, refres
   );
 }
 
+// One row for all that one click taught.
 function lessonRow(lesson, refresh) {
-  const takeBack = action(".quiet", "Undo", async () => (await undo(lesson), refresh()));
-  return { key: lesson.lesson_id, cells: [momentOf(lesson.time), lessonText(lesson), lesson.zone, lesson.by, takeBack] };
+  const { lesson_id, batch_size, time, zone, by } = lesson;
+  const takeBack = action(".quiet", "Undo", async () => (await undo(lesson, true), refresh()));
+  const film = lesson.walks > 0 && lazyFilm(`lessons/${lesson_id}/walks`, (films) => films.slice(0, 1).map(filmOf));
+  const text = lessonText(lesson) + (batch_size > 1 ? ` (${batch_size} walks)` : "");
+  return { key: lesson_id, cells: [film, momentOf(time), text, zone, by, takeBack] };
 }
