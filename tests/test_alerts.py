@@ -85,6 +85,7 @@ def test_a_rule_for_what_does_not_exist_is_refused_with_its_line(setting, cause)
     assert_refused(gaitid("alerts"), "line 5", cause)
 
 
+@pytest.mark.long
 @needs_mosquitto
 def test_alerts_reach_everybody_who_asks_and_follow_corrections(start_service):
     enrol({"Ada": 0, "Bob": 1})
@@ -154,7 +155,7 @@ def test_alerts_reach_everybody_who_asks_and_follow_corrections(start_service):
         assert any(
             topic.startswith("homeassistant/binary_sensor/gaitid/rules_wandering") for topic, _ in heard
         )
-        assert len(service.log("alert")) >= 4
+        assert all(service.log(f"alert {change}") for change in expected)
 
         records("people", "remove", "Ada")
         assert (
