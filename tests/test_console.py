@@ -208,6 +208,7 @@ def test_history_shows_a_visitors_route(start_service):
         page.shows("#events", visitor["visitor"][:6], "going out")
         page.press("Look")
         page.shows("#route", "route", "This walk", "resident")
+        page.find("#route svg circle")
         assert page.fits_a_phone()
 
 
@@ -216,7 +217,7 @@ def test_history_shows_a_visitors_route(start_service):
 def test_alerts_and_corrections_behind_a_tls_proxy(start_service):
     enrol({"Émile": 0, "other": 1})
     make_certificates()
-    camera = {"source": record("door.npy", [(0, 0), (30, 0), (30, 1), (30, 2)]), **SILHOUETTE_CAMERA}
+    camera = {"source": record("door.npy", [(0, 0), (30, 0), (30, 0), (30, 0)]), **SILHOUETTE_CAMERA}
     port, rules = free_port(), {"stranger": {"verdicts": ["unknown"]}}
     cameras = {"door": camera, "dead": {"source": "/dev/video99", "zone": "yard"}}
     service = start_service(
@@ -232,7 +233,7 @@ def test_alerts_and_corrections_behind_a_tls_proxy(start_service):
         wait_for(lambda: len(service.events(phase="end")) == 4)
 
         page.press("Alerts"), page.press("stranger")
-        page.find("#route svg circle")
+        page.shows("#alert", "Unknown")
         assert page.fits_a_phone()
         page.press("Acknowledge")
         page.shows("#alert", "Acknowledged by token nurse")

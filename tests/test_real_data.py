@@ -69,6 +69,7 @@ def test_two_thermal_walkers_are_not_exchanged_where_they_cross(data):
     stage.watchers.append(note)
     for n, pixels in enumerate(frames_of(data / "thermal/two-people.mp4")):
         stage.process(Frame("a", n / 30, n, pixels))
-    ends = [(np.median(each[:5]), np.median(each[-5:])) for each in warmths.values() if len(each) > 15]
+    long_ones = [each for each in warmths.values() if len(each) > 40]
+    ends = [(np.median(each[:15]), np.median(each[-15:])) for each in long_ones]
     between = np.mean([np.min(ends), np.max(ends)])
-    assert len(ends) >= 2 and all((first > between) == (last > between) for first, last in ends)
+    assert len(ends) == 2 and all((first > between) == (last > between) for first, last in ends)

@@ -93,18 +93,14 @@ export function whoForm(tracks, onTaught) {
 }
 
 // Where else this walker's visitor was seen. It stays empty for somebody who was seen once.
-export function routeOf({ visitor, track }) {
+export function routeOf({ route }, track) {
   function line(pass) {
-    const cells = [clockOf(pass.time), placeOf(pass), pass.person, pass.track === track && "This walk"];
+    const cells = [clockOf(pass.time), placeOf(pass), pass.person ?? "Not named", pass.track === track && "This walk"];
     return { key: pass.track, cells };
   }
-  const draw = ({ route }) =>
-    route.length > 1 && [
-      el("h2", {}, "This visitor's route"),
-      routeChart(route, track),
-      table(["When", "Where", "Who", ""], route.map(line)),
-    ];
-  return Object.assign(lazyBox("div.stack", `visitors/${visitor}`, draw, ""), { id: "route" });
+  if (route.length < 2) return null;
+  const passes = table(["When", "Where", "Who", ""], route.map(line));
+  return el("div.stack", { id: "route" }, el("h2", {}, "This visitor's route"), routeChart(route, track), passes);
 }
 
 // A past walk, with everything that can be said of it.
@@ -128,7 +124,7 @@ export function openWalk(event, onChanged) {
     correctionsOf(event),
     readOnlyNotice(),
     event.person && row(action(".danger", `That was not ${event.person}`, wrong)),
-    event.visitor && routeOf(event),
+    event.visitor && lazyBox("div", `visitors/${event.visitor}`, (visitor) => routeOf(visitor, event.track), ""),
   );
 }
 

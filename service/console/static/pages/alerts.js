@@ -51,7 +51,12 @@ export function alertsPage(page, signal) {
 }
 
 export function alertPage(page, signal, id) {
-  function draw(alert) {
+  async function fetchBoth() {
+    const alert = await load(`alerts/${encodeURIComponent(id)}`);
+    // They have no route until their first pass has ended.
+    return [alert, await load(`visitors/${alert.visitor}`).catch(() => ({ route: [] }))];
+  }
+  function draw([alert, visitor]) {
     const { snapshot, recorder_url: href } = alert;
     const picture = snapshot && el("img.snapshot", { src: `data:image/jpeg;base64,${snapshot}`, alt: "The walker" });
     const facts = [
@@ -60,7 +65,7 @@ export function alertPage(page, signal, id) {
       alert.withdrawn && el("p", {}, `Withdrawn on ${momentOf(alert.withdrawn)}, as the name was corrected.`),
       picture,
       row(acknowledgeButton(alert, refresh), href && el("a", { href, target: "_blank" }, "Open in the recorder")),
-      routeOf(alert),
+      routeOf(visitor, alert.track),
     ];
     return [
       heading(alert.rule, `${placeOf(alert)}, ${momentOf(alert.time)}`),
@@ -68,5 +73,5 @@ export function alertPage(page, signal, id) {
       el("section.card.stack", { id: "alert", key: "alert" }, facts),
     ];
   }
-  const refresh = loaded(page, signal, () => load(`alerts/${encodeURIComponent(id)}`), draw, REFRESH_MS);
+  const refresh = loaded(page, signal, fetchBoth, draw, REFRESH_MS);
 }
