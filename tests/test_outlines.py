@@ -9,12 +9,13 @@ from benchmarks.common import a_stage
 from benchmarks.corridor import CAMERA, ShinyFloor
 from gaitid.service.lab.simulation.footage import film
 from gaitid.service.lab.simulation.gait import Path
-from gaitid.service.lab.simulation.sensors import StereoSensor
+from gaitid.service.lab.simulation.sensors import StereoSensor, ThermalSensor
 from gaitid.workers.bus.messages import Cycle, Frame, TrackEnd, TrackStart
 from gaitid.workers.capture.pairs import halves
 from gaitid.workers.common.networks import Network
 from gaitid.workers.vision.segmentation.maps import read_maps
 from gaitid.workers.vision.segmentation.outlines import find_outlines
+from gaitid.workers.vision.segmentation.spot_checks import SpotChecks
 from gaitid.workers.vision.silhouette.volume import align, unpack
 from gaitid.workers.vision.tracking.association import pairs_of
 from tests.scenes import SIDE_CAMERA, a_pass, analysed, filmed, of_type, overlap
@@ -104,3 +105,19 @@ def test_the_tracker_pairs_people_by_place_in_whatever_order_they_are_found(orde
     expected = np.array([(30.0 * n, 0, 30 * n + 25, 80, 30 * n + 12) for n in range(5)])
     found = np.vstack([expected[order] + 9, expected[4] + 200])
     assert pairs_of(expected, found, np.zeros(5)) == [(row, order.index(row)) for row in range(4)]
+
+
+def test_plain_foreground_stands_in_with_nearly_the_networks_silhouette(monkeypatch):
+    """Or somebody who is enrolled walking alone would be missed in company, where the network outlines them."""
+    differences, compare = [], SpotChecks.compare
+
+    def noted(checks, outlined, figure, picture, levels, time_s):
+        compare(checks, outlined, figure, picture, levels, time_s)
+        if outlined.body.check and checks.trusts_camera:
+            own, plain = outlined.body.silhouette, checks.trimmed(figure, picture, levels, 1.0).silhouette
+            differences.append(np.bitwise_count(own ^ plain).sum() / np.bitwise_count(own).sum())
+
+    monkeypatch.setattr(SpotChecks, "compare", noted)
+    passes = [a_pass(Path((-4, 8), 0, 8), seed, start_s=2 + 7 * seed) for seed in range(2)]
+    analysed([pixels for pixels, _ in film(ThermalSensor(CAMERA), passes, 20)], 20)
+    assert len(differences) >= 4 and np.mean(differences) < 0.085

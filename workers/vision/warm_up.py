@@ -18,6 +18,7 @@ from gaitid.workers.vision.segmentation.background import Background
 from gaitid.workers.vision.segmentation.detections import Expected
 from gaitid.workers.vision.segmentation.ghosts import outline_is_ghost
 from gaitid.workers.vision.segmentation.learned import LearnedSegmenter
+from gaitid.workers.vision.segmentation.learning import Levels
 from gaitid.workers.vision.segmentation.outliner import load_network
 from gaitid.workers.vision.segmentation.outlines import find_outlines
 from gaitid.workers.vision.segmentation.picture import picture_of
@@ -71,7 +72,11 @@ def _scene() -> None:
 
 def _outlines() -> None:
     (figure,), checks = find_outlines(np.ones((32, 8), np.uint8), 1), SpotChecks()
-    figure.body = checks.trimmed(figure, 1.0)
+    empty = np.zeros((32, 32), np.float32)
+    for dtype in (np.uint8, np.uint16):
+        figure.body = checks.trimmed(
+            figure, np.ones((32, 32), dtype), Levels(empty, empty, 1.0, 0.0, 1.0), 1.0
+        )
     expected = Expected.as_seen([figure, figure])
     checks.lone_figures(expected, [figure], 0.0)
     overlapping(expected.places, 0.0)

@@ -24,7 +24,6 @@ class Expected(NamedTuple):
     silhouettes: np.ndarray  # (N, 44) uint64: as they were last seen
     is_due: np.ndarray  # (N,) bool: the others need no outline in this frame
     bodies: Sequence[Body]  # the latest of each
-    goes_across: Sequence[bool] = ()  # and not toward the camera or away from it
 
     @staticmethod
     def as_seen(people: Sequence[Outline]) -> Expected:

@@ -93,9 +93,8 @@ class LearnedSegmenter:
     ) -> tuple[list[Outline], list[Outline]]:
         """Those who are due, and the figures that have not stood in for any of them."""
         is_due, lone = expected.is_due.tolist(), self._checks.lone_figures(expected, figures, time_s)
-        plain = self._checks.stand_ins(
-            expected, {row: each for row, each in lone.items() if is_due[row]}, time_s
-        )
+        due = {row: each for row, each in lone.items() if is_due[row]}
+        plain = self._checks.stand_ins(expected, due, outliner.picture, outliner.levels, time_s)
         outlined = outliner.followed(
             expected, [row for row, due in enumerate(is_due) if due and row not in plain]
         )

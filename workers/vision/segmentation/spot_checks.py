@@ -1,7 +1,8 @@
 """Spares the network where it adds nothing: for somebody who touches nobody, before a camera whose foreground is clean.
 
 Their plain foreground stands in for the network's outline for as long as spot checks show that the two agree. Blur
-makes foreground a little too fat, so it is trimmed to the area that the network gives.
+makes foreground too fat, most of all where it is warm. So its edge is put where the contrast falls to a share of that
+just inside, and the share is tuned until its area is the network's.
 """
 
 import math
@@ -39,8 +40,9 @@ _MAX_HIDDEN_SHARE = 0.03
 # More since the last check may be a shadow, a post or company.
 _MAX_HEIGHT_CHANGE, _MAX_AREA_CHANGE = 0.06, 0.25
 _TOUCHING_SHARE = 0.3  # of the smaller of two boxes
-_MIDDLE_LEVEL, _LEVEL_RANGE = 0.63, (0.43, 0.84)  # where the blurred foreground is cut
+_MIDDLE_LEVEL, _LEVEL_RANGE = 0.45, (0.25, 0.75)  # that share
 _LEVEL_GAIN = 0.8  # for each share of area too much
+_LEAST_CONTRAST = np.float32(1e-3)  # to divide by
 
 
 class SpotChecks:
@@ -62,11 +64,11 @@ class SpotChecks:
         owned = _owned_figures(expected.places, np.array([each.box for each in figures])).tolist()
         return {row: figures[own] for row, own in enumerate(owned) if own >= 0 and not figures[own].is_cut}
 
-    def stand_ins(self, expected: Expected, lone: dict[int, Outline], time_s: float) -> dict[int, Outline]:
-        """By row. The network must look at the rest, and at whoever is head-on, as only fine shape tells them apart."""
-        checks = {
-            row: check for row in lone if expected.goes_across[row] and (check := expected.bodies[row].check)
-        }
+    def stand_ins(
+        self, expected: Expected, lone: dict[int, Outline], picture: np.ndarray, levels: Levels, time_s: float
+    ) -> dict[int, Outline]:
+        """By row. The network must look at the rest."""
+        checks = {row: check for row in lone if (check := expected.bodies[row].check)}
         if not (checks and self.trusts_camera):
             return {}
         if time_s - self._compared_s > CHECK_INTERVAL_S:
@@ -74,7 +76,7 @@ class SpotChecks:
         plain = {}
         for row, check in checks.items():
             figure, earlier = lone[row], expected.bodies[row]
-            body = self.trimmed(figure, earlier.certainty)
+            body = self.trimmed(figure, picture, levels, earlier.certainty)
             if (
                 abs(body.height_px / earlier.height_px - 1) < _MAX_HEIGHT_CHANGE
                 and abs(_fullness(figure) / check.fullness - 1) < _MAX_AREA_CHANGE
@@ -97,33 +99,40 @@ class SpotChecks:
         self._agreeing_share += _CHECK_WEIGHT * ((1.0 if agrees else 0.0) - self._agreeing_share)
         if agrees:
             body.check = Check(time_s, _fullness(figure))
-            level = self._level + _LEVEL_GAIN * (_area_px(self.trimmed(figure, 1.0)) / _area_px(body) - 1)
+            excess = _area_px(self.trimmed(figure, picture, levels, 1.0)) / _area_px(body) - 1
+            level = self._level + _LEVEL_GAIN * excess
             self._level = min(max(level, _LEVEL_RANGE[0]), _LEVEL_RANGE[1])
 
-    def trimmed(self, figure: Outline, certainty: float) -> Body:
+    def trimmed(self, figure: Outline, picture: np.ndarray, levels: Levels, certainty: float) -> Body:
         """It has no height, if nothing is left."""
-        measures, silhouette = _trimmed(figure.mask, figure.box[0], figure.box[1], self._level, certainty)
+        measures, silhouette = _trimmed(picture, levels, figure.mask, *figure.box[:2], self._level, certainty)
         return body_of(measures.tolist(), silhouette)
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, error_model="numpy")
 def _trimmed(
-    mask: np.ndarray, left: int, top: int, level: float, certainty: float
+    picture: np.ndarray, levels: Levels, mask: np.ndarray, left: int, top: int, level: float, certainty: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The measures and the silhouette of a mask that is blurred by 1 2 1 each way, and cut at this level."""
+    """The measures and the silhouette of where a mask's contrast is over this share of the highest next to it."""
     height, width = mask.shape
-    stride = width + 2
-    padded = np.zeros((height + 4) * stride + 2, np.uint8)  # flat, so that each pass is one loop
+    stride, gain, offset = width + 2, np.float32(levels.gain), np.float32(levels.offset)
+    contrast = np.zeros(
+        (height + 4) * stride + 2, np.float32
+    )  # padded and flat, so that each pass is one loop
     for y in range(height):
-        row = padded[(y + 2) * stride + 2 :]
+        row, seen, empty = (
+            contrast[(y + 2) * stride + 2 :],
+            picture[top + y, left:],
+            levels.level[top + y, left:],
+        )
         for x in range(width):
-            row[x] = mask[y, x]
-    across, field = np.empty((height + 4) * stride, np.uint8), np.empty((height + 2) * stride, np.float32)
+            row[x] = mask[y, x] * abs(np.float32(seen[x]) - gain * empty[x] - offset)
+    across, field = np.empty((height + 4) * stride, np.float32), np.empty((height + 2) * stride, np.float32)
     for i in range(len(across)):
-        across[i] = padded[i] + 2 * padded[i + 1] + padded[i + 2]
-    middle, below, cut = across[stride:], across[2 * stride :], np.float32(16 * level)
+        across[i] = max(contrast[i], contrast[i + 1], contrast[i + 2], _LEAST_CONTRAST)
+    own, middle, below = contrast[stride + 1 :], across[stride:], across[2 * stride :]
     for i in range(len(field)):
-        field[i] = np.float32(np.uint8(across[i] + 2 * middle[i] + below[i])) - cut
+        field[i] = own[i] / max(across[i], middle[i], below[i]) - np.float32(level)
     measures, silhouette = np.zeros(MEASURE_COLUMNS), np.zeros(SILHOUETTE_WIDTH, np.uint64)
     describe(field.reshape(height + 2, stride), (left - 1.0, top - 1.0, 1.0), measures, silhouette)
     measures[CERTAINTY], measures[IS_FRAMED] = certainty, 1

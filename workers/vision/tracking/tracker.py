@@ -25,7 +25,6 @@ _BEHIND_OVERLAP, _CONFUSABLE_OVERLAP = 0.15, 0.4  # of two people's extents
 _CONFUSABLE_HEIGHTS = 1.25  # their ratio
 _HIDDEN_HANDICAP = 0.1  # in heights: whoever is found there is likelier to be the one who hid them
 _SETTLED_S, _STANDING_S = 0.15, 1.5  # a track's speed is known after the first
-_ACROSS_HEIGHTS_S = 0.25  # as at a usual pace, 20 degrees from head-on
 _ENTRY_ROOM = 0.1  # heights from their middle to a side. With more they may soon be whole
 
 
@@ -50,9 +49,7 @@ class Tracker:
         for row, track in enumerate(people):
             track.is_resting = not (is_survey or row in close) and _can_rest(track, time_s, width_px)
         bodies = [track.body for track in people if track.body]
-        self._expected = Expected.of(places, bodies, [not track.is_resting for track in people])._replace(
-            goes_across=[abs(each.velocity_px_s[0]) > _ACROSS_HEIGHTS_S * each.height_px for each in people]
-        )
+        self._expected = Expected.of(places, bodies, [not track.is_resting for track in people])
         return self._expected
 
     def update(self, outlines: list[Outline], time_s: float) -> list[Track]:
