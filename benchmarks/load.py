@@ -43,7 +43,7 @@ def measure(name: str, folder: Path, cameras: dict[str, Any], duration_s: float)
     with RunningSite(folder, cameras) as site:
         time.sleep(_SETTLE_S)
         dropped_before = sum(camera["dropped"] for camera in site.health["cameras"].values())
-        from_s, cores = time.time(), site.cores_used(duration_s)
+        from_s, (cores, replay_cores) = time.time(), site.cores_used(duration_s)
         memory_mb, health = site.memory_mb(), site.health
         events = [event for event in site.events if event["time"] > from_s]
     dropped = sum(camera["dropped"] for camera in health["cameras"].values())
@@ -54,7 +54,8 @@ def measure(name: str, folder: Path, cameras: dict[str, Any], duration_s: float)
         e["heard"] - starts_s[e["track"]] for e in updates if e["person"] and e["track"] in starts_s
     ] or [np.nan]
     print(
-        f"{name}, {duration_s:g} s: {cores:.3f} cores, {memory_mb:.0f} MB, ready in {site.start_s:.1f} s,",
+        f"{name}, {duration_s:g} s: {cores:.3f} cores ({replay_cores:.3f} to replay),",
+        f"{memory_mb:.0f} MB, ready in {site.start_s:.1f} s,",
         f"{dropped - dropped_before} frames dropped (and {dropped_before} while starting),",
         f"cameras {dict(Counter(camera['state'] for camera in health['cameras'].values()))},",
         f"latency median, p99 and worst {np.percentile(latencies_ms, [50, 99, 100]).round(1)} ms of {len(updates)},",

@@ -28,7 +28,7 @@ from gaitid.service.analysis.video import VideoFile
 from gaitid.service.lab.demo import free_port
 from gaitid.service.lab.simulation.footage import film
 from gaitid.service.lab.simulation.sensors import ThermalSensor
-from gaitid.workers.bus.events import IdentityEvent
+from gaitid.workers.bus.events import Alert, IdentityEvent
 from gaitid.workers.capture.recordings import open_recording
 from gaitid.workers.common.durations import DAY_S
 from gaitid.workers.matching.settings import MatchSettings
@@ -76,11 +76,11 @@ def median_ms(action: Any) -> float:
 
 
 def fill_journal(store: Path, walkers: int, people: int) -> None:
-    """Three events for each, over the last thirty days. Two in three are named."""
+    """Three events for each, over the last thirty days. Two in three are named, and a tenth raise an alert."""
     rng, now_s = np.random.default_rng(0), time.time()
     with closing(Writer(store)) as writer:
         for times_s in np.array_split(np.linspace(now_s - 30 * DAY_S, now_s, walkers), walkers // 1000):
-            events = []
+            events: list[IdentityEvent | Alert] = []
             for time_s in times_s.tolist():
                 names = [f"p{rng.integers(2, people)}"] if rng.random() < 2 / 3 else []
                 end = IdentityEvent(
@@ -96,9 +96,18 @@ def fill_journal(store: Path, walkers: int, people: int) -> None:
                     candidates=[],
                     evidence={"silhouette": {"cycles": 4}},
                     reason=None,
+                    visitor=f"{int(time_s // 3600):08x}{rng.integers(walkers // 2000):08x}",
                 )
                 events += [replace(end, phase="new"), replace(end, phase="update"), end]
+                events += [alert_on(end)] * (rng.random() < 0.1)
             writer.record(events)
+
+
+def alert_on(end: IdentityEvent) -> Alert:
+    shared = ("time", "zone", "cameras", "track", "visitor", "direction", "verdict")
+    return Alert(
+        id=end.track, rule="any", person_id=end.person, **{name: getattr(end, name) for name in shared}
+    )
 
 
 def site_of(people: int, walkers: int, base: Path) -> None:
@@ -110,7 +119,11 @@ def site_of(people: int, walkers: int, base: Path) -> None:
     print(f"{people} people, {3 * walkers} events: a decision {median_ms(lambda: gallery.match([probe]))} ms")
     port, token = free_port(), records("tokens", "add", "bench", "--write", cwd=folder)[0]["token"]
     with RunningSite(
-        folder, copies(4, source=folder / "traffic.npy"), console_port=port, review={"keep": "1h"}
+        folder,
+        copies(4, source=folder / "traffic.npy"),
+        console_port=port,
+        review={"keep": "1h"},
+        alerts={"any": {}},
     ) as site:
         while (
             len(
@@ -131,6 +144,12 @@ def site_of(people: int, walkers: int, base: Path) -> None:
             "events --json",
             "events --camera c3 --last 5",
             "review",
+            "accuracy",
+            "visitors",
+            "visitors --from 30d --json",
+            "alerts",
+            f"alerts ack {records('alerts', '--from', '1h', cwd=folder)[0]['id']}",
+            "people set p4 --groups staff --external-id 4",
             f"teach {tracks[0]} walker",
             f"teach --undo {tracks[0]}",
             "enroll walker traffic.npy --same-person",
@@ -166,7 +185,19 @@ def time_routes(base: str, token: str, track: str) -> None:
         "events?from=29d&to=28d",
     ):
         call(path)
-    for path in ("presence", "review", "lessons", f"walks/{track}", "people"):
+    for path in (
+        "accuracy",
+        "accuracy",
+        "visitors",
+        "visitors?from=30d",
+        "alerts?state=open",
+        "events?search=p4",
+        "presence",
+        "review",
+        "lessons",
+        f"walks/{track}",
+        "people",
+    ):
         call(path)
     person_id = call("people?search=walker")["people"][0]["person_id"]
     for path in (f"people/{person_id}", f"people/{person_id}", f"people/{person_id}/export"):

@@ -51,7 +51,9 @@ def grow_gallery(store: Path, people: int) -> None:
     size = len(templater.model.prior.whitener)
     with closing(connect(store)) as db, db:
         for number in range(2, people + 1):
-            db.execute("INSERT INTO people VALUES (?, ?, ?, ?, 0, NULL, 0)", (number, *[f"p{number}"] * 3))
+            db.execute(
+                "INSERT INTO people VALUES (?, ?, ?, ?, 0, NULL, 0, NULL)", (number, *[f"p{number}"] * 3)
+            )
             own = rng.normal(size=size)
             for walk in range(WALKS_EACH):
                 row = (f"{number}-{walk}", number, f"{number}-{walk}")
@@ -108,13 +110,16 @@ class RunningSite:
         supervisor = psutil.Process(self.process.pid)
         return [supervisor, *supervisor.children()]
 
-    def cpu_s(self) -> float:
-        return sum(sum(process.cpu_times()[:2]) for process in self.processes())
+    def cpu_s(self) -> np.ndarray:
+        """Of all its processes, and of those that replay recordings."""
+        replaying = {each["pid"] for each in self.log("worker ready") if each["worker"].startswith("replay")}
+        spent_s = {process.pid: sum(process.cpu_times()[:2]) for process in self.processes()}
+        return np.array([sum(spent_s.values()), sum(spent_s.get(pid, 0) for pid in replaying)])
 
     def memory_mb(self) -> float:
         return sum(process.memory_full_info().pss for process in self.processes()) / 1e6
 
-    def cores_used(self, duration_s: float) -> float:
+    def cores_used(self, duration_s: float) -> np.ndarray:
         before_s = self.cpu_s()
         time.sleep(duration_s)
         return (self.cpu_s() - before_s) / duration_s
