@@ -4,13 +4,13 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct, field, to_builtins
 from msgspec.structs import asdict
 
 from gaitid.workers.bus.security import is_file, is_loopback
-from gaitid.workers.capture.settings import CameraSettings, Label
+from gaitid.workers.capture.settings import MAX_FPS, CameraSettings, Kind, Label
 from gaitid.workers.common import strict_yaml
 from gaitid.workers.common.durations import Duration, seconds_of
 from gaitid.workers.common.errors import InputError
@@ -152,11 +152,23 @@ class Config(Struct, kw_only=True):
             cause = f"no camera is in the zone {zone}; the zones are {', '.join(known)}"
             raise strict_yaml.BadSetting(cause, *place)
 
-    def recording_settings(self, camera: str | None) -> dict[str, Any]:
-        """For a recording that was made at this camera. A site with one camera has one kind of recording."""
+    def recording_settings(self, camera: str | None, **given: Any) -> dict[str, Any]:
+        """For a recording that was made at this camera, with what else was given."""
         if camera is not None and camera not in self.cameras:
             raise InputError(f"no camera {camera[:64]!r} in the config")
-        settings = asdict(self.cameras[camera]) if camera else {}
+        stated = {
+            key: os.fspath(value) if isinstance(value, os.PathLike) else value
+            for key, value in given.items()
+            if value is not None and value is not False
+        }
+        if stated.get("rotate", 0) not in (0, 90, 180, 270):
+            raise InputError("rotate takes 90, 180 or 270")
+        if stated.get("kind", "thermal") not in get_args(Kind):
+            raise InputError(f"kind takes {', '.join(get_args(Kind))}")
+        if not 1 <= stated.get("fps", 1) <= MAX_FPS:
+            raise InputError(f"the frame rate must be between 1 and {MAX_FPS}, not {stated['fps']:g}")
+        settings = (asdict(self.cameras[camera]) if camera else {}) | stated
+        # A site with one camera has one kind of recording.
         source = camera or (next(iter(self.cameras)) if len(self.cameras) == 1 else None)
         return settings | {"scene": self.cameras[source].scene or source} if source else settings
 

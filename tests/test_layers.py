@@ -29,6 +29,7 @@ LAYERS = [
     "service.calibration",
     "service.analysis",
     "service.operations",
+    "service.library",
     "service.console",
     "service.lab",
     "service.worker_process",

@@ -14,6 +14,7 @@ from gaitid.service.analysis.offline import Analysis
 from gaitid.service.analysis.overlay import draw_view
 from gaitid.service.analysis.video import VideoFile
 from gaitid.workers.bus.messages import Cycle, Stride, TrackEnd, TrackStart
+from gaitid.workers.bus.requests import strides_in
 from gaitid.workers.capture.recordings import open_recording
 from gaitid.workers.common.errors import InputError
 from gaitid.workers.vision.head.features import features_of
@@ -67,7 +68,12 @@ def _tracks(analysis: Analysis, trajectories: Path | None) -> list[dict[str, Any
                     "stride_m": head and head.stride_m,
                 }
                 tracks.append(
-                    {"camera": camera, "track": track, "cycles": len(periods), "strides": len(own)}
+                    {
+                        "camera": camera,
+                        "track": track,
+                        "cycles": len(periods),
+                        "strides": strides_in(len(periods), len(own)),
+                    }
                     | {key: value and round(float(value), 3) for key, value in measures.items()}
                     | {"reason": message.reason or None}
                 )

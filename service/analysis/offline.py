@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -15,10 +15,20 @@ from gaitid.service.analysis.turns import TurnTrial
 from gaitid.service.config import load_config
 from gaitid.service.runtime.client import reader
 from gaitid.workers.bus.events import IdentityEvent
-from gaitid.workers.bus.messages import UNNAMED_CAMERA, CameraMessage, Fault, Input, SourceEnd, TrackStart
+from gaitid.workers.bus.messages import (
+    UNNAMED_CAMERA,
+    CameraMessage,
+    Fault,
+    Frame,
+    Input,
+    SourceEnd,
+    TrackEnd,
+    TrackStart,
+)
 from gaitid.workers.bus.requests import Walk
 from gaitid.workers.capture.folders import SITE_FILE
-from gaitid.workers.capture.replay import replay
+from gaitid.workers.capture.recordings import Recording, Remark
+from gaitid.workers.capture.replay import replay, replay_opened
 from gaitid.workers.capture.settings import CameraSettings
 from gaitid.workers.common.errors import InputError
 from gaitid.workers.identification.decision.embedding import embedded
@@ -29,10 +39,11 @@ from gaitid.workers.identification.stored_gallery import fit_gallery
 from gaitid.workers.identification.teaching.enrolment import WalkCollector
 from gaitid.workers.matching.gallery import Gallery
 from gaitid.workers.matching.templater import Templater
+from gaitid.workers.vision.snapshots import add_snapshots
 from gaitid.workers.vision.stage import Stage
 from gaitid.workers.vision.stages import stage_for
 
-_READ_AHEAD_FRAMES = 48
+_READ_AHEAD_FRAMES, _LISTED_TRACKS = 48, 20
 _TURN_TRIAL_S, _LEAD_IN_S = 20.0, 3.0  # from just before something first moves
 
 
@@ -60,13 +71,28 @@ def stored_gallery(store_path: Path, templater: Templater) -> Gallery:
         return fit_gallery(tables, templater).gallery
 
 
+class Pass(NamedTuple):
+    """One track that gave a walk."""
+
+    track: int  # as `inspect` numbers it
+    start_s: float
+    end_s: float
+    walk: Walk
+    snapshot: bytes | None  # a JPEG
+
+
 class Analysis:
     """One recording through its vision stages. It can be run once."""
 
     def __init__(
-        self, path: Path, given: dict[str, Any], on_progress: Callable[[float], None] = lambda _: None
+        self,
+        path: Path,
+        given: dict[str, Any],
+        on_progress: Callable[[float], None] = lambda _: None,
+        opener: Callable[[Remark], Recording] | None = None,
     ) -> None:
-        self.path, self._on_progress = path, on_progress
+        """`opener` gives the frames in the path's place: a part of its video, or an array."""
+        self.path, self._on_progress, self._opener = path, on_progress, opener
         self._given = given
         self.reasons: list[str] = []  # why walkers gave no features
         self.remarks: list[str] = []  # what was guessed or skipped
@@ -84,20 +110,27 @@ class Analysis:
     def stages(self) -> dict[str, Stage]:
         return {name: stage_for(name, settings) for name, settings in self.cameras.items()}
 
-    def messages(self, read_ahead: bool = False) -> Iterator[CameraMessage]:
-        sources = (replay(name, settings, 0.0, self._remark) for name, settings in self.cameras.items())
-        inputs = heapq.merge(*sources, key=lambda message: message.time_s)
+    def messages(self, read_ahead: bool = False, with_snapshots: bool = False) -> Iterator[CameraMessage]:
+        inputs = heapq.merge(*map(self._inputs_of, self.cameras), key=lambda message: message.time_s)
         for each in _read_ahead(inputs) if read_ahead else inputs:
             if not isinstance(each, SourceEnd):
                 self.frames += 1
             if self.frames % 256 == 0:
                 self._on_progress(each.time_s)
-            for message in self.stages[each.camera].process(each):
+            results = self.stages[each.camera].process(each)
+            if with_snapshots and results and isinstance(each, Frame):
+                add_snapshots(each, results)
+            for message in results:
                 if isinstance(message, Fault) and message.cause:
                     raise InputError(f"{self.cameras[each.camera].source}: {message.cause}")
                 if isinstance(message, TrackStart):
                     self._stirred_s = min(self._stirred_s, message.time_s)
                 yield message
+
+    def _inputs_of(self, camera: str) -> Iterator[Input]:
+        if self._opener:
+            return replay_opened(camera, self._opener(self._remark), self.cameras[camera])
+        return replay(camera, self.cameras[camera], 0.0, self._remark)
 
     def events(self, gallery: Gallery, on_departure: OnDeparture = lambda _: None) -> Iterator[IdentityEvent]:
         identifier = Identifier(gallery, self.cameras, on_departure, self.zones)
@@ -107,14 +140,37 @@ class Analysis:
                     self.reasons.append(event.reason)
                 yield event
 
-    def walks(self) -> list[Walk]:
-        collector = WalkCollector()
-        walks = [walk for message in self.messages() for walk in collector.process(message)]
+    def passes(
+        self, allows_company: bool = True, with_snapshots: bool = False, until_s: float = math.inf
+    ) -> Iterator[Pass]:
+        """As each ends. It stops once every track that began before `until_s` has."""
+        collector, starts_s = WalkCollector(allows_company), dict[tuple[str, int], float]()
         self.reasons = collector.reasons
-        for walk in walks:
-            for cycle in walk.cycles:
-                cycle.spectrum = None  # ten times the size of its source, and thousands of walks may wait
-        return walks
+        for message in self.messages(with_snapshots=with_snapshots):
+            walks = collector.process(message)
+            if isinstance(message, TrackStart):
+                starts_s[message.camera, message.track] = message.time_s
+            elif isinstance(message, TrackEnd):
+                start_s = starts_s.pop((message.camera, message.track), message.time_s)
+                yield from (_pass_of(walk, message, start_s) for walk in walks)
+            if message.time_s > until_s and all(each > until_s for each in starts_s.values()):
+                return
+
+    def passes_of_one(self, track: int | None, with_snapshots: bool = False) -> list[Pass]:
+        """Of somebody who walks alone, or else of this track."""
+        passes = list(self.passes(track is not None, with_snapshots))
+        own = [each for each in passes if track in (None, each.track)]
+        if passes and not own:
+            others = ", ".join(map(str, sorted({each.track for each in passes})[:_LISTED_TRACKS]))
+            raise InputError(f"{self.path}: track {track} gave no walk; these did: {others}")
+        if track is None or not own:
+            return own
+        # A number is kept by what follows a jump, and by another camera's track, but either may be somebody else.
+        longest = max(own, key=lambda each: each.end_s - each.start_s)
+        return [each for each in own if each[:3] == longest[:3] and each.walk.camera == longest.walk.camera]
+
+    def walks(self, track: int | None = None) -> list[Walk]:
+        return [each.walk for each in self.passes_of_one(track)]
 
     def why_nothing(self) -> str:
         moved = {self.cameras[n].sensor for n, s in self.stages.items() if s.condition().passed_over}
@@ -137,7 +193,7 @@ class Analysis:
             TurnTrial(settings),
             0.0 if math.isinf(self._stirred_s) else self._stirred_s - _LEAD_IN_S,
         )
-        for each in replay(name, settings, 0.0):
+        for each in self._inputs_of(name):
             if each.time_s > from_s + _TURN_TRIAL_S:
                 break
             if each.time_s >= from_s:
@@ -153,6 +209,15 @@ class Analysis:
     def _remark(self, text: str) -> None:
         if text not in self.remarks:
             self.remarks.append(text)
+
+
+def _pass_of(walk: Walk, end: TrackEnd, start_s: float) -> Pass:
+    snapshots = [cycle.snapshot for cycle in walk.cycles if cycle.snapshot]
+    for cycle in walk.cycles:
+        cycle.spectrum = cycle.snapshot = (
+            None  # ten times the size of its source, and thousands of walks may wait
+        )
+    return Pass(end.track, start_s, end.time_s, walk, snapshots[len(snapshots) // 2] if snapshots else None)
 
 
 def _read_ahead(inputs: Iterable[Input]) -> Iterator[Input]:

@@ -161,13 +161,17 @@ def _two_numbers(text: str, option: str) -> tuple[int, int]:
 
 @command(app, "calibrate decision --model site-model.npz -o calibrated.npz")
 def decision(options: Options, output: Output) -> None:
-    """Fit the numbers that turn a model's scores into names, on simulated people. `train` does this itself."""
+    """Fit the numbers that turn a model's scores into names, on simulated people. `train` does this itself.
+
+    --model may also be an ONNX network that takes silhouettes as OpenGait's do.
+    """
     import msgspec
 
     from gaitid.service.lab.decision.build import save_calibrated
-    from gaitid.workers.matching.model import Model
+    from gaitid.workers.matching.model import Model, arrays_round
 
-    arrays = Model(options.config.matching.model_path).arrays
+    path = options.config.matching.model_path
+    arrays = arrays_round(path) if path and path.suffix.lower() == ".onnx" else Model(path).arrays
     note("Simulating sites; this takes a minute or two.")
     calibration = save_calibrated(arrays, None, output)
     options.emit({"model": str(output), **msgspec.to_builtins(calibration)}, f"wrote {output}: {calibration}")

@@ -16,8 +16,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from gaitid.workers.common.errors import InputError
-
 if TYPE_CHECKING:
     from gaitid.service.analysis.offline import Analysis
     from gaitid.service.config import Config
@@ -38,6 +36,9 @@ SwapOption = Annotated[bool, typer.Option("--swap", help="Their right camera com
 RotateOption = Annotated[
     int | None,
     typer.Option(help="Turn their pictures clockwise by 90, 180 or 270 degrees, so that people stand up."),
+]
+TrackOption = Annotated[
+    int | None, typer.Option(min=1, help="Take this walker from a crowd, as `gaitid inspect` numbers them.")
 ]
 PeopleOption = Annotated[str | None, typer.Option(help="Which folders, by number, as in 51-74.")]
 MatcherOption = Annotated[
@@ -94,12 +95,7 @@ class Options:
         return self.config.matching
 
     def camera(self, name: str | None, **given: Any) -> dict[str, Any]:
-        """Settings for recordings: a configured camera's, with what was given on the command line."""
-        if given.get("rotate") not in (None, 0, 90, 180, 270):
-            raise InputError("--rotate takes 90, 180 or 270")
-        given = {key: str(value) if isinstance(value, Path) else value for key, value in given.items()}
-        stated = {key: value for key, value in given.items() if value is not None and value is not False}
-        return self.config.recording_settings(name) | stated
+        return self.config.recording_settings(name, **given)
 
     def emit(self, record: dict[str, Any], text: str) -> None:
         print(json.dumps(record) if self.as_json else printable(text), flush=True)

@@ -16,6 +16,7 @@ from gaitid.service.cli.common import (
     RigOption,
     RotateOption,
     SwapOption,
+    TrackOption,
     analyses,
     command,
     note,
@@ -57,6 +58,7 @@ def enroll(
     expires: Annotated[
         str | None, typer.Option(help="When they expire: a date, a span like 90d, or never.")
     ] = None,
+    track: TrackOption = None,
     kind: KindOption = None,
     fps: FpsOption = None,
     rig: RigOption = None,
@@ -67,6 +69,8 @@ def enroll(
     """Enrol a person from recordings or live, or many people from folders."""
     if sum(map(bool, (recordings, folders, zone))) != 1 or (name is None) != bool(folders):
         raise InputError("give NAME RECORDING..., or NAME --zone ZONE, or --folders DIR")
+    if track and len(recordings or ()) != 1:
+        raise InputError("--track goes with one recording")
     from gaitid.service.operations import enrolment
 
     terms = enrolment.Terms(by or options.actor, basis).expiring(expires)
@@ -87,7 +91,9 @@ def enroll(
         owners = [person for person, paths in sources.items() for _ in paths]
         paths = [path for own in sources.values() for path in own]
         given = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap, rotate=rotate)
-        reading = enrolment.read_walks(zip(owners, analyses(paths, given, "Reading"), strict=True), sources)
+        reading = enrolment.read_walks(
+            zip(owners, analyses(paths, given, "Reading"), strict=True), sources, track
+        )
         for line in reading.notes:
             note(line)
         everybody = [

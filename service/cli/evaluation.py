@@ -29,6 +29,13 @@ app = typer.Typer(help="Measure accuracy on a folder of people, or at a simulate
 
 ReportOption = Annotated[Path | None, typer.Option(help="Also write an HTML report.")]
 AdaptOption = Annotated[bool, typer.Option(help="Let the matcher use what passers-by show.")]
+ScoresOption = Annotated[Path | None, typer.Option(help="Also write every score, as CSV.")]
+DataArgument = Annotated[
+    Path,
+    typer.Argument(
+        help="A folder of PERSON/WALK/VIEW, as CASIA-B is, or a CSV file of path, person and view."
+    ),
+]
 SizesOption = Annotated[str, typer.Option(help="How many people to enrol.")]
 
 
@@ -44,12 +51,12 @@ def trajectories(
 ) -> None:
     """Recognition from head trajectories: the paper's ten feature sets, and ours."""
     from gaitid.service.analysis.offline import Analysis
+    from gaitid.service.lab.evaluation.listing import entries_of
     from gaitid.service.lab.evaluation.trajectories import FEATURE_SETS, evaluate
-    from gaitid.workers.capture.folders import find_recordings, people_in
     from gaitid.workers.vision.head.features import features_of
     from gaitid.workers.vision.head.strides import joined
 
-    paths = [(person.name, path) for person in people_in(folder, people) for path in find_recordings(person)]
+    paths = [(each.person, each.path) for each in entries_of(folder, people)]
     walks = []
     for person, path in progress(paths, "Reading"):
         strides = max(
@@ -72,7 +79,7 @@ def trajectories(
 @command(app, "evaluate cross-view data/casia-b --people 51-74 --report report.html", name="cross-view")
 def cross_view(
     options: Options,
-    folder: Annotated[Path, typer.Argument(help="PERSON/WALK/VIEW, with walks named as in CASIA-B.")],
+    folder: DataArgument,
     people: PeopleOption = None,
     gallery_views: Annotated[
         str, typer.Option(help="Enrol these together, as in 0,90. Default: each alone.")
@@ -84,16 +91,20 @@ def cross_view(
     matcher: MatcherOption = None,
     adapt: AdaptOption = True,
     report: ReportOption = None,
+    scores: ScoresOption = None,
     kind: KindOption = None,
     fps: FpsOption = None,
 ) -> None:
     """Rank-1 when people are enrolled from one view and seen from another."""
     from gaitid.service.lab.evaluation.cross_view import evaluate
+    from gaitid.service.lab.evaluation.score_matrix import ScoreMatrix
 
     together_deg = _numbers(gallery_views, "--gallery-views") if gallery_views else []
     enroller, given = _enroller(options, matcher, adapt, report), options.camera(None, kind=kind, fps=fps)
     samples, passers = _read_apart(folder, people, passers_by, given)
-    result = evaluate(samples, enroller, together_deg, passers, progress)
+    result = evaluate(samples, enroller, together_deg, passers, progress, matrix := ScoreMatrix())
+    if scores:
+        matrix.write(scores)
     columns = ("rank1", "interval", "verification", "failures_to_acquire")
     summary = [
         {"walks": name} | {column: result[column][name] for column in columns} for name in result["rank1"]
@@ -104,7 +115,7 @@ def cross_view(
 @command(app, "evaluate another-day data/casia-b", name="another-day")
 def another_day(
     options: Options,
-    folder: Annotated[Path, typer.Argument(help="PERSON/WALK/VIEW, with walks named as in CASIA-B.")],
+    folder: DataArgument,
     people: Annotated[str, typer.Option(help="Who is enrolled or a stranger, by number.")] = "25-74",
     passers_by: Annotated[str, typer.Option(help="Others, whom the site sees first; '' for none.")] = "1-24",
     views: Annotated[str, typer.Option(help="In degrees. Each is a site of its own.")] = "0,36,90,144",
@@ -133,7 +144,7 @@ def another_day(
 @command(app, "evaluate cameras data/casia-b --views 36,90")
 def cameras(
     options: Options,
-    folder: Annotated[Path, typer.Argument(help="PERSON/WALK/VIEW, with walks named as in CASIA-B.")],
+    folder: DataArgument,
     people: Annotated[str, typer.Option(help="Who is enrolled or a stranger, by number.")] = "25-74",
     passers_by: Annotated[str, typer.Option(help="Others, whom the site sees first; '' for none.")] = "1-24",
     views: Annotated[
@@ -171,7 +182,8 @@ def cameras(
 def open_set(
     options: Options,
     folders: Annotated[
-        list[Path], typer.Argument(help="Data sets with a folder for each person. They are pooled.")
+        list[Path],
+        typer.Argument(help="Data sets with a folder for each person, or CSV lists. They are pooled."),
     ],
     people: PeopleOption = None,
     gallery: Annotated[
@@ -197,11 +209,13 @@ def open_set(
     matcher: MatcherOption = None,
     adapt: AdaptOption = True,
     report: ReportOption = None,
+    scores: ScoresOption = None,
     kind: KindOption = None,
     fps: FpsOption = None,
 ) -> None:
     """How often strangers get a name, and enrolled people their own."""
     from gaitid.service.lab.evaluation.open_set import RATES, Protocol, evaluate, places_of
+    from gaitid.service.lab.evaluation.score_matrix import ScoreMatrix
     from gaitid.service.lab.evaluation.statistics import in_words
 
     counts, views_deg = _numbers(sizes, "--sizes", least=1), _numbers(views, "--views") if views else []
@@ -213,7 +227,10 @@ def open_set(
         for folder in folders
     ]
     protocol = Protocol(gallery, walks, probes, learn, other_camera)
-    result = evaluate(sets, protocol, enroller, counts, choices, progress)
+    matrix = ScoreMatrix()
+    result = evaluate(sets, protocol, enroller, counts, choices, progress, matrix if scores else None)
+    if scores:
+        matrix.write(scores)
     summary = [
         {"enrolled": size}
         | {name: in_words(result[name][size]) for name in RATES}
@@ -224,6 +241,47 @@ def open_set(
         f"{', '.join(folder.name for folder in folders)}; {result['failures_to_acquire']} failures to acquire"
     )
     _present(options, result, summary, report, subject)
+
+
+@command(app, "evaluate vtm data/casia-b")
+def vtm(
+    options: Options,
+    folder: DataArgument,
+    people: Annotated[str, typer.Option(help="Who is tested, by number.")] = "51-74",
+    train: Annotated[str, typer.Option(help="Others, to fit the VTM on; '' for the model's own.")] = "1-50",
+    kind: KindOption = None,
+    fps: FpsOption = None,
+) -> None:
+    """Makihara's experiment: percent verified across views at 10% false alarms, beside the paper's figures."""
+    from gaitid.service.lab.evaluation.dataset import recorded_examples
+    from gaitid.service.lab.evaluation.makihara import evaluate
+    from gaitid.service.lab.training.vtm import fit_vtm
+    from gaitid.workers.matching.model import Model
+
+    samples, others = _read_apart(folder, people, train, options.camera(None, kind=kind, fps=fps))
+    fitted = fit_vtm(recorded_examples(others)) if others else Model(options.config.matching.model_path).vtm
+    options.table(evaluate(fitted, samples))
+
+
+@command(app, "evaluate comparison data/casia-b --people 51-74 --views 90")
+def comparison(
+    options: Options,
+    folder: DataArgument,
+    people: PeopleOption = None,
+    reference: Annotated[
+        str | None, typer.Option(help="Others, as the reference population, as in 1-24.")
+    ] = None,
+    views: Annotated[str, typer.Option(help="In degrees. Default: all.")] = "",
+    kind: KindOption = None,
+    fps: FpsOption = None,
+) -> None:
+    """The cost, Cllr, of `compare`'s likelihood ratios: 0 if they are perfect, and 1 if they say nothing."""
+    from gaitid.service.lab.evaluation.comparison import evaluate
+    from gaitid.workers.matching.model import Model
+
+    given, views_deg = options.camera(None, kind=kind, fps=fps), _numbers(views, "--views") if views else []
+    samples, others = _read_apart(folder, people, reference, given, views_deg, bool(views))
+    options.table(evaluate(Model(options.config.matching.model_path), samples, others))
 
 
 @command(app, "evaluate month --mistakes random")
@@ -268,10 +326,12 @@ def _read_apart(
     need_views: bool = True,
 ) -> tuple[list[Sample], list[Sample]]:
     from gaitid.service.lab.evaluation.dataset import read_samples
-    from gaitid.workers.capture.folders import people_in
+    from gaitid.service.lab.evaluation.listing import entries_of
 
-    if passers_by and set(people_in(folder, people)) & set(people_in(folder, passers_by)):
-        raise InputError("--passers-by and --people must not overlap")
+    if passers_by and {each.person for each in entries_of(folder, people)} & {
+        each.person for each in entries_of(folder, passers_by)
+    }:
+        raise InputError("--people and the others, such as --passers-by, must not overlap")
     read = partial(
         read_samples, folder, given=given, progress=progress, need_views=need_views, views_deg=views_deg
     )

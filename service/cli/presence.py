@@ -11,12 +11,12 @@ import typer
 from gaitid.service.cli.common import FromOption, Options, ToOption, command, local_time, note
 from gaitid.service.operations.moments import moment_of
 from gaitid.workers.common.durations import in_words
+from gaitid.workers.common.spreadsheets import as_text
 
 if TYPE_CHECKING:
     from gaitid.service.operations.presence import Blindness, Person
 
 app = typer.Typer()
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 @command(app, "presence --from yesterday --to today --csv")
@@ -80,8 +80,7 @@ def _days(person: Person) -> list[list[Any]]:
 def _cell(column: str, value: Any) -> Any:
     if column == "last_seen" and value:
         return datetime.fromtimestamp(value).astimezone().isoformat(timespec="seconds")
-    text = ", ".join(value) if isinstance(value, list) else value
-    return f"'{text}" if isinstance(text, str) and text.startswith(_FORMULA_STARTS) else text
+    return as_text(", ".join(value) if isinstance(value, list) else value)
 
 
 def _note_blindness(blind: list[Blindness]) -> None:

@@ -53,7 +53,7 @@ def train(
         raise InputError(
             f"training needs {error.name}; in gaitid's folder, run: pip install '.[train]'"
         ) from error
-    from gaitid.service.lab.evaluation.dataset import read_samples
+    from gaitid.service.lab.evaluation.dataset import read_samples, recorded_examples
     from gaitid.workers.matching.model import Model
 
     devices = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
@@ -74,7 +74,7 @@ def train(
     elif folder:
         start = Model(options.config.matching.model_path).arrays
         given = options.camera(None, kind=kind, fps=fps)
-        examples = build.recorded_examples(read_samples(folder, people, given, progress, need_views=True))
+        examples = recorded_examples(read_samples(folder, people, given, progress, need_views=True))
         learn = partial(build.build_model, examples, examples, recipe, start)
     else:
         learn = partial(build.build_model, *build.simulated_examples(simulated or 0, progress), recipe, None)

@@ -50,7 +50,7 @@ def assess(gallery: Gallery, taken: TakenWalks) -> dict[str, Any]:
         probe = _as_probe(gallery.model, template)
         if template:
             lookalikes.append(gallery.match([probe], excluding=person).person)
-        strides = probe.head.strides if probe.head else (len(walk.cycles) + 1) / 2 if walk.cycles else 0
+        strides = probe.head.strides if probe.head else walk.stride_count
         quality = "short" if strides < _GOOD_STRIDES else "good"
         if walk.cycles and is_ragged(walk.cycles[len(walk.cycles) // 2]):
             quality = "ragged outline"

@@ -60,13 +60,15 @@ def recordings_by_person(folder: Path) -> dict[str, list[Path]]:
     return {checked_name(path.name): find_recordings(path) for path in people_in(folder)}
 
 
-def read_walks(owned: Iterable[tuple[str, Analysis]], people: Iterable[str]) -> Reading:
+def read_walks(
+    owned: Iterable[tuple[str, Analysis]], people: Iterable[str], track: int | None = None
+) -> Reading:
     """A file that fails gives none of its walks, and does not stop the others."""
     walks: dict[str, list[Walk]] = {}
     notes, failures = [], []
     for person, analysis in owned:
         try:
-            found = analysis.walks()
+            found = analysis.walks(track)
         except InputError as error:
             failures.append(str(error))
             continue

@@ -10,6 +10,11 @@ from gaitid.workers.bus.messages import Cycle, Message, Stride
 from gaitid.workers.common.errors import InputError, OtherWalker, Outdated, WouldRemovePerson
 
 
+def strides_in(cycle_count: int, head_strides: int) -> float:
+    """A cycle is one stride long, and each begins half a stride after the last."""
+    return head_strides or ((cycle_count + 1) / 2 if cycle_count else 0)
+
+
 class Walk(Struct):
     """One pass of one person before one sensor."""
 
@@ -20,6 +25,10 @@ class Walk(Struct):
     @property
     def sensor(self) -> str:
         return "silhouette" if self.cycles else "head"
+
+    @property
+    def stride_count(self) -> float:
+        return strides_in(len(self.cycles), len(self.strides))
 
     @property
     def end_s(self) -> float:

@@ -35,10 +35,7 @@ def _stream_array(stream: BufferedIOBase, path: Path) -> Iterator[np.ndarray]:
     npy = np.lib.format
     read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
     shape, fortran_order, dtype = read_header(stream)
-    if len(shape) < 3 or shape[3:] not in ((), (1,), (3,)):
-        raise InputError(f"{path}: the array's shape is {shape}; expected (frames, height, width)")
-    if dtype.kind not in "buif":
-        raise InputError(f"{path}: pixels must be numbers, not {dtype}")
+    _require_frames(shape, dtype, path)
     per_read = max(shape[0], 1) if fortran_order else 1
     if per_read * math.prod(shape[1:]) * dtype.itemsize > _MAX_BYTES_AT_ONCE:
         advice = " in column order; save np.ascontiguousarray(frames)" if fortran_order else ""
@@ -47,7 +44,19 @@ def _stream_array(stream: BufferedIOBase, path: Path) -> Iterator[np.ndarray]:
         block = np.empty(per_read * math.prod(shape[1:]), dtype)
         if stream.readinto(block.view(np.uint8).data) < block.nbytes:
             raise EOFError
-        for pixels in block.reshape((per_read, *shape[1:]), order="F" if fortran_order else "C"):
-            yield np.ascontiguousarray(
-                pixels[..., 0] if shape[3:] == (1,) else pixels, dtype.newbyteorder("=")
-            )
+        yield from frames_in(block.reshape((per_read, *shape[1:]), order="F" if fortran_order else "C"), path)
+
+
+def frames_in(array: np.ndarray, name: Path) -> Iterator[np.ndarray]:
+    _require_frames(array.shape, array.dtype, name)
+    for pixels in array:
+        yield np.ascontiguousarray(
+            pixels[..., 0] if array.shape[3:] == (1,) else pixels, array.dtype.newbyteorder("=")
+        )
+
+
+def _require_frames(shape: tuple[int, ...], dtype: np.dtype, name: Path) -> None:
+    if len(shape) < 3 or shape[3:] not in ((), (1,), (3,)):
+        raise InputError(f"{name}: the array's shape is {shape}; expected (frames, height, width)")
+    if dtype.kind not in "buif":
+        raise InputError(f"{name}: pixels must be numbers, not {dtype}")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import cast
 
 import av
 import cv2
@@ -16,18 +16,12 @@ from gaitid.workers.common.errors import InputError
 MAX_SOURCE_SIDE_PX = 8192
 _NO_TIMESTAMPS = 0x80  # AVFMT_NOTIMESTAMPS
 _UNTIMED_FORMATS = {"mpjpeg"}  # FFmpeg makes up their times, without marking them so
+_INDEXED_FORMATS = {"mov", "matroska"}  # MP4 is the first. Their times rise throughout
 _LEAST_CLOCK_RATE_HZ = 1000  # where no frame rate is stated, FFmpeg gives that of the stamps' clock
 _FULL_RANGE = av.video.reformatter.ColorRange.JPEG
 # Video's levels are 16 to 235.
 _STRETCHED = np.rint((np.arange(256) - 16) * 255 / 219).clip(0, 255).astype(np.uint8)
 _PALETTE_WIDTH_PX = 160
-# Before version 19, PyAV refuses a video whose tags are not UTF-8 unless it is told otherwise.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
-
-
-def open_container(source: Any, **arguments: Any) -> InputContainer:
-    """An address or a file object, with the arguments of `av.open`."""
-    return av.open(source, "r", **arguments, **_ANY_TAGS)
 
 
 class Decoder:
@@ -59,17 +53,24 @@ class Decoder:
         return float(rate) if rate and rate < _LEAST_CLOCK_RATE_HZ else None
 
     @property
+    def start_s(self) -> float:
+        return float((self.stream.start_time or 0) * (self.stream.time_base or 0))
+
+    @property
+    def has_index(self) -> bool:
+        return self.container.format.name.split(",")[0] in _INDEXED_FORMATS
+
+    def seek(self, time_s: float) -> None:
+        """To the key frame before so long after its start."""
+        self.container.seek(round((self.start_s + time_s) * av.time_base))
+
+    @property
     def stated_length_s(self) -> float:
         """Of the picture alone: the sound may last longer. Zero if it is not stated."""
         stream, tag = self.stream, self.stream.metadata.get("DURATION")
         if tag and re.fullmatch(r"\d+:\d+:[\d.]+", tag):  # Matroska's, which is when the picture ends
             hours, minutes, seconds = map(float, tag.split(":"))
-            return (
-                3600 * hours
-                + 60 * minutes
-                + seconds
-                - float((stream.start_time or 0) * (stream.time_base or 0))
-            )
+            return 3600 * hours + 60 * minutes + seconds - self.start_s
         ticks = stream.frames if self.container.format.name == "avi" else stream.duration
         return float((ticks or 0) * (stream.time_base or 0))
 

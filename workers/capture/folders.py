@@ -80,21 +80,20 @@ def recordings_at(path: Path) -> list[Path]:
     return found
 
 
+def is_selected(name: str, selection: str | None) -> bool:
+    """`selection` is like 1-50,60, and goes by the last number in a name."""
+    if selection is None:
+        return True
+    if not re.fullmatch(r"\d+(-\d+)?(,\d+(-\d+)?)*", selection):
+        raise InputError(f"--people takes numbers and ranges like 1-50,60, not {selection!r}")
+    ranges = [range(int(part.split("-")[0]), int(part.split("-")[-1]) + 1) for part in selection.split(",")]
+    return any(int(number) in each for number in re.findall(r"\d+", name)[-1:] for each in ranges)
+
+
 def people_in(folder: Path, selection: str | None = None) -> list[Path]:
-    """A folder for each person. `selection` is like 1-50,60, and goes by the number in a folder's name."""
+    """A folder for each person."""
     people = sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith("."))
-    if selection is not None:
-        if not re.fullmatch(r"\d+(-\d+)?(,\d+(-\d+)?)*", selection):
-            raise InputError(f"--people takes numbers and ranges like 1-50,60, not {selection!r}")
-        ranges = [
-            range(int(part.split("-")[0]), int(part.split("-")[-1]) + 1) for part in selection.split(",")
-        ]
-        numbers = {path: re.findall(r"\d+", path.name) for path in people}
-        people = [
-            path
-            for path in people
-            if numbers[path] and any(int(numbers[path][-1]) in each for each in ranges)
-        ]
+    people = [path for path in people if is_selected(path.name, selection)]
     if not people:
         raise InputError(
             f"{folder}: holds no {'such ' if selection else ''}folders; it needs one for each person"

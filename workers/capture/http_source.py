@@ -12,7 +12,6 @@ from av.container import InputContainer
 
 from gaitid.workers.capture import causes
 from gaitid.workers.capture.connections import KEY_FRAME_S
-from gaitid.workers.capture.decoder import open_container
 from gaitid.workers.capture.http_client import HttpClient, NotFound, resolved
 from gaitid.workers.common.errors import CameraLost
 
@@ -43,13 +42,14 @@ class HttpSource:
 
     def open(self, options: dict[str, str]) -> InputContainer:
         if not self.is_playlist:
-            return open_container(self, container_options=options | _FETCH_NOTHING, timeout=KEY_FRAME_S)
+            return av.open(self, "r", container_options=options | _FETCH_NOTHING, timeout=KEY_FRAME_S)
         playlist = io.BytesIO(
             _with_whole_addresses(self._unread + _body_of(self._response), self._response.url)
         )
         playlist.name = self._response.url  # FFmpeg asks for it again by this name
-        return open_container(
+        return av.open(
             playlist,
+            "r",
             format="hls",
             container_options=options | _FETCH_NOTHING | _NO_CONNECTION_REUSE,
             timeout=KEY_FRAME_S,

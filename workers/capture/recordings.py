@@ -9,7 +9,7 @@ import numpy as np
 
 from gaitid.workers.bus.validation import MIN_SIDE_PX
 from gaitid.workers.capture import stills
-from gaitid.workers.capture.arrays import array_frames
+from gaitid.workers.capture.arrays import array_frames, frames_in
 from gaitid.workers.capture.folders import segments_in
 from gaitid.workers.capture.grey import Greyer
 from gaitid.workers.capture.pairs import Stamped
@@ -29,6 +29,7 @@ class Recording:
     frames: Iterator[Stamped]  # seconds since the first frame, and (H, W) pixels
     numbered_from_s: float = 0.0  # where its first frame stands, if its files are numbered
     pixel_aspect: float = 1.0
+    seekable_s: float = 0.0  # its length, if it can be begun anywhere
 
 
 def exact_time(time_s: float) -> float:
@@ -36,10 +37,13 @@ def exact_time(time_s: float) -> float:
     return round(time_s * 2**20) / 2**20
 
 
-def open_recording(path: Path, fps: float | None = None, remark: Remark = lambda _: None) -> Recording:
-    """`fps` overrides the file's own rate, or stands in for a missing one."""
-    if fps is not None and not 1 <= fps <= 1000:
-        raise InputError(f"the frame rate must be between 1 and 1000, not {fps:g}")
+def open_recording(
+    path: Path, fps: float | None = None, remark: Remark = lambda _: None, from_s: float = 0.0
+) -> Recording:
+    """`fps` overrides the file's own rate, or stands in for a missing one.
+
+    One that has a `seekable_s` can begin at the key frame before `from_s`.
+    """
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if path.is_dir():
@@ -49,10 +53,22 @@ def open_recording(path: Path, fps: float | None = None, remark: Remark = lambda
         raise InputError(f"{path}: the file is empty")
     elif path.suffix.lower() in (".npy", ".npz", *stills.TIFF_SUFFIXES):
         pictures = array_frames(path) if path.suffix.lower().startswith(".np") else stills.pages_of(path)
-        rate = fps or _guessed(DEFAULT_FPS, remark)
-        recording = Recording(rate, _greyed((index / rate, each) for index, each in enumerate(pictures)))
+        recording = _evenly_timed(pictures, fps, remark)
     else:
-        recording = _open_video(path, fps, remark)
+        recording = _open_video(path, fps, remark, from_s)
+    return _begun(recording, path)
+
+
+def open_array(frames: np.ndarray, name: Path, fps: float | None, remark: Remark) -> Recording:
+    return _begun(_evenly_timed(frames_in(frames, name), fps, remark), name)
+
+
+def _evenly_timed(pictures: Iterable[np.ndarray], fps: float | None, remark: Remark) -> Recording:
+    rate = fps or _guessed(DEFAULT_FPS, remark)
+    return Recording(rate, _greyed((index / rate, each) for index, each in enumerate(pictures)))
+
+
+def _begun(recording: Recording, path: Path) -> Recording:
     first = next(recording.frames, None)  # fail now, not at first use
     if first is None:
         raise InputError(f"{path}: holds no frames that can be read")
@@ -136,17 +152,17 @@ def _open_segments(videos: list[Path], fps: float | None, remark: Remark) -> Rec
     return Recording(first.fps, frames(), pixel_aspect=first.pixel_aspect)
 
 
-def _open_video(path: Path, fps: float | None, remark: Remark) -> Recording:
+def _open_video(path: Path, fps: float | None, remark: Remark, from_s: float = 0.0) -> Recording:
     import av  # it takes longer to load than a short array takes to read
 
-    from gaitid.workers.capture.decoder import Decoder, open_container
+    from gaitid.workers.capture.decoder import Decoder
 
     try:
         # Files alone: a playlist must not make it fetch anything.
-        container = open_container(
-            f"file:{path.absolute()}", container_options={"protocol_whitelist": "file"}
-        )
+        container = av.open(f"file:{path.absolute()}", container_options={"protocol_whitelist": "file"})
         decoder = Decoder(container)
+        if from_s:
+            decoder.seek(from_s)
         pictures = decoder.pictures()
         first = [next(pictures)]
         if not (fps or decoder.stated_fps) and decoder.has_times:
@@ -161,7 +177,8 @@ def _open_video(path: Path, fps: float | None, remark: Remark) -> Recording:
     rate = fps or decoder.stated_fps or seen_fps or _guessed(_BARE_STREAM_FPS, remark)
 
     def frames() -> Iterator[Stamped]:
-        time_s, last_stamp_s = -1 / rate, None
+        begins_s = (first[0][0] or 0.0) - decoder.start_s if from_s else 0.0
+        time_s, last_stamp_s = begins_s - 1 / rate, None
         with container:
             try:
                 for stamp_s, pixels in itertools.chain(first, pictures):
@@ -176,4 +193,5 @@ def _open_video(path: Path, fps: float | None, remark: Remark) -> Recording:
             if not fps and (stated_s := decoder.stated_length_s) > time_s + 1 / rate + _MISSING_END_S:
                 remark(f"is truncated: it ends at {time_s:.1f} s of {stated_s:.1f}")
 
-    return Recording(rate, frames(), pixel_aspect=decoder.pixel_aspect)
+    seekable_s = decoder.stated_length_s if decoder.has_index and not fps else 0.0
+    return Recording(rate, frames(), pixel_aspect=decoder.pixel_aspect, seekable_s=seekable_s)

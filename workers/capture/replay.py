@@ -7,7 +7,7 @@ from pathlib import Path
 from gaitid.workers.bus.messages import Frame, HeadPoint, Input, SourceEnd
 from gaitid.workers.capture.framing import frame_of, pair_of
 from gaitid.workers.capture.pairs import Stamped, paired
-from gaitid.workers.capture.recordings import Remark, exact_time, open_recording
+from gaitid.workers.capture.recordings import Recording, Remark, exact_time, open_recording
 from gaitid.workers.capture.settings import CameraSettings
 from gaitid.workers.capture.trajectories import read_trajectory
 from gaitid.workers.common.errors import InputError
@@ -32,6 +32,15 @@ def replay(
         start_s, remark = time_s + _LOOP_PAUSE_S, lambda _: None
 
 
+def replay_opened(name: str, recording: Recording, settings: CameraSettings) -> Iterator[Input]:
+    """Once, at its own times."""
+    time_s = 0.0
+    for seq, frame in enumerate(_frames_of(name, recording, settings)):
+        frame.seq, time_s = seq, frame.time_s
+        yield frame
+    yield SourceEnd(name, time_s, final=True)
+
+
 def check_readable(cameras: dict[str, CameraSettings]) -> None:
     """Fail now on a recording that cannot even be begun."""
     for name, settings in cameras.items():
@@ -46,9 +55,12 @@ def _once(name: str, settings: CameraSettings, remark: Remark) -> Iterator[Frame
     elif settings.right_source:
         yield from _from_two(name, settings, remark)
     else:
-        recording = open_recording(Path(settings.source), settings.fps, remark)
-        for time_s, pixels in recording.frames:
-            yield frame_of(name, time_s, pixels, settings, recording.pixel_aspect)
+        yield from _frames_of(name, open_recording(Path(settings.source), settings.fps, remark), settings)
+
+
+def _frames_of(name: str, recording: Recording, settings: CameraSettings) -> Iterator[Frame]:
+    for time_s, pixels in recording.frames:
+        yield frame_of(name, time_s, pixels, settings, recording.pixel_aspect)
 
 
 def _from_two(name: str, settings: CameraSettings, remark: Remark) -> Iterator[Frame]:

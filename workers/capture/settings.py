@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+MAX_FPS = 1000
 Label = Annotated[str, Meta(pattern=r"^\w[\w-]{0,63}\Z", description="up to 64 letters, digits, - and _")]
 Coordinate = Annotated[float, Meta(ge=-10_000, le=10_000)]
 Outline = Annotated[list[tuple[Coordinate, Coordinate]], Meta(min_length=3, max_length=256)]
@@ -33,7 +34,7 @@ class CameraSettings(Struct, kw_only=True):
     black_hot: bool = False
     rotate: Literal[0, 90, 180, 270] = 0  # clockwise
     mirror: bool = False
-    fps: Annotated[float, Meta(ge=1, le=1000)] | None = None
+    fps: Annotated[float, Meta(ge=1, le=MAX_FPS)] | None = None
     replay: Literal["realtime", "fast"] = "realtime"
     loop: bool = False
     start_s: Annotated[float, Meta(ge=0, le=86_400)] = 0.0

@@ -13,7 +13,7 @@ from av.container import InputContainer
 from gaitid.workers.capture import causes
 from gaitid.workers.capture.clock import CaptureClock
 from gaitid.workers.capture.connections import KEY_FRAME_S
-from gaitid.workers.capture.decoder import Decoder, open_container
+from gaitid.workers.capture.decoder import Decoder
 from gaitid.workers.capture.http_source import HttpSource
 from gaitid.workers.capture.pairs import Stamped
 from gaitid.workers.capture.rtsp import prepare_rtsp
@@ -63,7 +63,7 @@ class Stream:
             self._http = opened.enter_context(closing(HttpSource(url, certificate)))
             return self._http.open(_START_AT_ONCE)
         options = _START_AT_ONCE | prepare_rtsp(url, certificate)
-        return open_container(url, container_options=options, timeout=KEY_FRAME_S)
+        return av.open(url, container_options=options, timeout=KEY_FRAME_S)
 
     def _pictures(self) -> Iterator[tuple[float | None, np.ndarray]]:
         pictures = self._decoder.pictures()

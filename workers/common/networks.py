@@ -25,6 +25,12 @@ class Network:
         except Exception as error:  # its errors share no narrower class
             raise ValueError(str(error)) from error
         self._input, *others = (each.name for each in self._session.get_inputs())
+        # None where an axis may have any length.
+        self.input_shape = tuple(
+            each if isinstance(each, int) else None for each in self._session.get_inputs()[0].shape
+        )
+        if missing := set(others) - (weights or {}).keys():
+            raise ValueError(f"it takes further inputs: {', '.join(sorted(missing))}")
         self._weights = {name: (weights or {})[name].astype(np.float32) for name in others}
 
     def run(self, batch: np.ndarray) -> list[np.ndarray]:

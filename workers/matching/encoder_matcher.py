@@ -16,7 +16,7 @@ from gaitid.workers.capture.settings import Sensor
 from gaitid.workers.common.matrices import unit
 from gaitid.workers.matching.enrolled_points import EnrolledPoints
 from gaitid.workers.matching.impostors import CENTRED_SPREAD, Comparison, Evidence
-from gaitid.workers.matching.likeness import likeness
+from gaitid.workers.matching.likeness import cadence_fit, likeness
 from gaitid.workers.matching.model import Description, Model, Summary, summary_of
 from gaitid.workers.matching.pairs import Transformation, place_of
 from gaitid.workers.matching.site import ScoresKey, SiteStatistics, Whitening
@@ -37,7 +37,6 @@ _POOLED_SPREAD = 1.12  # impostors spread so many times as wide against somebody
 _NARROW_BLIND_SCALE = 0.9  # about 1.15 where the model's scale is right
 _NEAREST_WALK_SHARE = 0.5  # of a score; the rest is from the mean of their walks
 _NEAR_CADENCE_WEIGHT, _FAR_CADENCE_WEIGHT = 0.015, 0.03  # from their own view, people's shapes say more
-_CADENCE_SPREAD, _OTHER_PACE_SHARE = 0.04, 0.1
 # In a larger gallery only the likeliest people are scored in full, with a fixed sample of the rest as the cohort.
 _SHORTLIST, MAX_SCORED_PEOPLE = 16, 32
 
@@ -275,11 +274,9 @@ class EncoderMatcher:
                 likeness(probe, points, legs_share=space.legs_share), part.starts
             )
             scores += part.nearness * (to_means + _NEAREST_WALK_SHARE * (to_nearest - to_means))
-        # Cadence is the same from every side. Its cost is bounded, as anybody may hurry.
-        strays = (enrolled.log_periods[part.people] - np.log(walk.period_s)) / _CADENCE_SPREAD
-        chances = _OTHER_PACE_SHARE + (1 - _OTHER_PACE_SHARE) * np.exp(-0.5 * strays**2)
+        # Cadence is the same from every side.
         weight = np.interp(part.nearness, (0, 1), (_FAR_CADENCE_WEIGHT, _NEAR_CADENCE_WEIGHT))
-        return scores + weight * np.log(chances)
+        return scores + weight * cadence_fit(enrolled.log_periods[part.people] - np.log(walk.period_s))
 
     def _adds_nothing(self, distant: _Part, close: np.ndarray) -> bool:
         """A far view says little beside a close one, and is one more chance of a false name."""

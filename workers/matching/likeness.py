@@ -12,6 +12,7 @@ PRIOR_VIEWS_DEG = np.arange(0, 181, 18)
 _VIEW_WIDTH_DEG = 12.0
 _SHARPNESS = 5.0
 _LEAST_LENGTH = np.float32(1e-9)
+_CADENCE_SPREAD, _OTHER_PACE_SHARE = 0.04, 0.1
 _LEG_STRIPS = 5  # the lowest, which no bag and few coats reach
 
 
@@ -48,3 +49,9 @@ def likeness(
         return whole / sharpness
     legs = np.log(weights[:, -_LEG_STRIPS:].mean(axis=1))
     return (whole + legs_share * (legs - whole)) / sharpness
+
+
+def cadence_fit(log_period_ratios: np.ndarray) -> np.ndarray:
+    """0 for the same cadence, and less for another. Its cost is bounded, as anybody may hurry."""
+    usual = np.exp(-0.5 * (log_period_ratios / _CADENCE_SPREAD) ** 2)
+    return np.log(_OTHER_PACE_SHARE + (1 - _OTHER_PACE_SHARE) * usual)

@@ -17,6 +17,7 @@ from gaitid.workers.common.errors import InputError
 from gaitid.workers.common.matrices import unit
 from gaitid.workers.common.networks import Network
 from gaitid.workers.matching.calibration import Calibration
+from gaitid.workers.matching.foreign import ForeignEncoder
 from gaitid.workers.matching.likeness import PRIOR_VIEWS_DEG, Prior
 from gaitid.workers.matching.vtm import Vtm
 from gaitid.workers.vision.silhouette.channels import channels_of
@@ -25,7 +26,8 @@ from gaitid.workers.vision.silhouette.view import estimate_view, off_axis
 
 DEFAULT_MODEL = Path(__file__).with_name("default_model.npz")
 MODEL_FORMAT = 3
-MAX_MODEL_BYTES = 64 << 20
+FOREIGN_FORMAT = 4  # the same, with somebody else's network in `foreign_onnx`
+MAX_MODEL_BYTES = 256 << 20
 # Format 2 holds every weight by name, but no whole graph. This is its encoder's, exported without weights.
 _FORMAT_2_GRAPH = Path(__file__).with_name("format_2_encoder.onnx")
 _AGREEMENT = 0.15  # in cosine: a cycle so much less like the rest of its walk weighs 1/e as much
@@ -60,6 +62,7 @@ class Encoder:
         self._network = (
             Network(_FORMAT_2_GRAPH.read_bytes(), arrays) if graph is None else Network(graph.tobytes())
         )
+        self._foreign = ForeignEncoder(arrays["foreign_onnx"].tobytes()) if "foreign_onnx" in arrays else None
 
     def describe(self, cycles: Iterable[Cycle]) -> list[Description]:
         """One by one: on a CPU a batch is no faster, and its size would change the last digits."""
@@ -72,7 +75,7 @@ class Encoder:
         amplitudes = facing_left(spectrum, view_deg)
         source = msgspec.structs.replace(cycle, spectrum=None)
         return Description(
-            embedding,
+            self._foreign.embedding_of(cycle) if self._foreign else embedding,
             amplitudes,
             view_deg,
             cycle.period_s,
@@ -88,6 +91,12 @@ class Model(Encoder):
 
     def __init__(self, path: Path | None = None, arrays: dict[str, np.ndarray] | None = None) -> None:
         path = path or DEFAULT_MODEL
+        self.is_custom = path != DEFAULT_MODEL
+        if path.suffix.lower() == ".onnx":
+            cure = f"gaitid calibrate decision --model {path} -o MODEL.npz"
+            raise InputError(
+                f"{path}: a bare network would name strangers; use the model that `{cure}` makes"
+            )
         try:
             self.arrays, self.digest = (arrays, "") if arrays else _read(path)
             super().__init__(self.arrays)
@@ -135,6 +144,22 @@ def facing_left(spectrum: np.ndarray, view_deg: float) -> np.ndarray:
     return (amplitudes[..., ::-1] if view_deg > 180 else amplitudes).ravel()
 
 
+def arrays_round(network: Path) -> dict[str, np.ndarray]:
+    """Of a model that embeds with this ONNX file, and is yet to be calibrated. Views and the VTM stay the default's."""
+    if network.stat().st_size > MAX_MODEL_BYTES // 2:
+        raise InputError(f"{network}: a network may be {MAX_MODEL_BYTES >> 21} MB at most")
+    try:
+        ForeignEncoder(graph := network.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{network}: not a network that embeds silhouettes: {str(error)[:300]}") from error
+    kept = {
+        name: each
+        for name, each in _read(DEFAULT_MODEL)[0].items()
+        if name.startswith(("vtm.", "encoder_onnx"))
+    }
+    return kept | {"foreign_onnx": np.frombuffer(graph, np.uint8), "format": np.array(FOREIGN_FORMAT)}
+
+
 def _read(path: Path) -> tuple[dict[str, np.ndarray], str]:
     """Its arrays, and its digest."""
     with zipfile.ZipFile(path) as archive:
@@ -142,7 +167,7 @@ def _read(path: Path) -> tuple[dict[str, np.ndarray], str]:
             raise InputError(f"{path}: too large for a model")
     data = path.read_bytes()
     arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
-    if arrays["format"] not in (2, MODEL_FORMAT):
+    if arrays["format"] not in (2, MODEL_FORMAT, FOREIGN_FORMAT):
         raise InputError(f"{path}: the model is from another version of gaitid; train it again")
     return arrays, hashlib.sha256(data).hexdigest()[:16]
 

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gaitid.service.analysis.watching import watched
 from gaitid.service.lab.evaluation.dataset import Sample
 from gaitid.service.lab.evaluation.statistics import Tally
-from gaitid.service.lab.evaluation.trials import Enroller, watched
+from gaitid.service.lab.evaluation.trials import Enroller
 from gaitid.service.lab.progress import Progress
 from gaitid.workers.bus.requests import Walk
 from gaitid.workers.common.errors import InputError

@@ -1,9 +1,9 @@
 """A data set's recordings, each run through the service's vision stage."""
 
+import math
 import multiprocessing
 import os
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,10 +13,11 @@ import cv2
 import numpy as np
 
 from gaitid.service.analysis.offline import Analysis
+from gaitid.service.lab.evaluation.listing import Entry, entries_of
 from gaitid.service.lab.progress import Progress
+from gaitid.service.lab.training.examples import Examples
 from gaitid.workers.bus.messages import Cycle, camera_of
 from gaitid.workers.bus.requests import Walk
-from gaitid.workers.capture.folders import find_recordings, people_in
 from gaitid.workers.capture.recordings import open_recording
 from gaitid.workers.common.errors import AmbiguousWalker, InputError
 
@@ -33,6 +34,7 @@ class Sample:
     frames: int
     passes: list[Walk]
     failed_passes: int  # walkers who gave no features
+    is_video: bool = False  # or else its outlines are ready-made
 
     @property
     def cycles(self) -> list[Cycle]:
@@ -56,13 +58,15 @@ def read_samples(
     need_views: bool = False,
     views_deg: Collection[int] = (),
 ) -> Iterator[Sample]:
-    paths = [(person, path) for person in people_in(folder, people) for path in find_recordings(person)]
-    for person, path in paths:
-        if need_views and _view_of(person, path) is None:
-            raise InputError(
-                f"{path}: expected PERSON/WALK/VIEW, with the view in degrees, as in 001/nm-01/090.npz"
-            )
-    paths = [each for each in paths if not views_deg or _view_of(*each) in views_deg]
+    entries = entries_of(folder, people)
+    for path in (each.path for each in entries if need_views and math.isnan(each.view_deg)):
+        form = (
+            "a view in degrees in its row"
+            if folder.is_file()
+            else "PERSON/WALK/VIEW, with the view in degrees, as in 001/nm-01/090.npz"
+        )
+        raise InputError(f"{path}: expected {form}")
+    paths = [each for each in entries if not views_deg or each.view_deg in views_deg]
     if not paths:
         raise InputError(f"{folder}: holds no recordings")
     processes = min(len(os.sched_getaffinity(0)), 1 + len(paths) // _FILES_PER_PROCESS)
@@ -72,37 +76,41 @@ def read_samples(
             yield next(samples)
 
 
-def _view_of(person: Path, path: Path) -> float | None:
-    is_view = path.parent != person and re.fullmatch(r"\d{1,3}", path.stem) and int(path.stem) < 360
-    return float(path.stem) if is_view else None
-
-
-def _read(given: dict[str, Any], place: tuple[Path, Path]) -> Sample:
-    person, path = place
+def _read(given: dict[str, Any], entry: Entry) -> Sample:
+    path = entry.path
     is_video = path.suffix.lower() != ".csv" and "kind" not in given
     if is_video and len(np.unique(next(open_recording(path).frames)[1])) <= 2:
         given = given | {"kind": "silhouettes"}
     if path.is_dir() or path.suffix.lower() in (".npy", ".npz"):
         given = {"fps": DATA_SET_FPS} | given
-    analysis, view_deg = Analysis(path, given), _view_of(person, path)
+    analysis = Analysis(path, given)
     try:
         passes = analysis.walks()
     except AmbiguousWalker:
         passes = []
-    walk = path.relative_to(person).with_suffix("") if view_deg is None else path.parent.relative_to(person)
     failed = len(analysis.reasons) or int(not passes)
     if given.get("kind") == "silhouettes":  # such a file is one walk, however many tracks its specks make
         passes, failed = sorted(passes, key=lambda each: len(each.cycles))[-1:], int(not passes)
-    return Sample(
-        path,
-        person.name,
-        str(walk),
-        float("nan") if view_deg is None else view_deg,
-        analysis.frames,
-        passes,
-        failed,
-    )
+    return Sample(*entry, analysis.frames, passes, failed, given.get("kind") != "silhouettes")
 
 
 def _one_thread() -> None:
     cv2.setNumThreads(1)
+
+
+def recorded_examples(samples: Iterable[Sample]) -> Examples:
+    people: dict[str, int] = {}
+    walks: dict[str, int] = {}
+    labelled = [
+        (
+            cycle,
+            people.setdefault(sample.person, len(people)),
+            walks.setdefault(sample.walk, len(walks)),
+            sample.view_deg,
+        )
+        for sample in samples
+        for cycle in sample.cycles
+    ]
+    if len(people) < 2:
+        raise InputError("training needs usable walks of two people or more")
+    return Examples.of(labelled)

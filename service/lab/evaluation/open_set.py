@@ -9,9 +9,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from gaitid.service.analysis.watching import watched
 from gaitid.service.lab.evaluation.dataset import Sample
+from gaitid.service.lab.evaluation.score_matrix import ScoreMatrix
 from gaitid.service.lab.evaluation.statistics import Tally, curves
-from gaitid.service.lab.evaluation.trials import Enroller, Trials, learn, watched
+from gaitid.service.lab.evaluation.trials import Enroller, Trials, evidence_of, learn
 from gaitid.service.lab.progress import Progress
 from gaitid.service.operations.accuracy import stranger_rate
 from gaitid.workers.bus.requests import Walk
@@ -67,6 +69,7 @@ def evaluate(
     sizes: Sequence[int],
     choices: int,
     progress: Progress,
+    scores: ScoreMatrix | None,
 ) -> dict[str, Any]:
     """Each set's places take turns as the site."""
     sets = [[_usable(place, protocol) for place in places] for places in sets]
@@ -79,6 +82,10 @@ def evaluate(
         if site := _site_at(place, protocol, enroller, size, np.random.default_rng([size, seed])):
             if strangers := list(_try_probes(site, place.name, outcomes[size], trials[size])):
                 site_rates[size].append(100 * float(np.mean(strangers)))
+            if scores:
+                for probe in site.probes:
+                    evidence = evidence_of(site.gallery, probe.cycles)
+                    scores.add(f"{size} enrolled, choice {seed + 1}", probe, site.gallery.people, evidence)
             statistics = site.gallery.site
             rate = stranger_rate(
                 site.gallery, [(key, statistics.latest_scores(key)) for key in statistics.scores]
@@ -160,7 +167,7 @@ def _try_probes(site: _Site, name: str, tallies: dict[str, Tally], trials: Trial
             if probe.person in site.chosen:
                 tallies[f"{kind}_named"].add(*trial, end.person == probe.person)
                 tallies["misnamed"].add(*trial, bool(set(end.named) - {probe.person}))
-                trials.add(site.gallery, probe, walk.cycles)
+                trials.add(site.gallery, probe, evidence_of(site.gallery, walk.cycles))
             elif walk.cycles or walk.strides:
                 tallies["strangers_named"].add(*trial, bool(end.named))
                 yield bool(end.named)

@@ -5,15 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gaitid.service.analysis.watching import watched
 from gaitid.service.lab.evaluation.dataset import Sample
 from gaitid.service.lab.evaluation.statistics import Tally
-from gaitid.workers.bus.events import IdentityEvent
-from gaitid.workers.bus.messages import UNNAMED_CAMERA, Cycle, Stride, TrackEnd, TrackStart, camera_of
+from gaitid.workers.bus.messages import Cycle
 from gaitid.workers.bus.requests import Walk
-from gaitid.workers.capture.settings import CameraSettings
-from gaitid.workers.identification.decision.embedding import embedded
-from gaitid.workers.identification.decision.identifier import Identifier
-from gaitid.workers.identification.decision.walker import OnDeparture
 from gaitid.workers.identification.teaching.passers_by import PassersBy
 from gaitid.workers.matching.clarity import clear_summary
 from gaitid.workers.matching.gallery import Gallery
@@ -63,22 +59,6 @@ class Enroller:
         return self._templates[id(walk)][1]
 
 
-def watched(gallery: Gallery, walk: Walk, on_departure: OnDeparture = lambda _: None) -> IdentityEvent:
-    """The `end` event of a walk whose features reach the identifier one by one. Its `named` holds every name given."""
-    scene = camera_of(walk.cycles[0].scene) if walk.cycles else UNNAMED_CAMERA
-    identifier = Identifier(
-        gallery, {walk.camera: CameraSettings(source=walk.camera, scene=scene)}, on_departure
-    )
-    features: list[Cycle | Stride] = [*walk.cycles, *walk.strides]
-    number, named = features[0].track if features else 0, []
-    messages = TrackStart(walk.camera, 0, number), *features, TrackEnd(walk.camera, 0, number, "failed")
-    for message in embedded(gallery.model, messages):
-        for event in identifier.process(message):
-            named += event.named
-    event.named = list(dict.fromkeys(named))
-    return event
-
-
 def learn(gallery: Gallery, samples: Iterable[Sample], rng: np.random.Generator) -> None:
     """As `gaitid learn` does, in a random order. It changes the gallery's site."""
     passers_by = PassersBy(gallery.model, gallery.site)
@@ -88,6 +68,11 @@ def learn(gallery: Gallery, samples: Iterable[Sample], rng: np.random.Generator)
     passers_by.flush()
 
 
+def evidence_of(gallery: Gallery, cycles: list[Cycle]) -> np.ndarray:
+    """A z-score for each of the gallery's people. Empty with no cycles."""
+    return gallery.evidence([Probe(gallery.model.describe(cycles))])[0] if cycles else np.empty(0)
+
+
 @dataclass
 class Trials:
     firsts: Tally = field(default_factory=Tally)
@@ -95,11 +80,10 @@ class Trials:
     genuine: list[float] = field(default_factory=list)
     impostor: list[float] = field(default_factory=list)
 
-    def add(self, gallery: Gallery, sample: Sample, cycles: list[Cycle]) -> bool:
+    def add(self, gallery: Gallery, sample: Sample, evidence: np.ndarray) -> bool:
         """Whether the person is ranked first."""
         rank, genuine = np.inf, -np.inf
-        if cycles and sample.person in gallery.people:
-            evidence = gallery.evidence([Probe(gallery.model.describe(cycles))])[0]
+        if len(evidence) and sample.person in gallery.people:
             own = gallery.people.index(sample.person)
             rank, genuine = float((evidence >= evidence[own]).sum()), evidence[own]
             self.impostor += np.delete(evidence, own).tolist()

@@ -2,14 +2,13 @@
 
 import multiprocessing
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gaitid.service.lab.decision.build import SITES, save_calibrated
-from gaitid.service.lab.evaluation.dataset import Sample
 from gaitid.service.lab.progress import Progress
 from gaitid.service.lab.training.augmentation import Chances
 from gaitid.service.lab.training.examples import Examples
@@ -18,11 +17,8 @@ from gaitid.service.lab.training.network import Describer, Encoder, load_trunk
 from gaitid.service.lab.training.simulated import simulate_people, traits_of
 from gaitid.service.lab.training.trainer import Recipe, train
 from gaitid.service.lab.training.view_network import fit_view_network
-from gaitid.workers.common.errors import InputError
-from gaitid.workers.matching.model import MODEL_FORMAT, facing_left
-from gaitid.workers.matching.vtm import Vtm
-from gaitid.workers.vision.silhouette.spectrum import PAPER_LENGTH, spectrum_of
-from gaitid.workers.vision.silhouette.view import folded
+from gaitid.service.lab.training.vtm import fit_vtm
+from gaitid.workers.matching.model import MODEL_FORMAT
 
 # Simulated outlines must be spoilt to resemble real ones. Real people are few, so more are made from them.
 FROM_SIMULATION = Recipe(
@@ -49,8 +45,6 @@ FROM_RECORDINGS = Recipe(
     reshaped_share=0.7,
     strip_size=64,
 )
-VTM_RANK = 40
-MAX_VTM_VIEWS = 13
 _VTM_SIMULATED_PEOPLE = 600
 _STEPS_PER_SITE = 20  # a trial run of a few steps is not worth minutes of calibration
 
@@ -69,39 +63,6 @@ def simulated_examples(people: int, progress: Progress) -> tuple[Examples, Examp
         return simulated(people, ()), simulated(
             min(people, _VTM_SIMULATED_PEOPLE), 2 * list(range(0, 181, 15))
         )
-
-
-def recorded_examples(samples: Iterable[Sample]) -> Examples:
-    people: dict[str, int] = {}
-    walks: dict[str, int] = {}
-    labelled = [
-        (
-            cycle,
-            people.setdefault(sample.person, len(people)),
-            walks.setdefault(sample.walk, len(walks)),
-            sample.view_deg,
-        )
-        for sample in samples
-        for cycle in sample.cycles
-    ]
-    if len(people) < 2:
-        raise InputError("training needs usable walks of two people or more")
-    return Examples.of(labelled)
-
-
-def fit_vtm(examples: Examples) -> Vtm:
-    """One column for each walk, its mean feature from each view stacked down it."""
-    angles_deg = folded(examples.views_deg)
-    if len(np.unique(angles_deg)) > MAX_VTM_VIEWS:
-        angles_deg = 15 * np.round(angles_deg / 15)
-    views_deg, views = np.unique(angles_deg, return_inverse=True)
-    walks, columns = np.unique(np.c_[examples.people, examples.walks], axis=0, return_inverse=True)
-    sums = np.zeros((len(walks), len(views_deg), PAPER_LENGTH), np.float32)
-    counts = np.zeros((len(walks), len(views_deg), 1), np.float32)
-    for index, place in enumerate(zip(columns.ravel(), views, strict=True)):
-        sums[place] += facing_left(spectrum_of(examples.cycle(index)), examples.views_deg[index])
-        counts[place] += 1
-    return Vtm.fit(views_deg, sums / np.where(counts, counts, np.nan), VTM_RANK)
 
 
 def build_model(

@@ -41,7 +41,8 @@ class OpenWalk:
 
 
 class WalkCollector:
-    def __init__(self) -> None:
+    def __init__(self, allows_company: bool = False) -> None:
+        self._allows_company = allows_company
         self.reasons: list[str] = []  # why tracks gave no walk
         self._open: dict[tuple[str, int], OpenWalk] = {}
         self._together: Counter[tuple[str, int, int]] = Counter()
@@ -52,7 +53,7 @@ class WalkCollector:
                 self._open[camera, track] = OpenWalk()
             case Cycle() | Stride() if (message.camera, message.track) in self._open:
                 self._open[message.camera, message.track].add(message)
-            case TimeMark():
+            case TimeMark() if not self._allows_company:
                 self._refuse_company(message)
             case TrackEnd(camera=camera, track=track) if (camera, track) in self._open:
                 if walks := self._open.pop((camera, track)).walks(camera):

@@ -24,11 +24,11 @@ _SAME_HEAD_M = 0.2
 _STRAY_SHARE, _SHOULDER_SHARE, _STRAY_S = 0.16, 0.04, 0.2
 _WALKER_TRAVEL_M = 0.4
 _SWAP_VOTES = 8
+# While heads are plain to see, a rig at 50 fps or more uses every other pair.
+_EASY_INTERVAL_S, _HARD_INTERVAL_S = 1 / 42, 0.001
 
 
 class RigAnalyser:
-    head_interval_s: float | None = 1 / 42  # so a rig at 50 fps or more uses every other pair
-
     def __init__(self, camera: str, rig: Rig) -> None:
         if rig.floor_to_left is None:
             raise InputError("the rig has no floor yet; add it with `gaitid calibrate floor`")
@@ -38,6 +38,7 @@ class RigAnalyser:
             Eye(rig.right, rig.floor_to_left.then(rig.left_to_right)),
         )
         self.backdrop = Backdrop()
+        self.head_interval_s: float | None = _EASY_INTERVAL_S
         self._camera = camera
         self._track_analysers: weakref.WeakSet[RigTrackAnalyser] = weakref.WeakSet()
         self._swap_votes = 0
@@ -48,6 +49,9 @@ class RigAnalyser:
         return "the left and right cameras are swapped; exchange them, or set swap" if is_swapped else ""
 
     def survey(self, seen: TrackedFrame) -> None:
+        followers = (each.follower for each in self._track_analysers if each.follower)
+        is_hard = any(each.is_struggling(seen.frame.time_s) for each in followers)
+        self.head_interval_s = _HARD_INTERVAL_S if is_hard else _EASY_INTERVAL_S
         self.backdrop.refresh(seen)
 
     def new_track_analyser(self, track: Track) -> RigTrackAnalyser:

@@ -27,12 +27,13 @@ MAX_UNSEEN_S = 0.2
 MAX_WITHOUT_OUTLINE_S = 0.5
 _PLAIN_CONTRAST = 2.0
 _MAX_SPEED_M_S = 3.0
+_MAX_DOUBT, _STRUGGLE_S = 0.35, 0.5
 
 
 class HeadFollower:
     def __init__(self, eyes: tuple[Eye, Eye], head: Head, time_s: float) -> None:
         self._eyes, self._head = eyes, head
-        self.seen_s = self._outlined_s = self._started_s = time_s
+        self.seen_s = self._outlined_s = self._started_s = self._doubted_s = time_s
         self._velocity_m_s = np.zeros(3)
         self._templates: list[Template] = []
         self._point_offset_m = np.zeros(3)  # from the head's centre to the textured point
@@ -42,6 +43,10 @@ class HeadFollower:
 
     def is_lost(self, time_s: float) -> bool:
         return time_s - self.seen_s > MAX_UNSEEN_S or time_s - self._outlined_s > MAX_WITHOUT_OUTLINE_S
+
+    def is_struggling(self, time_s: float) -> bool:
+        """It has only just been found, or its outline has lately been missed, ragged or faint."""
+        return time_s - self._doubted_s < _STRUGGLE_S
 
     def follow(self, pair: Pair, time_s: float, skew_s: float) -> np.ndarray | None:
         """The vertex in metres, or None if this pair does not show it."""
@@ -73,10 +78,11 @@ class HeadFollower:
             share = min(1.0, elapsed_s / min(trust_s, max(time_s - self._started_s, 1e-3)))
             centre_m = head.centre_m if centre_m is None else centre_m + share * (head.centre_m - centre_m)
             self._outlined_s = time_s
-        elif centre_m is None:
-            return None
+            self._doubted_s = time_s if doubt > _MAX_DOUBT else self._doubted_s
         else:
-            head = self._head
+            head, self._doubted_s = self._head, time_s
+            if centre_m is None:
+                return None
 
         point_m = self._choose_point(patches, windows, lead_m, centre_m) if point_m is None else point_m
         if point_m is not None:

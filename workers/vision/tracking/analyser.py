@@ -72,9 +72,8 @@ class CameraAnalyser(Protocol):
     """For one camera."""
 
     calibrated_size_px: tuple[int, int] | None
-    head_interval_s: (
-        float | None
-    )  # a rig follows heads in frames so far apart, even those that are not segmented
+    # A rig follows heads in frames so far apart, even those that are not segmented.
+    head_interval_s: float | None
 
     @property
     def fault(self) -> str:
