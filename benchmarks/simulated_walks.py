@@ -1,4 +1,7 @@
-"""From simulated pixels: Jia's experiment (`table`), and fusion after a change of clothes (`fusion`)."""
+"""From simulated pixels: Jia's experiment (`table`), and fusion after a change of clothes (`fusion`).
+
+Usage: python -m benchmarks.simulated_walks table|fusion [PEOPLE]
+"""
 
 import sys
 import tempfile
@@ -37,9 +40,9 @@ def write_head(path: FilePath, rig: StereoSensor, each: Pass) -> None:
     np.savetxt(path, samples, "%.5f", ",", header="t,x,y,z", comments="")
 
 
-def table(folder: FilePath) -> None:
+def table(folder: FilePath, people: int) -> None:
     rig = StereoSensor(RIG_CAMERA)
-    for number in range(PEOPLE):
+    for number in range(people):
         rng = np.random.default_rng(FIRST_SEED + number)
         person = random_person(rng)
         for index in range(18):
@@ -48,9 +51,9 @@ def table(folder: FilePath) -> None:
     print(result.stdout, result.stderr)
 
 
-def fusion(folder: FilePath) -> None:
+def fusion(folder: FilePath, people: int) -> None:
     rig, thermal = StereoSensor(RIG_CAMERA), ThermalSensor(THERMAL_CAMERA)
-    for number in range(PEOPLE):
+    for number in range(people):
         rng = np.random.default_rng(FIRST_SEED + number)
         person = random_person(rng)
         for index in range(7):
@@ -84,5 +87,5 @@ def fusion(folder: FilePath) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         {"table": table, "fusion": fusion}[sys.argv[1]](
-            FilePath(sys.argv[2] if len(sys.argv) > 2 else scratch)
+            FilePath(scratch), int(sys.argv[2]) if len(sys.argv) > 2 else PEOPLE
         )

@@ -11,7 +11,7 @@ from gaitid.service.analysis.offline import Analysis
 from gaitid.service.analysis.walks import RecordedWalk
 from gaitid.workers.capture.folders import find_recordings, recordings_at
 from gaitid.workers.common.errors import InputError
-from gaitid.workers.matching.clarity import clear_summary
+from gaitid.workers.matching.clarity import clear_summary, is_well_outlined
 from gaitid.workers.matching.comparison import (
     MAX_GAP_DEG,
     MIN_REFERENCE_PEOPLE,
@@ -100,7 +100,9 @@ def _obstacles(a: RecordedWalk, b: RecordedWalk) -> Iterator[str]:
     if (gap_deg := view_gap_deg(a.summary, b.summary)) > MAX_GAP_DEG:
         yield f"the views are {gap_deg:.0f} degrees apart, and may be {MAX_GAP_DEG:.0f} at most"
     yield from (
-        f"the outlines in {each.recording} are unclear" for each in (a, b) if not clear_summary(each.cycles)
+        f"the outlines in {each.recording} are unclear"
+        for each in (a, b)
+        if not is_well_outlined(each.cycles)
     )
 
 

@@ -22,12 +22,23 @@ def is_ragged(cycle: Cycle) -> bool:
     return bool(flickers.sum() > _RAGGED * trunks[1:-1].sum())
 
 
-def clear_summary(cycles: Sequence[Description]) -> Summary | None:
-    """Of the clear cycles. None if they are not most of the walk, or do not agree on its direction."""
-    clear = [each for each in cycles if each.quality >= MIN_QUALITY]
+def is_well_outlined(cycles: Sequence[Description]) -> bool:
+    """Most of them are clear, and the middle one of those is not ragged."""
+    clear = _clear_among(cycles)
     if 2 * len(clear) <= len(cycles):
+        return False
+    middle = clear[len(clear) // 2].source
+    return not (middle and is_ragged(middle))
+
+
+def clear_summary(cycles: Sequence[Description]) -> Summary | None:
+    """Of the clear cycles. None unless the walk is well outlined, and they agree on its direction."""
+    if not is_well_outlined(cycles):
         return None
-    walk, middle = summary_of(clear), clear[len(clear) // 2].source
+    walk = summary_of(clear := _clear_among(cycles))
     turns_deg = np.abs(folded([each.view_deg for each in clear]) - folded(walk.view_deg))
-    is_steady = np.mean(turns_deg < _STEADY_VIEW_DEG) >= _STEADY_SHARE
-    return walk if is_steady and not (middle and is_ragged(middle)) else None
+    return walk if np.mean(turns_deg < _STEADY_VIEW_DEG) >= _STEADY_SHARE else None
+
+
+def _clear_among(cycles: Sequence[Description]) -> list[Description]:
+    return [each for each in cycles if each.quality >= MIN_QUALITY]

@@ -15,12 +15,12 @@ from gaitid.workers.matching.likeness import cadence_fit, likeness
 from gaitid.workers.matching.model import Model, Summary
 from gaitid.workers.matching.pools import view_bin
 from gaitid.workers.matching.site import SiteStatistics, Whitening
-from gaitid.workers.vision.silhouette.view import folded
+from gaitid.workers.vision.silhouette.view import folded, off_axis
 
 MAX_GAP_DEG = 45.0  # between the two views. The weights were fitted up to here
 MIN_REFERENCE_PEOPLE = 5
 _REFERENCE_GAP_DEG = 25.0
-_GAP_UNIT_DEG = 20.0
+_VIEW_NOISE_DEG, _GAP_UNIT_DEG = 14.0, 20.0
 _MAX_LOG_RATIO = math.log(10_000)  # the fifty people whom it was fitted on cannot show more
 _NO_COHORT = np.empty(0)
 
@@ -34,7 +34,7 @@ class Weights(NamedTuple):
     def log_ratio(self, terms: np.ndarray, is_video: bool) -> float:
         total = float(terms @ self.terms)
         total = self.video_scale * total + self.video_shift if is_video else total
-        return _MAX_LOG_RATIO * math.tanh(total / _MAX_LOG_RATIO)
+        return min(max(total, -_MAX_LOG_RATIO), _MAX_LOG_RATIO)
 
 
 WITHOUT_REFERENCE = Weights((-2.15, 2.26, -0.08, 0.84, 6.17, 2.59, -0.26), 0.62, 1.65)
@@ -74,7 +74,7 @@ def view_gap_deg(a: Summary, b: Summary) -> float:
 
 def terms_of(model: Model, a: Summary, b: Summary, whitening: Whitening | None) -> np.ndarray:
     """A constant; the likeness of the whole body and of the lower legs, on the model's own scale; the cadences' fit;
-    how far both walkers are from the usual one; the gap between the views; and that gap times the whole likeness.
+    how far both walkers are from the usual one; how near to head-on they are seen; and the gap between their views.
     """
     points = np.array([model.point_of(a), model.point_of(b)])
     if whitening:
@@ -85,8 +85,10 @@ def terms_of(model: Model, a: Summary, b: Summary, whitening: Whitening | None) 
         for share in (0.0, 1.0)
     )
     cadence = cadence_fit(np.log(a.period_s / b.period_s))
-    rarity, gap = np.log(np.linalg.norm(points, axis=1) + 1e-6).sum(), view_gap_deg(a, b) / _GAP_UNIT_DEG
-    return np.array([1.0, whole, legs, cadence, rarity, gap, gap * whole])
+    rarity = np.log(np.linalg.norm(points, axis=1) + 1e-6).sum()
+    head_on = 1 - off_axis(folded([a.view_deg, b.view_deg]).mean()) / 90
+    gap = max(view_gap_deg(a, b) - _VIEW_NOISE_DEG, 0) / _GAP_UNIT_DEG
+    return np.array([1.0, whole, legs, cadence, rarity, head_on, gap])
 
 
 def log_ratio(model: Model, a: Summary, b: Summary, whitening: Whitening | None, is_video: bool) -> float:

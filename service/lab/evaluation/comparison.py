@@ -9,7 +9,7 @@ import numpy as np
 
 from gaitid.service.lab.evaluation.dataset import Sample
 from gaitid.workers.common.errors import InputError
-from gaitid.workers.matching.clarity import clear_summary
+from gaitid.workers.matching.clarity import is_well_outlined
 from gaitid.workers.matching.comparison import Population, log_ratio
 from gaitid.workers.matching.model import Model, Summary, summary_of
 
@@ -33,7 +33,7 @@ def seen_in(model: Model, samples: list[Sample]) -> list[Seen]:
 
     def summaries(sample: Sample) -> Iterator[Summary | None]:
         for cycles in (model.describe(each.cycles) for each in sample.passes if each.cycles):
-            yield summary_of(cycles) if clear_summary(cycles) else None
+            yield summary_of(cycles) if is_well_outlined(cycles) else None
         yield from [None] * sample.failed_passes
 
     return [
