@@ -12,14 +12,21 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from benchmarks.common import gaitid, records
 from benchmarks.load import copies
 from benchmarks.site import CAMERA, RunningSite, enrolled_traffic
-from benchmarks.speed import thermal_frames
 from gaitid.service.lab.demo import free_port
+from gaitid.service.lab.simulation.footage import Pass, film
+from gaitid.service.lab.simulation.gait import Path as Route
+from gaitid.service.lab.simulation.people import Person, random_person
+from gaitid.service.lab.simulation.sensors import ThermalSensor
+from gaitid.workers.common.durations import DAY_S
 from tests.receivers import Mosquitto
+
+SOAK_FPS, SOAK_GAP_S = 9, 300
 
 
 def kills(folder: Path, count: int = 100) -> None:
@@ -77,17 +84,43 @@ def kills(folder: Path, count: int = 100) -> None:
     )
 
 
-def soak(folder: Path, hours: int = 24) -> None:
-    """Two Lepton-sized cameras flat out. Each pass of the recording is a camera lost and found again."""
-    source = enrolled_traffic(folder, 12, replace(CAMERA, size_px=(160, 120), focal_px=190), fps=9)
-    np.save(folder / "strangers.npy", thermal_frames((160, 120), 1, 8, duration_s=90)[::3])
-    cameras, samples = copies(2, source=source, fps=9, replay="fast"), []
-    cameras["c1"] |= {"source": folder / "strangers.npy", "fps": 10}
+def sparse_recording(path: Path, people: list[Person], seed: int) -> Path:
+    """Each passes in turn, with no frames for minutes between, so that a week of capture time goes by in minutes."""
+    rng, sensor = (
+        np.random.default_rng(seed),
+        ThermalSensor(replace(CAMERA, size_px=(160, 120), focal_px=190)),
+    )
+    path.mkdir()
+    for number, person in enumerate(people):
+        walk = Pass.along(Route((-3.4, 0), 0, 6.8), "", person.on_another_walk(rng), 2, rng)
+        for index, (frame, _) in enumerate(film(sensor, [walk], SOAK_FPS)):
+            cv2.imwrite(str(path / f"{1.8e9 + number * SOAK_GAP_S + index / SOAK_FPS:.3f}.png"), frame)
+    return path
+
+
+def soak(folder: Path, days: int = 7) -> None:
+    """Two Lepton-sized cameras in linked zones. Ten of the forty people who keep passing both are enrolled."""
+    rng = np.random.default_rng(10_000_002)
+    people, cameras, samples = [random_person(rng) for _ in range(40)], {}, []
+    for number, person in enumerate(people[:10]):
+        walks = sparse_recording(folder / f"p{number}", [person] * 2, number)
+        records("enroll", f"p{number}", walks, "--same-person", cwd=folder)
+    for number, zone in enumerate(("hall", "exit")):
+        source = sparse_recording(folder / zone, people, 100 + number)
+        cameras[zone] = {
+            "source": source,
+            "zone": zone,
+            "replay": "fast",
+            "loop": True,
+            "start_s": 15 * number,
+        }
     with (
         Mosquitto(folder=folder) as broker,
         RunningSite(
             folder,
             cameras,
+            zones={"hall": {"leads_to": {"exit": "30s"}}},
+            alerts={"stranger": {"verdicts": ["unknown"]}, "leaving": {"zones": ["exit"], "cooldown": "1m"}},
             review={"keep": "24h", "max_mb": 20},
             mqtt={"url": f"mqtt://127.0.0.1:{broker.port}", "home_assistant": True},
             webhooks=[{"url": f"http://127.0.0.1:{free_port()}"}],  # which is down throughout
@@ -95,16 +128,16 @@ def soak(folder: Path, hours: int = 24) -> None:
         ) as site,
     ):
         started_s = time.time()
-        while len(samples) < hours:
+        while len(samples) < days:
             time.sleep(0.2)
-            if site.events and len(cameras) * (site.events[-1]["time"] - started_s) > 3600 * (
-                len(samples) + 1
-            ):
+            if site.events and site.events[-1]["time"] - started_s > DAY_S * (len(samples) + 1):
                 samples.append(
                     (round(site.memory_mb()), sum(process.num_fds() for process in site.processes()))
                 )
         print(
-            f"{len(site.events)} events, {len(site.log('worker died'))} deaths; MB and open files each hour:",
+            f"{len(site.events)} messages, {len(site.log('alert raised'))} alerts,",
+            f"{len({each.get('visitor') for each in site.events})} visitors,",
+            f"{len(site.log('worker died'))} deaths; MB and open files each day:",
             *samples,
             site.health["outputs"],
             {name: camera["learnt"] for name, camera in site.health["cameras"].items()},

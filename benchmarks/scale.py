@@ -225,6 +225,7 @@ def long_video(folder: Path, traffic: Path) -> None:
     print(
         f"decoding {count} frames {time.monotonic() - started_s:.1f} s;",
         f"identify {timed(folder, 'identify', 'hour.mp4')};",
+        f"search {timed(folder, 'search', 'piece.mp4', 'hour.mp4', '--report', 'found.html')};",
         end=" ",
     )
     print(f"20 s of it {timed(folder, 'identify', 'piece.mp4')}", flush=True)

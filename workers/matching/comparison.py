@@ -37,8 +37,8 @@ class Weights(NamedTuple):
         return min(max(total, -_MAX_LOG_RATIO), _MAX_LOG_RATIO)
 
 
-WITHOUT_REFERENCE = Weights((-2.15, 2.26, -0.08, 0.84, 6.17, 2.59, -0.26), 0.62, 1.65)
-WITH_REFERENCE = Weights((-3.45, 2.91, 0.18, 0.8, 1.83, 2.27, 0.15), 0.52, 0.24)
+WITHOUT_REFERENCE = Weights((-2.74, 2.0, 0.07, 0.82, 8.7, 1.5, 4.43), video_scale=0.65, video_shift=2.5)
+WITH_REFERENCE = Weights((-4.29, 3.08, 0.3, 0.88, 2.92, 2.86, 3.61), video_scale=0.47, video_shift=0.99)
 
 
 class Population:
