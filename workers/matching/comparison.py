@@ -64,7 +64,7 @@ class Population:
     def whitening_for(self, model: Model, a: Summary, b: Summary) -> Whitening | None:
         """Also None if they are from other footage than both walks, which would then look alike by comparison."""
         whitening = self.whitening(float(folded([a.view_deg, b.view_deg]).mean()))
-        is_misfit = whitening and whitening.distrust(model.point_of(a), model.point_of(b)[None]) > 0.5
+        is_misfit = whitening and whitening.distrust(model.point_of(a), model.point_of(b)[None]) >= 1
         return None if is_misfit else whitening
 
 
