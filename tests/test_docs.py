@@ -57,8 +57,9 @@ def test_the_readmes_commands_and_subscriber(site, start_service):
     assert "identified NAME" in results[-1].stdout
 
     start_service({"door": {"source": "corridor.mp4", "loop": True}}, console_port=free_port())
-    code = re.search(r"```python\n(.*?)```", README, re.DOTALL)[1]
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as subscriber:
-        wait_for(lambda: "identified NAME" in subscriber.stdout.readline())
-        subscriber.terminate()
-    assert all(gaitid(*command).returncode == 0 for command in commands if command[0] in ("check", "console"))
+    for page in (README, (ROOT / "docs/events.md").read_text()):
+        code = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+        with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as subscriber:
+            wait_for(lambda: "identified NAME" in subscriber.stdout.readline())  # noqa: B023
+            subscriber.terminate()
+    assert all(gaitid(*command).returncode == 0 for command in commands if command[0] in ("check", "console", "compare"))

@@ -23,4 +23,4 @@ def test_the_wheel_installs_one_name_with_all_of_its_files(tmp_path):
     packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     sources = (path for folder in ("service", "workers") for path in (ROOT / folder).rglob("*.*"))
     wanted = {f"gaitid/{path.relative_to(ROOT)}" for path in sources if "__pycache__" not in path.parts}
-    assert packed >= wanted and all(name.startswith("gaitid/") for name in packed)
+    assert packed >= wanted | {"gaitid/py.typed"} and all(name.startswith("gaitid/") for name in packed)
