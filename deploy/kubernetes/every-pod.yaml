@@ -30,9 +30,8 @@ spec:
             - { name: config, mountPath: /etc/gaitid, readOnly: true }
             - { name: keys, mountPath: /run/gaitid-keys, readOnly: true }
             - { name: state, mountPath: /var/lib/gaitid }
-            - { name: cache, mountPath: /var/cache/gaitid }
+            - { name: state, mountPath: /var/cache/gaitid, subPath: cache } # or each new pod would compile for a minute
             - { name: tmp, mountPath: /tmp }
       volumes:
         - { name: config, secret: { secretName: config, defaultMode: 0440 } }
-        - { name: cache, emptyDir: {} }
         - { name: tmp, emptyDir: {} }

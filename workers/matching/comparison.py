@@ -38,7 +38,7 @@ class Weights(NamedTuple):
 
 
 WITHOUT_REFERENCE = Weights((-2.74, 2.0, 0.07, 0.82, 8.7, 1.5, 4.43), video_scale=0.65, video_shift=2.5)
-WITH_REFERENCE = Weights((-4.29, 3.08, 0.3, 0.88, 2.92, 2.86, 3.61), video_scale=0.47, video_shift=0.99)
+WITH_REFERENCE = Weights((-4.36, 3.09, 0.31, 0.88, 2.88, 2.86, 3.6), video_scale=0.47, video_shift=0.99)
 
 
 class Population:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from gaitid.service.lab.decision.fit import Margins, fit_calibration
+from gaitid.service.lab.decision.fit import FOREIGN_MARGINS, Margins, fit_calibration
 from gaitid.service.lab.decision.sites import SeenWalk, simulate_site
 from gaitid.service.lab.training.examples import Examples
 from gaitid.service.lab.training.simulated import simulate_people
@@ -56,7 +56,8 @@ def save_calibrated(
         }
     with multiprocessing.get_context("spawn").Pool(min(sites, len(os.sched_getaffinity(0)))) as pool:
         seen = pool.map(partial(_site_seen_by, arrays), range(sites))
-    calibration = fit_calibration(Model(arrays=arrays), seen, Margins())
+    margins = FOREIGN_MARGINS if "foreign_onnx" in arrays else Margins()
+    calibration = fit_calibration(Model(arrays=arrays), seen, margins)
     arrays = arrays | {"calibration": np.frombuffer(msgspec.json.encode(calibration), np.uint8)}
     with atomic_write(output) as file:
         np.savez_compressed(file, **arrays)

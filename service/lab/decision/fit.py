@@ -48,6 +48,9 @@ class Margins(NamedTuple):
     drift: float = 0.11
 
 
+# Nobody knows what another network was trained on, and its real look-alikes reach far further than simulated ones.
+FOREIGN_MARGINS = Margins(learnt_spread=1.25, blind_spread=1.5)
+
 Site = list[SeenWalk]
 # One stranger's walk: its scores against each of some people, at each moment of the walk.
 Scorer = Callable[[Sequence[Description]], np.ndarray]
