@@ -26,7 +26,7 @@ from gaitid.service.lab.simulation.sensors import ThermalSensor
 from gaitid.workers.common.durations import DAY_S
 from tests.receivers import Mosquitto
 
-SOAK_FPS, SOAK_GAP_S = 9, 300
+SOAK_FPS, SOAK_GAP_S = 9, 900
 
 
 def kills(folder: Path, count: int = 100) -> None:
