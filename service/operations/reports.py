@@ -15,7 +15,7 @@ from gaitid.service.operations.comparing import Comparison
 from gaitid.service.operations.searching import Candidate
 
 _STYLE = """body{font:15px/1.45 system-ui;max-width:54em;margin:2em auto;padding:0 1em;overflow-wrap:anywhere}
-h2{font-size:1.1em;margin-bottom:.2em}img{height:112px;max-width:100%;object-fit:contain;border-radius:4px}
+h2{font-size:1.1em;margin-bottom:.2em}img{height:96px;max-width:100%;object-fit:contain;border-radius:4px}
 .row{display:flex;flex-wrap:wrap;gap:.5em 1em}figure{margin:0}figcaption,.soft{color:#555;font-size:.87em}
 .hits figure{width:10em}.answer{font-size:1.3em}.doubt{background:#fff3d6;padding:.4em .8em}"""
 _SHOWN_FRAMES = 8
