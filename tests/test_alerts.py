@@ -165,6 +165,7 @@ def test_alerts_reach_everybody_who_asks_and_follow_corrections(start_service):
         wait_for(lambda: "Ada" not in str(broker.retained()))
 
 
+@pytest.mark.long
 def test_a_restart_does_not_raise_an_alert_again(start_service):
     enrol({"Ada": 0, "Bob": 1})
     camera = {"source": record("door.npy", [(0, 0)]), "replay": "fast", **SILHOUETTE_CAMERA}

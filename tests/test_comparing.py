@@ -77,6 +77,7 @@ def test_search_ranks_every_walk_and_goes_on_past_a_bad_file():
     assert result.returncode == 2 and "broken.mp4" in result.stderr and "b.npy" in result.stdout
 
 
+@pytest.mark.long
 def test_a_track_picks_one_walker_from_a_crowd(site, store):
     crowd, alone = site / "lobby/thermal.mp4", site / "enroll/person-03/walk-1/thermal.mp4"
     assert_refused(gaitid("compare", crowd, alone), "two people", "--track")
@@ -103,9 +104,8 @@ def test_a_video_that_is_read_in_pieces_gives_each_track_once(site, monkeypatch)
     reader = searching.Reader({}, None, with_snapshots=False)
     whole = reader.read(searching.Piece(Path("long.mp4"))).candidates
     monkeypatch.setattr(searching, "_PIECE_S", whole[1].start_s)
-    monkeypatch.setattr(searching.os, "sched_getaffinity", lambda _: {0})
     pieces = list(searching.pieces_of([Path("long.mp4")], {}))
-    found = searching.read_footage(pieces, reader, lambda _: None).candidates
+    found = searching.gathered(pieces, map(reader.read, pieces), lambda _: None).candidates
     assert len(pieces) > 1 and len(whole) == 4
     assert sorted(each.end_s for each in found) == pytest.approx(
         sorted(each.end_s for each in whole), abs=0.3

@@ -60,6 +60,10 @@ def test_the_readmes_commands_and_subscriber(site, start_service):
     for page in (README, (ROOT / "docs/events.md").read_text()):
         code = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
         with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as subscriber:
-            wait_for(lambda: "identified NAME" in subscriber.stdout.readline())  # noqa: B023
+            wait_for(lambda: "identified NAME" in subscriber.stdout.readline())
             subscriber.terminate()
-    assert all(gaitid(*command).returncode == 0 for command in commands if command[0] in ("check", "console", "compare"))
+    assert all(
+        gaitid(*command).returncode == 0
+        for command in commands
+        if command[0] in ("check", "console", "compare")
+    )

@@ -56,6 +56,7 @@ def test_subscribing_loads_no_heavy_library():
     assert "zmq" in loaded and not {"numba", "cv2", "scipy", "onnxruntime"} & set(loaded)
 
 
+@pytest.mark.long
 def test_a_subscriber_misses_nothing_that_happens_while_it_is_away(start_service):
     enrol({"Ada": 0, "Bob": 1})
     camera = {"source": record("door.npy", [(0, 0), (1, 0)]), "replay": "fast", **SILHOUETTE_CAMERA}

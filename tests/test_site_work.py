@@ -63,6 +63,7 @@ def test_four_different_walks_are_enrolled_live_at_two_cameras(open_site):
     assert api("GET", "events?search=EMIL")["events"] and api("GET", "people?search=EMILE")["total"] == 1
 
 
+@pytest.mark.long
 def test_recordings_are_uploaded_for_enrolment(site, store, open_site):
     records("people", "remove", "person-01")
     records("people", "renew", "person-02", "90d")
@@ -124,6 +125,7 @@ def test_teaching_and_marking_carry_over_to_other_real_walks(data, open_site):
     ]
 
 
+@pytest.mark.long
 def test_a_badge_reader_names_people_by_their_number(open_site):
     enrol({"Ada": 0, "Bob": 1})
     records("people", "set", "Ada", "--external-id", "0042")

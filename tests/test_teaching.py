@@ -243,6 +243,7 @@ def test_dropping_twins_leaves_one_of_each(looks):
     assert sorted(look for place, look in enumerate(looks) if place not in dropped) == sorted(set(looks))
 
 
+@pytest.mark.long
 def test_the_commands_with_no_service_running():
     door = opened(keep="1h")
     track = walk(door, STRANGER, 0).track

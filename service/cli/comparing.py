@@ -107,13 +107,14 @@ def search(
     _require_apart(report, [query, *paths])
     given = options.camera(camera, kind=kind, fps=fps, rig=rig, swap=swap, rotate=rotate)
     model_path = options.config.matching.model_path
-    sought = _walks_of(query, given, Model(model_path), track, "--track")
     pieces, reader = (
         list(searching.pieces_of(paths, given)),
         searching.Reader(given, model_path, bool(report or thumbnails)),
     )
-    with progress_bar("Searching", len(pieces)) as advance:
-        found = searching.read_footage(pieces, reader, advance)
+    with searching.reading(pieces, reader) as findings:
+        sought = _walks_of(query, given, Model(model_path), track, "--track")
+        with progress_bar("Searching", len(pieces)) as advance:
+            found = searching.gathered(pieces, findings, advance)
     hits, records = searching.ranked(sought, found.candidates)[:top], []
     for rank, (score, hit) in enumerate(hits, 1):
         record = {"rank": rank, "score": score} | _record_of(hit)

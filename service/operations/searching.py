@@ -6,6 +6,7 @@ import multiprocessing
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -87,10 +88,26 @@ def pieces_of(paths: Sequence[Path], given: dict[str, Any]) -> Iterator[Piece]:
         yield from (Piece(path, *edges_s[number : number + 2]) for number in range(count))
 
 
-def read_footage(pieces: Sequence[Piece], reader: Reader, on_progress: Callable[[int], None]) -> Findings:
+@contextmanager
+def reading(pieces: Sequence[Piece], reader: Reader) -> Iterator[Iterator[Findings]]:
+    """Gives each one's findings in turn. Other processes begin on them at once."""
+    processes = min(len(os.sched_getaffinity(0)), len(pieces))
+    if processes == 1:
+        yield map(reader.read, pieces)
+        return
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"))
+    try:
+        yield pool.map(reader.read, pieces)
+    finally:
+        pool.terminate_workers()
+
+
+def gathered(
+    pieces: Sequence[Piece], findings: Iterator[Findings], on_progress: Callable[[int], None]
+) -> Findings:
     candidates, unusable, notes, failures = list[Candidate](), 0, list[str](), list[str]()
     earlier: list[Candidate] = []
-    for done, (piece, found) in enumerate(zip(pieces, _read_each(pieces, reader), strict=True), 1):
+    for done, (piece, found) in enumerate(zip(pieces, findings, strict=True), 1):
         candidates += _without_repeats(found.candidates, earlier if piece.from_s else [])
         earlier, unusable = found.candidates, unusable + found.unusable
         notes, failures = notes + found.notes, failures + found.failures
@@ -106,15 +123,6 @@ def ranked(query: list[RecordedWalk], candidates: list[Candidate]) -> list[tuple
         query[0].model, [each.summary for each in query], [each.summary for each in candidates]
     )
     return [(round(float(scores[place]), 3), candidates[place]) for place in np.argsort(-scores)]
-
-
-def _read_each(pieces: Sequence[Piece], reader: Reader) -> Iterator[Findings]:
-    processes = min(len(os.sched_getaffinity(0)), len(pieces))
-    if processes == 1:
-        yield from map(reader.read, pieces)
-        return
-    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
-        yield from pool.map(reader.read, pieces)
 
 
 def _without_repeats(candidates: list[Candidate], earlier: list[Candidate]) -> Iterator[Candidate]:
