@@ -31,4 +31,4 @@ bench: export OPENBLAS_NUM_THREADS = 1
 bench: install
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.scale
-	for case in 1 48 96 200-quarter 64-quarter-h264 rigs 230 idle; do $(BIN)/python -m benchmarks.load $$case || exit; done
+	for case in 1 48 96 128-quarter 200-quarter 64-quarter-h264 rigs idle; do $(BIN)/python -m benchmarks.load $$case || exit; done

@@ -4,6 +4,7 @@ import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import numpy as np
@@ -33,8 +34,9 @@ def accuracy(config: Config, templater: Templater, from_s: float | None, to_s: f
     """By default over all that the journal keeps."""
     if from_s and to_s and from_s >= to_s:
         raise InputError("the period ends before it begins")
-    with reader(config.store_path) as tables:
+    with reader(config.store_path) as tables, ThreadPoolExecutor(1) as pool:
         gallery, names = fit_gallery(tables, templater).gallery, tables.people.names()
+        confusing = pool.submit(_confusions, gallery)  # while SQLite counts, which takes about as long
         counted = list(passes(tables, from_s or 0, to_s or math.inf))
         walks = list(tables.walks.scenes_by_person())
     by_camera: dict[str, list[Passes]] = {name: [] for name in config.cameras}
@@ -64,7 +66,7 @@ def accuracy(config: Config, templater: Templater, from_s: float | None, to_s: f
         for name, own in sorted(by_week.items())
     }
     seeing = {scenes.get(name, name) for name, each in cameras.items() if each.evidence.count}
-    people = _people(gallery, names, by_person, walks, seeing)
+    people = _people(gallery, names, by_person, walks, seeing, *confusing.result())
     site = _figures(counted, gallery, [(key, sums) for key, _, sums in scores])
     return Accuracy(config.matching.false_name_rate, site, cameras, weeks, people)
 
@@ -108,12 +110,13 @@ def _people(
     by_person: dict[str | None, list[Passes]],
     walks: list[tuple[str, str, int]],
     seeing: set[str],
+    mistaken: list[Share],
+    lookalikes: dict[int, set[int]],
 ) -> list[PersonFigures]:
     """`seeing` are the cameras that have given evidence."""
     scenes: dict[str, Counter[str]] = defaultdict(Counter)
     for person_id, scene, count in walks:
         scenes[person_id][scene] += count
-    mistaken, lookalikes = _confusions(gallery)
     people = []
     for number, person_id in enumerate(gallery.people):
         own = by_person[person_id]
