@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pytest
 import yaml
 
 from benchmarks.common import gaitid, records
@@ -24,6 +25,7 @@ def change_config(**sections):
     Path("config.yaml").write_text(yaml.safe_dump(config | sections, sort_keys=False))
 
 
+@pytest.mark.long
 def test_reloading_leaves_other_cameras_their_tracks_and_refuses_a_bad_config(start_service):
     enrol({"walker": 0})
     np.save("endless.npy", np.tile(silhouettes_of(0), (60, 1, 1)))

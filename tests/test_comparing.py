@@ -60,6 +60,7 @@ def test_compare_gives_a_ratio_a_report_and_says_when_it_cannot_tell():
     assert not Path("gaitid.db").exists()
 
 
+@pytest.mark.long
 def test_search_ranks_every_walk_and_goes_on_past_a_bad_file():
     record("a.npy", [(person, 1) for person in range(5)])
     record("b.npy", [(person, 1) for person in range(5, 10)])
@@ -87,6 +88,7 @@ def test_a_track_picks_one_walker_from_a_crowd(site, store):
     assert records("enroll", "person-03", crowd, "--track", track)[0]["added"] == 1
 
 
+@pytest.mark.long
 def test_a_video_that_is_read_in_pieces_gives_each_track_once(site, monkeypatch):
     command = [
         "ffmpeg",

@@ -72,6 +72,7 @@ def test_a_subscriber_misses_nothing_that_happens_while_it_is_away(start_service
     assert [each.person for each in heard if isinstance(each, gaitid.GalleryNotice)] == ["Rob"]
 
 
+@pytest.mark.long
 def test_the_manuals_example(site, store):
     for name, number in (("monday", 1), ("friday", 2)):
         shutil.copy(walk_of(site, 1, number), f"{name}.mp4")

@@ -18,6 +18,7 @@ def exported(name, *options):
     return json.loads(gaitid("people", "export", name, *options).stdout)
 
 
+@pytest.mark.long
 def test_a_person_moves_whole_to_another_site(site, store):
     records("people", "set", "person-01", "--groups", "Staff, night,", "--external-id", "0042")
     records("people", "renew", "person-01", "90d")

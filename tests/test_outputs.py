@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 import numpy as np
+import pytest
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from benchmarks.common import records
@@ -104,6 +105,7 @@ def test_status_names_a_refused_topic_and_counts_its_backlog(start_service):
         assert seqs[: health["seq"]] == list(range(1, health["seq"] + 1))
 
 
+@pytest.mark.long
 def test_webhooks_are_signed_filtered_and_each_keep_their_own_place(start_service):
     with Hooks() as hooks:
         hooks.statuses = {"/down?key=hush": 307}

@@ -150,6 +150,7 @@ def test_a_badge_reader_names_people_by_their_number(open_site):
 
 
 @needs_nginx
+@pytest.mark.long
 def test_the_api_works_behind_a_tls_proxy_under_the_sites_own_name(open_site):
     enrol({"Ada": 0})
     make_certificates()

@@ -19,6 +19,7 @@ TOWARD = Path((0.3, 6.5), 270, 4.3)
 
 
 def rms_mm(samples, each):
+    samples = samples[samples[:, 0] < each.end_s]  # a simulated walker vanishes at the end of their path
     return 1000 * np.sqrt(np.mean((samples[:, 1:] - each.vertex_at(samples[:, 0])) ** 2, axis=0))
 
 

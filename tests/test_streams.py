@@ -93,6 +93,7 @@ def test_tls_is_verified_and_a_cameras_own_certificate_can_be_trusted():
         assert outcome_of(source, certificate="own.pem") == (48, 32)
 
 
+@pytest.mark.long
 def test_an_rtsp_server_that_is_killed_or_stalls_is_found_again(start_service):
     probe = ["/usr/bin/python3", "-c", "import gi; gi.require_version('GstRtspServer', '1.0')"]
     if not Path(probe[0]).exists() or subprocess.run(probe, capture_output=True).returncode:

@@ -1,6 +1,7 @@
 import os
 import signal
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,6 +15,7 @@ def test_restarts_come_ever_later_up_to_a_limit(failures):
     assert restart_delay_s(1) < restart_delay_s(2) < restart_delay_s(failures + 1024) == MAX_RESTART_DELAY_S
 
 
+@pytest.mark.long
 def test_a_hung_worker_is_replaced(start_service):
     service = start_service({"a": {"source": "/dev/video99"}}).ready()
     os.kill(hung := service.pid("capture-a"), signal.SIGSTOP)

@@ -220,6 +220,7 @@ def test_the_oldest_visitors_give_way(site, monkeypatch):
     assert len(set(ids)) == 6 and len(site.recognition.identifier.visitors) == 2
 
 
+@pytest.mark.long
 def test_what_two_cameras_teach_is_pooled_stored_and_forgotten(site):
     def stored():
         site.beat()

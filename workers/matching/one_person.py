@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from gaitid.workers.matching.likeness import likeness
 from gaitid.workers.matching.model import Model
 from gaitid.workers.matching.templates import EncoderTemplate, HeadTemplate, Templates
-from gaitid.workers.vision.silhouette.view import folded
+from gaitid.workers.vision.silhouette.view import folded, off_axis
 
 _ACCUSING_VIEW_DEG = 12.0  # from further apart, one person's walks can be as unlike as two people's
 _NOISY_MARGIN = 0.1
@@ -45,7 +45,11 @@ def _by_silhouette(model: Model, walks: list[EncoderTemplate]) -> tuple[np.ndarr
         # Where not even the closest two walks are close, the camera is noisy, and two people would be further apart.
         closest = likenesses[~np.eye(len(walks), dtype=bool)].max()
         bar = float(np.clip(closest - _NOISY_MARGIN, bar - _NOISY_MARGIN, bar))
-    return likenesses > bar, folded(views_deg[:, None] - views_deg) < _ACCUSING_VIEW_DEG
+    # A walk across the picture sweeps through side-on, and its one view may be taken from either side of that.
+    is_side_on = off_axis(views_deg) > 90 - _ACCUSING_VIEW_DEG
+    go_one_way = np.equal.outer(views_deg % 360 > 180, views_deg % 360 > 180)
+    are_both_across = np.outer(is_side_on, is_side_on) & go_one_way
+    return likenesses > bar, are_both_across | (folded(views_deg[:, None] - views_deg) < _ACCUSING_VIEW_DEG)
 
 
 def _by_height(_: Model, walks: list[HeadTemplate]) -> tuple[np.ndarray, np.ndarray]:
