@@ -40,7 +40,7 @@ _SILHOUETTE_MARGINS_Z = {
     "blind": (0.26, 0.42),
     "centred": (0.4, 0.55),
     "whitened": (0.26, 0.22),
-    "distant centred": (0.4, 0.4),
+    "distant centred": (0.3, 0.3),
 }
 # Look-alikes seldom stay so from another side, so there the scale is a base, and a share of the inner scale.
 _SHORT_TAILED_CASES, _SHORT_TAIL_BASE, _SHORT_TAIL_SHARE = ("distant far", "distant transformed"), 0.53, 0.46
