@@ -37,7 +37,8 @@ def test_two_abreast_are_each_followed():
     passes = [a_pass(Path((x_m, 6.5), 270, 4.3), seed, 0.6) for x_m, seed in ((0.0, 1), (0.55, 2))]
     tracks = sorted(tracked(StereoSensor(RIG_CAMERA), passes), key=lambda samples: samples[0, 1])
     for samples, each in zip(tracks, passes, strict=True):
-        followed_s = len(samples) * np.median(np.diff(samples[:, 0]))
+        steps_s = np.diff(samples[:, 0])
+        followed_s = steps_s[steps_s < 0.04].sum()  # every pair, or every other; a longer step is a gap
         assert followed_s > 2.5 and (rms_mm(samples, each) < [10, 15, 5]).all()
 
 

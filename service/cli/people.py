@@ -73,8 +73,14 @@ def import_person(
         raise InputError(
             f"{file}: their enrolment expired on {local_time(expires_s)}; give --expires to renew it"
         )
-    terms = Terms(options.actor, expires_s=expires_s, is_new=True)
-    terms = terms._replace(origins=exported.origins, groups=exported.groups, external_id=exported.external_id)
+    terms = Terms(
+        options.actor,
+        expires_s=expires_s,
+        is_new=True,
+        origins=exported.origins,
+        groups=exported.groups,
+        external_id=exported.external_id,
+    )
     enroller = Enroller(options.config)
     (report,) = enroller.store([enroller.described(name or exported.person, walks)], terms)
     options.emit(report, f"imported {report['person']}, with {report['total']} walks")

@@ -39,13 +39,13 @@ class OpenEnrolment:
     def __init__(self, person: str, zone: str | None, is_new: bool) -> None:
         self.progress = Progress(uuid.uuid4().hex, person, zone, is_new, "walking" if zone else "uploading")
         self.walks: list[Walk] = []
-        self.changed_s, self.is_cancelled = time.monotonic(), False
+        self._changed_s, self.is_cancelled = time.monotonic(), False
         self._lock = threading.Lock()
 
     @property
     def has_lapsed(self) -> bool:
         kept_s = _WALKS_KEPT_S if self.walks else _EMPTY_KEPT_S
-        return self.is_cancelled or time.monotonic() - self.changed_s > kept_s
+        return self.is_cancelled or time.monotonic() - self._changed_s > kept_s
 
     def watch_zone(self, config: Config, wanted: int) -> None:
         """Returns when the walks are taken, or can no longer be. Those that it has by then are kept."""
@@ -70,7 +70,7 @@ class OpenEnrolment:
                 raise InputError(f"a person may have {MAX_WALKS_PER_PERSON} walks at most")
             taken = enroller.described(self.progress.person, self.walks + walks)
             self.progress.report = enroller.preview(taken, is_vouched_for=True)
-            self.walks, self.changed_s = taken.walks, time.monotonic()
+            self.walks, self._changed_s = taken.walks, time.monotonic()
             if not self.progress.zone:
                 self.progress.state = "ready"
 
@@ -85,7 +85,7 @@ class OpenEnrolment:
                     taken = enroller.of_one_person(taken)
                     enroller.preview(taken, is_vouched_for=False)
                 (self.progress.report,) = enroller.store([taken], terms)
-                self.progress.state, self.walks, self.changed_s = "saved", [], time.monotonic()
+                self.progress.state, self.walks, self._changed_s = "saved", [], time.monotonic()
             return self.progress.report or {}
 
     def tell(self, line: str) -> None:
