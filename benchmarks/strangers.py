@@ -27,8 +27,9 @@ def rows_of(people: str) -> Iterator[str]:
     for learn in ("nothing", "probes", "first"):
         yield f"{casia_b} --sizes 12 --probes [bc]* --learn {learn}"
     yield "casia-c --sizes 12,20 --learn probes"
+    yield f"{casia_b} --sizes 12 --other-camera --learn probes"
     for take in ("indoors", "other-clothes"):
-        yield f"kth --gallery first,second --probes {take} --other-camera --learn probes --sizes 3,10"
+        yield f"kth --gallery first,second --probes {take} --other-camera --learn probes --sizes 3,10 --choices 66"
     for walks in (4, 11):
         yield f"gist --walks {walks} --sizes 1,3,5 --choices 60"
     yield "cmu-heads --walks 4 --sizes 1,3"

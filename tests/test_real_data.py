@@ -50,6 +50,12 @@ def test_kth_is_named_at_a_camera_that_only_the_enrolled_have_passed(data, tmp_p
     assert counts["named"] >= 0.2 * counts["passes"] and not counts["misnamed"]
 
 
+def test_kth_strangers_stay_unknown_at_a_second_camera(data):
+    options = "--gallery first,second --probes indoors --other-camera --learn probes --sizes 10 --choices 30"
+    (result,) = records("evaluate", "open-set", data / "kth", *options.split())
+    assert result["strangers_named"]["10"]["percent"] <= 1.2
+
+
 def test_at_most_one_track_in_a_crowd_passes_to_another_person(data):
     following = crowd.measure(data / "crowd")
     assert following.switching <= 1 and following.recall > 0.95

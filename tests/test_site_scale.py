@@ -13,18 +13,38 @@ from msgspec.structs import replace
 from benchmarks.common import gaitid, records
 from gaitid.service.lab.evaluation.door import ZONE, Door
 from gaitid.service.operations.accuracy_report import Share
+from gaitid.workers.bus.messages import Position, TimeMark, TrackEnd, TrackStart
 from gaitid.workers.bus.requests import ListGroups, Refused, Sighting, Teach
+from gaitid.workers.capture.settings import CameraSettings
+from gaitid.workers.identification.decision.embedding import EmbeddedCycle
+from gaitid.workers.identification.decision.identifier import Identifier
 from gaitid.workers.identification.settings import ReviewSettings
 from gaitid.workers.matching.gallery import Gallery
 from gaitid.workers.matching.impostors import ImpostorSums, scale_of
+from gaitid.workers.matching.pools import Pool
+from gaitid.workers.matching.settings import MatchSettings
 from gaitid.workers.matching.site import ScoresKey, SiteStatistics
+from gaitid.workers.matching.templater import Templater
 from gaitid.workers.matching.templates import Probe
 from tests.harness import assert_refused
-from tests.walks import PLAIN, TEMPLATER, cycle, described, enrol, gallery_of, silhouettes_of, templates
+from tests.walks import (
+    COAT,
+    MODEL,
+    PLAIN,
+    SCENE,
+    TEMPLATER,
+    cycle,
+    described,
+    enrol,
+    gallery_of,
+    silhouettes_of,
+    templates,
+)
 
 PEOPLE = {f"p{number}": number for number in range(12)}
 STRANGER = 30
 ELSEWHERE = "stairs 320x240"
+IN_VIEW = Position(1, (0, 0, 1, 1), True)
 
 
 def sums_of(spread, above_z=0.0, passes=400):
@@ -68,6 +88,33 @@ def test_a_gallery_of_lookalikes_is_cautious_from_the_first_day():
         for each in (usual, alike)
     ]
     assert factors[1] > factors[0] + 0.05
+
+
+def test_a_walk_just_beyond_a_pools_views_is_centred_by_that_pool():
+    site = SiteStatistics([Pool(SCENE, 90, 12, 10, np.ones(4, np.float32), np.empty((0, 4), np.float32))])
+    assert [site.whitening(SCENE, view_deg).knows_mean for view_deg in (90, 108, 252, 135)] == [
+        True,
+        True,
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize("then", [TrackEnd("door", 1.5, 1, ""), TimeMark("door", 2.8, [IN_VIEW])])
+def test_a_name_that_only_just_passes_waits_until_the_walker_leaves_or_pauses(then):
+    walk, enrolled = described(0, COAT), templates(range(8), PLAIN)
+    score = Gallery(TEMPLATER, enrolled).match([Probe(walk)]).score
+    settings = MatchSettings(false_name_rate=1.5 * (1 - score))
+    identifier = Identifier(
+        Gallery(Templater(settings, MODEL), enrolled), {"door": CameraSettings(source="door")}
+    )
+    identifier.process(TrackStart("door", 0.0, 1))
+    assert [each.verdict for each in identifier.process(EmbeddedCycle("door", 1.0, 1, walk[0]))] == [
+        "unknown"
+    ]
+    assert identifier.process(TimeMark("door", 1.2, [IN_VIEW])) == []
+    first = identifier.process(then)[0]
+    assert (first.phase, first.person) == ("update", "0")
 
 
 def elsewhere(person, number):

@@ -36,7 +36,7 @@ _DISTANT_GAIN = 10.0  # any more drowns the little that two cameras share
 _POOLED_SPREAD = 1.12  # impostors spread so many times as wide against somebody whom whitening spares
 _NARROW_BLIND_SCALE = 0.9  # about 1.15 where the model's scale is right
 _NEAREST_WALK_SHARE = 0.5  # of a score; the rest is from the mean of their walks
-_NEAR_CADENCE_WEIGHT, _FAR_CADENCE_WEIGHT = 0.015, 0.03  # from their own view, people's shapes say more
+_NEAR_CADENCE_WEIGHT, _FAR_CADENCE_WEIGHT = 0.015, 0.03  # at their own camera and view, shapes say more
 # In a larger gallery only the likeliest people are scored in full, with a fixed sample of the rest as the cohort.
 _SHORTLIST, MAX_SCORED_PEOPLE = 16, 32
 
@@ -59,6 +59,7 @@ class _Space(NamedTuple):
     ignorance: float = 1.0
     spreads: np.ndarray | float = 1.0  # of impostors against each person, over what the model expects
     legs_share: float = _LEGS_SHARE
+    cadence_weight: float = _NEAR_CADENCE_WEIGHT
 
 
 class EncoderMatcher:
@@ -163,11 +164,14 @@ class EncoderMatcher:
             )
             if not whitening.only_centres:
                 space = space._replace(whitened=partial(whitening.spread.whitened, gain=_DISTANT_GAIN))
+            elif len(part.people) >= _MANY_PEOPLE:
+                space = space._replace(whitened=enrolled.whitened)
         else:
             scenes = enrolled.scenes[part.rows].tolist()
             offsets = np.array([enrolled.offset(scene or walk.scene, walk.scene) for scene in scenes])
             space = _Space(point, enrolled.points[part.rows] + offsets)
-        space = space._replace(legs_share=0.0)  # floors and shadows make legs differ most between cameras
+        # Floors and shadows make legs differ most between cameras.
+        space = space._replace(legs_share=0.0, cadence_weight=_FAR_CADENCE_WEIGHT)
         return self._evidence(walk, part, comparison, [(1.0, space)])._replace(is_distant=True)
 
     def _transformed_evidence(self, walk: Summary, point: np.ndarray, part: _Part, _: object) -> Evidence:
@@ -275,7 +279,7 @@ class EncoderMatcher:
             )
             scores += part.nearness * (to_means + _NEAREST_WALK_SHARE * (to_nearest - to_means))
         # Cadence is the same from every side.
-        weight = np.interp(part.nearness, (0, 1), (_FAR_CADENCE_WEIGHT, _NEAR_CADENCE_WEIGHT))
+        weight = np.interp(part.nearness, (0, 1), (_FAR_CADENCE_WEIGHT, space.cadence_weight))
         return scores + weight * cadence_fit(enrolled.log_periods[part.people] - np.log(walk.period_s))
 
     def _adds_nothing(self, distant: _Part, close: np.ndarray) -> bool:

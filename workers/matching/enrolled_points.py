@@ -15,8 +15,8 @@ from gaitid.workers.matching.templates import EncoderTemplate
 from gaitid.workers.vision.silhouette.view import folded
 
 _ROWS_AT_ONCE = 2000  # to spare memory
-_MAX_STRAYS, _MAX_CACHED, _MAX_COHORT = 200, 256, 32
-_OWN_SPREAD_GAIN = 40.0
+_MAX_SPREAD_ROWS, _MAX_CACHED, _MAX_COHORT = 200, 256, 32
+_OWN_SPREAD_GAIN, _PEOPLE_SPREAD_GAIN = 40.0, 3.0
 # One person's change between cameras is so many times as much their own as the cameras'.
 _OFFSET_NOISE_PEOPLE = 2.5
 # Of a person's squared length, what lies in a pool's main directions: about 0.5, but 0.9 for those who are in it.
@@ -57,14 +57,37 @@ class EnrolledPoints:
     def places_of(self, rows: np.ndarray) -> list[Place]:
         return list(zip(self.scenes[rows].tolist(), self.bins_deg[rows].tolist(), strict=True))
 
+    def whitened(self, centred: np.ndarray) -> np.ndarray:
+        """For a camera with no spread of its own: by how one person's walks differ, and mildly by how people do.
+
+        A trait that several of the enrolled share then counts for less, as a stranger may well share it too.
+        """
+        return self._people_spread.whitened(self._steadied(centred), _PEOPLE_SPREAD_GAIN)
+
     def across_views(self, points: np.ndarray) -> np.ndarray:
         """In the space for far views: less whitened by the prior, and then by how one person's walks differ here."""
-        return self._own_spread.whitened(points @ self._model.half_unwhitener, _OWN_SPREAD_GAIN)
+        return self._far_strays_spread.whitened(points @ self._model.half_unwhitener, _OWN_SPREAD_GAIN)
 
     @cached_property
-    def _own_spread(self) -> Spread:
-        rows = np.flatnonzero(self._counts[self.owners] > 1)[:_MAX_STRAYS]
-        return Spread.of((self.points[rows] - self.means[self.owners[rows]]) @ self._model.half_unwhitener)
+    def _strays_spread(self) -> Spread:
+        return Spread.of(self._strays())
+
+    @cached_property
+    def _far_strays_spread(self) -> Spread:
+        return Spread.of(self._strays() @ self._model.half_unwhitener)
+
+    @cached_property
+    def _people_spread(self) -> Spread:
+        means = self._steadied(self.means[:: len(self.means) // _MAX_SPREAD_ROWS + 1])
+        return Spread.of(means - means.mean(axis=0))
+
+    def _steadied(self, points: np.ndarray) -> np.ndarray:
+        return self._strays_spread.whitened(points, _OWN_SPREAD_GAIN)
+
+    def _strays(self) -> np.ndarray:
+        """How far some walks are from their own person's mean."""
+        rows = np.flatnonzero(self._counts[self.owners] > 1)[:_MAX_SPREAD_ROWS]
+        return self.points[rows] - self.means[self.owners[rows]]
 
     def crowd_at(self, scene: str, bin_deg: int) -> tuple[np.ndarray, int]:
         """The mean of the people who are enrolled there from about that view, and how many they are."""

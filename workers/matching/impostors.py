@@ -24,7 +24,7 @@ from gaitid.workers.capture.settings import Sensor
 Comparison = Literal["blind", "centred", "whitened", "far", "transformed"]
 
 CENTRED_SPREAD = 1.3  # impostors spread up to so many times as wide where they are not whitened
-_LEAST_CENTRED_SCALE = 0.88 / CENTRED_SPREAD
+_LEAST_SCALES = {"centred": 0.88 / CENTRED_SPREAD, "distant centred": 0.8 / CENTRED_SPREAD}
 _BULK_Z, _TAIL_Z = 1.0, 2.0
 # So that one person under two names, or one wrong lesson, does not set everybody's scale.
 _MOST_Z, _SAME_PERSON_Z = 3.5, 4.5
@@ -40,7 +40,7 @@ _SILHOUETTE_MARGINS_Z = {
     "blind": (0.26, 0.42),
     "centred": (0.4, 0.55),
     "whitened": (0.26, 0.22),
-    "distant centred": (0.3, 0.3),
+    "distant centred": (0.25, 0.25),
 }
 # Look-alikes seldom stay so from another side, so there the scale is a base, and a share of the inner scale.
 _SHORT_TAILED_CASES, _SHORT_TAIL_BASE, _SHORT_TAIL_SHARE = ("distant far", "distant transformed"), 0.53, 0.46
@@ -142,8 +142,8 @@ def scale_of(case: str, sensor: Sensor, people: int, gallery: ImpostorSums, came
     if case in _SHORT_TAILED_CASES:
         factor += trust * inner_trust * (_SHORT_TAIL_BASE + _SHORT_TAIL_SHARE * camera.inner_scale - 1)
     else:
-        if case.endswith("centred"):
-            factor = max(1 + inner_trust * (camera.inner_scale - 1), _LEAST_CENTRED_SCALE)
+        if case in _LEAST_SCALES:
+            factor = max(1 + inner_trust * (camera.inner_scale - 1), _LEAST_SCALES[case])
         bulk_trust = camera.passes / (camera.passes + _HALF_TRUSTED_PASSES_FOR_BULK)
         factor += bulk_trust * max(camera.bulk_scale - factor, 0)
     if gallery.tail_scale > 1 and case not in _SHORT_TAILED_CASES:

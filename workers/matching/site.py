@@ -18,6 +18,9 @@ from gaitid.workers.matching.pairs import PairStatistics
 from gaitid.workers.matching.pools import Pool, Spread, merged, view_bin
 
 _VIEW_WIDTH_DEG = 22.0
+_VIEW_DOUBT_DEG = (
+    8.0  # views are only estimated, so a walk just beyond a pool's views is taken for one of them
+)
 # The site's other cameras and views together weigh as much as so many of a camera's own walkers.
 _BORROWED_WALKERS = 2.0
 _MAX_BORROWED_POOLS = 12
@@ -104,7 +107,11 @@ class SiteStatistics:
 
     def whitening(self, scene: str, view_deg: float) -> Whitening | None:
         """None while the site has learnt nothing."""
-        key, cache, pools = (scene, view_bin(view_deg)), self._whitenings, self.pools
+        cache, pools = self._whitenings, self.pools
+        key = scene, view_bin(view_deg)
+        if key not in pools:
+            near = [(scene, view_bin(view_deg + each)) for each in (-_VIEW_DOUBT_DEG, _VIEW_DOUBT_DEG)]
+            key = next((each for each in near if each in pools), key)
         if pools and key not in cache:
             cache[key] = _whitening_from(list(pools.values()), *key)
         return cache.get(key)

@@ -162,8 +162,8 @@ class Roster:
             if walker in self._held or (self.overlap and is_awaited):
                 continue
             del self.leaving[walker]
-            if len(self._visitors):  # others may have left meanwhile, and so be linked, or ruled out
-                events += walker.decide(self.gallery, time_s)
+            # No more evidence will come. And others may have left meanwhile, and so be linked, or ruled out.
+            events += walker.decide(self.gallery, time_s)
             walker.part()
             self._visitors.see_off(walker, self.gallery)
             events.append(walker.event("end", time_s))

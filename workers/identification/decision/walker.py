@@ -15,6 +15,9 @@ MAX_TRACKS = 8
 # An unknown walker gets an update when their score moves so far. Strangers' tracks then have as many events as
 # others, which is what lets an erased person's pass for theirs.
 _NOTABLE_SCORE_CHANGE = 0.25
+# A stranger's score swings over their first steps. So a name that only just passes waits for more, or for the end.
+_SETTLED_FEATURES, _EARLY_LOOKS = 5, 3
+_PAUSE_S = 1.5  # with no feature for so long, none is waited for
 
 
 def new_id() -> str:
@@ -42,6 +45,7 @@ class Walker:
     barred: set[str] = field(default_factory=set)  # whom its company was named as
     told_score: float = 0.0  # in its last update
     decided_s: float = 0.0
+    has_paused: bool = False
 
     @property
     def has_left(self) -> bool:
@@ -75,7 +79,13 @@ class Walker:
     def looks(self) -> float:
         """Its chances of a false name. Where overlapping cameras are not all joined, one person is several walkers."""
         walkers = max(self.overlapping_cameras / len(self.tracks), 1)
-        return walkers * max(each.evidence.looks for each in self.tracks)
+        looks = walkers * max(each.evidence.looks for each in self.tracks)
+        return _EARLY_LOOKS * looks if self._is_early else looks
+
+    @property
+    def _is_early(self) -> bool:
+        count = max(each.evidence.count for each in self.tracks)
+        return 0 < count < _SETTLED_FEATURES and not (self.has_left or self.has_paused)
 
     def meet(self, other: Walker) -> None:
         for one, another in ((self, other), (other, self)):
@@ -116,6 +126,12 @@ class Walker:
                 events += other._answer("unknown", None, time_s)
         person = None if best in self.barred else best
         return events + self._answer("identified" if person else "unknown", person, time_s)
+
+    def decide_if_paused(self, gallery: Gallery, time_s: float) -> list[IdentityEvent]:
+        if not (self._is_early and self.announced and time_s - self.decided_s > _PAUSE_S):
+            return []
+        self.has_paused = True
+        return self.decide(gallery, time_s)
 
     def forget(self, people: set[str], gallery: Gallery) -> list[IdentityEvent]:
         self.named, self.barred = [each for each in self.named if each not in people], self.barred - people

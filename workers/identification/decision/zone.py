@@ -155,6 +155,7 @@ class Zone:
                 events += self._hand_over(tracks, number, mark.time_s)
             else:
                 events += self.roster.part_if_strayed(track, mark.time_s)
+                events += self.roster.walkers[track].decide_if_paused(self.roster.gallery, mark.time_s)
         return events + self.roster.place_held(mark.time_s)
 
     def _end(self, tracks: dict[int, Track], number: int, time_s: float, reason: str) -> list[IdentityEvent]:
