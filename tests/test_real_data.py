@@ -1,6 +1,7 @@
 """Accuracy on real recordings. These guard against a drop; docs/accuracy.md has the figures."""
 
 import numpy as np
+import pytest
 
 from benchmarks import crowd, foreground, raw_video, same_view
 from benchmarks.common import a_stage, frames_of, records
@@ -54,6 +55,12 @@ def test_kth_strangers_stay_unknown_at_a_second_camera(data):
     options = "--gallery first,second --probes indoors --other-camera --learn probes --sizes 10 --choices 30"
     (result,) = records("evaluate", "open-set", data / "kth", *options.split())
     assert result["strangers_named"]["10"]["percent"] <= 1.2
+
+
+@pytest.mark.parametrize("person", ["009", "011"])
+def test_shadows_on_the_wall_neither_add_a_walker_nor_cut_one_short(data, store, person):
+    video = data / "kth" / person / "indoors.mp4"
+    assert len(records("identify", video)) == len(raw_video.pass_times_s(video))
 
 
 def test_at_most_one_track_in_a_crowd_passes_to_another_person(data):

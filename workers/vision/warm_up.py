@@ -57,7 +57,7 @@ def _scene() -> None:
         pixels = np.ones((32, 32), dtype)
         frame, pair = Frame("", 0.0, 0, pixels), Frame("", 0.0, 0, np.stack([pixels, pixels]))
         background = Background([pixels], WatchedArea(frame, []))
-        background.outlines((1 + 99 * np.tri(32, k=-16)).astype(dtype), pixels)
+        background.outlines((1 + 99 * np.tri(32, k=-16)).astype(dtype), pixels, has_people=False)
         (outline,) = find_outlines(pixels.astype(np.uint8), 1)
         outline_is_ghost(pixels, pixels, background.level, 1.0, outline.contour().copy())
         picture_of(pair)

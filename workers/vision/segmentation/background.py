@@ -29,6 +29,7 @@ _PRIMING_SAMPLES = 9
 _MEAN_OVER_MEDIAN = 1.3  # of absolute deviations, in so few samples
 _RANGE_SHARE = 0.025  # of the scene's range of levels; a smaller difference is never foreground
 _UPSET_SHARE, _FITTING_SHARE = 0.5, 0.12  # of the picture, differing from the background
+_PEOPLED_UPSET_SHARE = 0.75  # somebody near, with their shadows, may cover half of it
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -59,10 +60,12 @@ class Background:
         # As fitted to the last frame.
         self.levels = Levels(self.level, self._deviation, 1.0, 0.0, self._floor)
 
-    def outlines(self, pixels: np.ndarray, earlier: np.ndarray | None) -> list[Outline] | None:
+    def outlines(
+        self, pixels: np.ndarray, earlier: np.ndarray | None, has_people: bool
+    ) -> list[Outline] | None:
         """The figures in a frame, or None if most of it has changed. With an earlier frame, ghosts are forgotten."""
         active = self._mark(pixels)
-        if active > _UPSET_SHARE * self._grid.cells.size:
+        if active > (_PEOPLED_UPSET_SHARE if has_people else _UPSET_SHARE) * self._grid.cells.size:
             return None
         if active < MIN_ACTIVE_CELLS:
             return []

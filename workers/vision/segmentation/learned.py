@@ -11,7 +11,7 @@ import numpy as np
 
 from gaitid.workers.bus.messages import Frame
 from gaitid.workers.common.networks import Network
-from gaitid.workers.vision.segmentation.detections import NOBODY, Expected
+from gaitid.workers.vision.segmentation.detections import Expected
 from gaitid.workers.vision.segmentation.newcomers import Searches, is_near
 from gaitid.workers.vision.segmentation.outliner import Outliner
 from gaitid.workers.vision.segmentation.outlines import Outline
@@ -59,7 +59,7 @@ class LearnedSegmenter:
         self._shadows = []
         are_far = expected.bodies and all(each.height_px < FAR_HEIGHT_PX for each in expected.bodies)
         self._interval_s = SURVEY_INTERVAL_S if are_far else self._usual_interval_s
-        figures = self._subtraction.segment(picture, time_s, NOBODY)
+        figures = self._subtraction.segment(picture, time_s, expected)
         if self.is_upset or not (figures or expected.bodies):
             return []
         outliner = Outliner(self._network, self._area, picture, self._subtraction.levels)

@@ -68,7 +68,7 @@ class SubtractionSegmenter:
     def segment(self, picture: np.ndarray, time_s: float, expected: Expected) -> list[Outline]:
         assert self._model
         earlier = self._earlier_than(picture, time_s)
-        outlines = self._model.outlines(picture, earlier)
+        outlines = self._model.outlines(picture, earlier, bool(expected.bodies))
         self.is_upset = outlines is None
         is_sweep_due = time_s - self._swept_s > _GHOST_SWEEP_S
         for outline in outlines or ():

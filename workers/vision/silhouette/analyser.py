@@ -25,8 +25,9 @@ _PARTIAL_SHARE = 0.65  # of its usual area; with less, part of it is behind some
 _AREA_TIME_S = 0.7
 # What it takes to be announced before giving a cycle: going so many heights, if it looks like a person or if not.
 _WALKER_TRAVEL, _FIGURE_TRAVEL = 0.15, 1.0
-_WALKER_S = just_over(0.3)
-_CUT_WALKER_S = just_over(1.0)  # at the border, a limb may pass for a small person until the rest shows
+# And for so long. A limb at the border, or a shadow on the wall, may pass for a person until the rest shows.
+_WHOLE_WALKER_S, _CUT_WALKER_S, _FIGURE_S = just_over(0.5), just_over(1.0), just_over(0.6)
+_MERGED_GROWTH = 3.0  # a blob that is at once so much wider has met a change of light, and has not travelled
 _FIGURE_HEIGHT_PX = 0.6 * MIN_HEIGHT_PX
 _UPRIGHT = 1.15  # height over width
 _SPRAWLING = 1.5  # width over height; somebody in a wheelchair is about square
@@ -57,6 +58,8 @@ class SilhouetteTrackAnalyser:
         self._jumps = JumpDetector(MAX_GAP_S)
         self._scale: np.ndarray | None = None
         self._upright_since_s: float | None = None
+        self._unbroken_since_s: float | None = None
+        self._width_px = track.last.width_px
         self._confusable_since_s: float | None = None
         self._usual_area_px, self._whole_s = 0.0, -_AREA_TIME_S
 
@@ -121,9 +124,12 @@ class SilhouetteTrackAnalyser:
     def _has_travelled(self, track: Track, time_s: float) -> bool:
         outline = track.outline
         if outline is None or track.height_px < _FIGURE_HEIGHT_PX:
+            self._unbroken_since_s = None
             return False
-        if not (outline.body or track.is_group) and outline.width_px > _SPRAWLING * outline.height_px:
-            self._first_centre = track.centre  # an animal or a car, however far it goes
+        has_merged, self._width_px = outline.width_px > _MERGED_GROWTH * self._width_px, outline.width_px
+        is_sprawling = outline.width_px > _SPRAWLING * outline.height_px  # an animal or a car
+        if not (outline.body or track.is_group) and (is_sprawling or has_merged):
+            self._first_centre = track.centre
         if outline.is_refused and outline.height_px < MIN_HEIGHT_PX:
             return False
         # Anything looks slim as it slides into the picture.
@@ -131,13 +137,18 @@ class SilhouetteTrackAnalyser:
             outline.is_cut or outline.is_refused
         )
         self._upright_since_s = (self._upright_since_s or time_s) if outline.body or is_upright else None
+        is_uncut = self._upright_since_s is not None and not outline.is_cut
+        self._unbroken_since_s = (self._unbroken_since_s or time_s) if is_uncut else None
         if self._upright_since_s == time_s:
             self._first_height_px = track.height_px
         travel = math.dist(track.centre, self._first_centre) / track.height_px
-        if time_s - (self._upright_since_s or time_s) > (_CUT_WALKER_S if outline.is_cut else _WALKER_S):
+        upright_s, unbroken_s = (
+            time_s - (each or time_s) for each in (self._upright_since_s, self._unbroken_since_s)
+        )
+        if upright_s > _CUT_WALKER_S or unbroken_s > _WHOLE_WALKER_S:
             # Somebody who comes head-on mostly grows.
             return travel + abs(math.log(track.height_px / self._first_height_px)) > _WALKER_TRAVEL
-        return travel > _FIGURE_TRAVEL and time_s - track.started_s > 2 * _WALKER_S
+        return travel > _FIGURE_TRAVEL and time_s - track.started_s > _FIGURE_S
 
 
 def _spoilt_by(track: Track) -> str:
