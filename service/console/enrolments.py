@@ -15,6 +15,7 @@ from gaitid.workers.store.walks import MAX_WALKS_PER_PERSON
 
 if TYPE_CHECKING:
     from gaitid.service.operations.enrolment import Enroller, Terms
+    from gaitid.workers.matching.templates import Templates
 
 MAX_OPEN = 32
 _WALKING_S = 300.0
@@ -39,6 +40,7 @@ class OpenEnrolment:
     def __init__(self, person: str, zone: str | None, is_new: bool) -> None:
         self.progress = Progress(uuid.uuid4().hex, person, zone, is_new, "walking" if zone else "uploading")
         self.walks: list[Walk] = []
+        self._templates: list[Templates] = []  # one for each walk
         self._changed_s, self.is_cancelled = time.monotonic(), False
         self._lock = threading.Lock()
 
@@ -68,9 +70,10 @@ class OpenEnrolment:
                 raise InputError("this enrolment has been saved; begin another")
             if len(self.walks) + len(walks) > MAX_WALKS_PER_PERSON:
                 raise InputError(f"a person may have {MAX_WALKS_PER_PERSON} walks at most")
-            taken = enroller.described(self.progress.person, self.walks + walks)
+            taken = enroller.described(self.progress.person, walks)
+            taken = taken._replace(walks=self.walks + walks, templates=self._templates + taken.templates)
             self.progress.report = enroller.preview(taken, is_vouched_for=True)
-            self.walks, self._changed_s = taken.walks, time.monotonic()
+            self.walks, self._templates, self._changed_s = taken.walks, taken.templates, time.monotonic()
             if not self.progress.zone:
                 self.progress.state = "ready"
 
@@ -85,7 +88,8 @@ class OpenEnrolment:
                     taken = enroller.of_one_person(taken)
                     enroller.preview(taken, is_vouched_for=False)
                 (self.progress.report,) = enroller.store([taken], terms)
-                self.progress.state, self.walks, self._changed_s = "saved", [], time.monotonic()
+                self.progress.state, self._changed_s = "saved", time.monotonic()
+                self.walks, self._templates = [], []
             return self.progress.report or {}
 
     def tell(self, line: str) -> None:

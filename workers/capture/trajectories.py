@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from gaitid.workers.common.errors import InputError
+from gaitid.workers.common.spreadsheets import table_in
 
 MAX_BYTES = 256 << 20
 HEAD_HEIGHTS_M = (0.8, 2.4)
@@ -43,23 +44,13 @@ def _numbers(path: Path) -> np.ndarray:
     values = array("d")
     # Anything but ASCII can only be in a title or a note, so its encoding does not matter.
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        headers = ((number, _header(line)) for number, line in enumerate(file, 1))
-        header_line, header = next(((number, found) for number, found in headers if found), (0, None))
-        if header is None:
-            raise InputError(f"{path}: no header with the columns t, x, y, z; it must be CSV text in UTF-8")
-        delimiter, places, width = header
-        rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
-        for row in rows:
-            cells = [row[place].strip() if place < len(row) else "" for place in places]
-            where = f"{path}, line {header_line + rows.line_num}"
-            if any(cell.strip() for cell in row[width:]):
-                raise InputError(f"{where}: more cells than the header; decimal commas need ; between cells")
-            if (
-                not any(cells[1:])
-                or row[0].startswith("#")
-                or not (values or re.search(r"\d", "".join(cells)))
-            ):
-                continue  # empty, a comment, or the units under the header
+        names, rows = table_in(file, path, _COLUMNS, _column_of)
+        places = [names.index(column) for column in _COLUMNS]
+        for where, row in rows:
+            cells = [row[place] for place in places]
+            are_units = not (values or re.search(r"\d", "".join(cells)))
+            if are_units or row[0].startswith("#") or not any(cells[1:]):
+                continue
             try:
                 values.extend([_number(cell) for cell in cells])
             except ValueError:
@@ -73,15 +64,10 @@ def _number(cell: str) -> float:
     return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
 
 
-def _header(line: str) -> tuple[str, list[int], int] | None:
-    """The delimiter, the place of each column, and the number of cells."""
-    for delimiter in ",;\t| ":
-        cells = next(csv.reader([line.lstrip("# ")], delimiter=delimiter, skipinitialspace=True), [])
-        names = [re.split(r"[\s_(\[]", cell.strip().lower())[0] for cell in cells]
-        names = ["t" if name in ("time", "timestamp") else name for name in names]
-        if all(names.count(column) == 1 for column in _COLUMNS):
-            return delimiter, [names.index(column) for column in _COLUMNS], len(names)
-    return None
+def _column_of(heading: str) -> str:
+    """Less its unit."""
+    name = re.split(r"[\s_(\[]", heading)[0]
+    return "t" if name in ("time", "timestamp") else name
 
 
 def _rises(samples: np.ndarray, path: Path) -> bool:

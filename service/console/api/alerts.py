@@ -9,7 +9,7 @@ from gaitid.service.console.routes import Call, Number, Period, Routes
 from gaitid.service.operations.alerts import acknowledge
 from gaitid.service.runtime.client import reader
 from gaitid.workers.common.errors import InputError
-from gaitid.workers.store.alerts import AlertQuery, State, StoredAlert
+from gaitid.workers.store.alerts import AlertQuery, Alerts, State, StoredAlert
 
 routes = Routes()
 
@@ -40,10 +40,7 @@ def alerts(call: Call, query: AlertFilter) -> AlertPage:
 def alert(call: Call, alert_id: str) -> StoredAlert:
     """One alert, with its snapshot for as long as review keeps that."""
     with reader(call.config.store_path) as tables:
-        try:
-            found = tables.alerts.starting_with(alert_id)
-        except InputError as error:
-            abort(404, str(error))
+        found = _found(tables.alerts, alert_id)
         found.snapshot = tables.alerts.snapshot_of(found.id)
     return found
 
@@ -51,4 +48,13 @@ def alert(call: Call, alert_id: str) -> StoredAlert:
 @routes.add("POST", "/alerts/{alert_id}/ack")
 def acknowledge_alert(call: Call, alert_id: str) -> StoredAlert:
     """Say that somebody has seen to it. A second time changes nothing."""
-    return acknowledge(call.config, call.actor, alert(call, alert_id).id)
+    with reader(call.config.store_path) as tables:
+        found = _found(tables.alerts, alert_id)
+    return acknowledge(call.config, call.actor, found.id)
+
+
+def _found(stored: Alerts, alert_id: str) -> StoredAlert:
+    try:
+        return stored.starting_with(alert_id)
+    except InputError as error:
+        abort(404, str(error))

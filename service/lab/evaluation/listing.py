@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from gaitid.workers.capture.folders import find_recordings, is_selected, people_in
 from gaitid.workers.common.errors import InputError
+from gaitid.workers.common.spreadsheets import table_in
 
 MAX_LIST_MB = 64
 _FULL_CIRCLE_DEG = 360
@@ -48,30 +49,9 @@ def _is_named_for_its_view(path: Path) -> bool:
 
 def _in_list(source: Path) -> Iterator[Entry]:
     with source.open(encoding="utf-8-sig", newline="") as file:
-        headers = ((number, _header(line)) for number, line in enumerate(file, 1))
-        header_line, header = next(((number, found) for number, found in headers if found), (0, None))
-        if header is None:
-            raise InputError(
-                f"{source}: no header with the columns path and person; view and walk may follow"
-            )
-        delimiter, names = header
-        rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
-        for row in (each for each in rows if "".join(each).strip()):
-            where = f"{source}, line {header_line + rows.line_num}"
-            if "".join(row[len(names) :]).strip():
-                raise InputError(f"{where}: more cells than the header")
-            yield _entry_from(dict(zip(names, map(str.strip, row), strict=False)), source.parent, where)
-
-
-def _header(line: str) -> tuple[str, list[str]] | None:
-    for delimiter in ",;\t|":
-        names = [
-            cell.strip().lower()
-            for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        ]
-        if {"path", "person"} <= set(names):
-            return delimiter, names
-    return None
+        names, rows = table_in(file, source, ["path", "person"])
+        for where, cells in rows:
+            yield _entry_from(dict(zip(names, cells, strict=True)), source.parent, where)
 
 
 def _entry_from(cells: dict[str, str], folder: Path, where: str) -> Entry:
