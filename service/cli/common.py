@@ -155,7 +155,7 @@ def local_time(time_s: float) -> str:
 
 def answer_of(event: dict[str, Any]) -> str:
     if event["verdict"] == "identified":
-        return f"identified {event['person']} (score {event['score']:.2f})"
+        return f"identified {event['person']} (score {score_text(event['score'])})"
     why = event.get("withheld") or (event["reason"] if event["phase"] == "end" else None)
     return event["verdict"] + (f" ({why})" if why else "")
 
@@ -208,3 +208,12 @@ def _cell(value: Any, is_time: bool) -> str:
     if isinstance(value, list):
         return printable(", ".join(map(str, value))) or "-"
     return local_time(value) if is_time else printable(str(value))
+
+
+def score_text(score: float) -> str:
+    """Rounded down, so that none looks enough for a name when it is not."""
+    return f"{score:.5f}"[:-3]
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count} {noun if count == 1 else plural or noun + 's'}"

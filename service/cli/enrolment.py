@@ -19,6 +19,7 @@ from gaitid.service.cli.common import (
     TrackOption,
     analyses,
     command,
+    counted,
     note,
     printable,
     progress,
@@ -110,7 +111,7 @@ def enroll(
         again = f", {known} there already" if known else ""
         options.emit(
             report,
-            f"enrolled {report['person']}: {report['added']} walks added{again}, {report['total']} in all",
+            f"enrolled {report['person']}: {counted(report['added'], 'walk')} added{again}, {report['total']} in all",
         )
         if not options.as_json:
             sys.stdout.writelines(f"  {printable(line)}\n" for line in _report_lines(report))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gaitid.service.cli.common import Options, command, local_time, note
+from gaitid.service.cli.common import Options, command, counted, local_time, note
 from gaitid.service.operations.moments import expiry_of
 from gaitid.workers.common.errors import InputError
 
@@ -83,7 +83,7 @@ def import_person(
     )
     enroller = Enroller(options.config)
     (report,) = enroller.store([enroller.described(name or exported.person, walks)], terms)
-    options.emit(report, f"imported {report['person']}, with {report['total']} walks")
+    options.emit(report, f"imported {report['person']}, with {counted(report['total'], 'walk')}")
     if lookalike := report["likely_duplicate_of"]:
         note(f"WARNING: walks very like {lookalike}; if they are one person, neither will be named")
 

@@ -18,6 +18,7 @@ from gaitid.service.cli.common import (
     answer_of,
     command,
     note,
+    score_text,
 )
 from gaitid.workers.common.errors import InputError
 
@@ -73,7 +74,7 @@ def _identify(options: Options, analysis: Analysis, gallery: Gallery, names: dic
                 "recording": str(analysis.path),
                 "remarks": analysis.remarks,
             }
-            nearest = ", ".join(f"{each.person} {each.score:.2f}" for each in event.candidates[:3])
+            nearest = ", ".join(f"{each.person} {score_text(each.score)}" for each in event.candidates[:3])
             suffix = f"  [nearest: {nearest}]" if nearest else ""
             options.emit(record, f"{analysis.path}  {event.time:.1f} s  {answer_of(record)}{suffix}")
     if (

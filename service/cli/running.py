@@ -11,6 +11,7 @@ from gaitid.service.cli.common import (
     Options,
     answer_of,
     command,
+    counted,
     local_time,
     note,
     printable,
@@ -120,7 +121,8 @@ def status(options: Options) -> None:
         state = "not answering" if runtime_dir else "not running"
         options.emit({"state": state}, f"the service on {options.config.store} is {state}")
         raise typer.Exit(3)
-    options.emit(health, f"{health['state']}: {health['people']} people enrolled, last event {health['seq']}")
+    people = counted(health["people"], "person", "people")
+    options.emit(health, f"{health['state']}: {people} enrolled, last event {health['seq']}")
     if not options.as_json:
         options.table([{"camera": name, **camera} for name, camera in health["cameras"].items()])
         options.table([{"output": name, **output} for name, output in health["outputs"].items()])

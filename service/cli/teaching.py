@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gaitid.service.cli.common import Options, command, local_time, note, printable
+from gaitid.service.cli.common import Options, command, counted, local_time, note, printable, score_text
 from gaitid.workers.common.errors import InputError
 
 if TYPE_CHECKING:
@@ -70,8 +70,8 @@ def review(
     found = ask_store(options.config, ListGroups(0, last))
     for group in found.groups:
         latest = group.walks[0]
-        nearest = ", ".join(f"{each.person} ({each.score:.2f})" for each in group.suggestions)
-        line = f"{len(group.walks)} walks, the last at {local_time(latest.time)} in {latest.zone}"
+        nearest = ", ".join(f"{each.person} ({score_text(each.score)})" for each in group.suggestions)
+        line = f"{counted(len(group.walks), 'walk')}, the last at {local_time(latest.time)} in {latest.zone}"
         line += f"; nearest: {nearest}" if nearest else ""
         options.emit(msgspec.to_builtins(group), line)
         if not options.as_json:
@@ -79,7 +79,7 @@ def review(
     if not options.config.review.keep:
         note("review is off, so no walk is kept for more than a minute; see review.keep in the config")
     elif found.total > len(found.groups) or not found.total:
-        note(f"{found.total} groups of unnamed walks in all")
+        note(f"{counted(found.total, 'group')} of unnamed walks in all")
 
 
 def _line(lesson: LessonChange) -> str:
@@ -90,7 +90,7 @@ def _line(lesson: LessonChange) -> str:
     if lesson.repeated:
         return f"{track} is known {'as' if lesson.kind == 'is' else 'not to be'} {person} already"
     if lesson.kind == "is":
-        return f"{track} was {person}: {lesson.walks} walks added"
+        return f"{track} was {person}: {counted(lesson.walks, 'walk')} added"
     if lesson.walks:
         return f"{track} was not {person}"
     return f"{track} was not {person}; but its walk is no longer kept, so that walker may be named so again"

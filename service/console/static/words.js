@@ -37,7 +37,7 @@ export function answerOf(event) {
 }
 
 export function reasonOf(event) {
-  if (event.verdict === "identified") return `score ${event.score.toFixed(3)}`;
+  if (event.verdict === "identified") return `score ${scoreText(event.score)}`;
   if (event.verdict === "unknown") return WITHHELD[event.withheld] ?? "no close match";
   return event.phase === "end" ? event.reason : "";
 }
@@ -81,3 +81,6 @@ export function removalNews({ wiped, copies }) {
     : "No longer used, but not yet wiped from the disk: the store is being read, or the disk is full.";
   return copies.length ? `${erased} Still held by ${counted(copies.length, "backup")}: ${copies.join(", ")}` : erased;
 }
+
+/** Rounded down, so that none looks enough for a name when it is not. */
+export const scoreText = (score) => score.toFixed(5).slice(0, -2);

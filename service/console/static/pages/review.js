@@ -3,7 +3,7 @@ import { confirmed, el, openDialog, table } from "../dom.js";
 import { filmOf, filmsOf } from "../film.js";
 import { loaded, OlderPages, Pages } from "../lists.js";
 import { action, heading, lazyFilm, readOnlyNotice, teach, undo, whoForm } from "../parts.js";
-import { counted, lessonText, momentOf, sentence } from "../words.js";
+import { counted, lessonText, momentOf, scoreText, sentence } from "../words.js";
 
 const PAGE_SIZE = 9;
 const LESSONS_PAGE_SIZE = 10;
@@ -72,7 +72,7 @@ function groupCard({ walks, suggestions, total }, refresh) {
     const style = place === 0 && score > LIKELY_SCORE ? ".primary.name" : ".name";
     return action(
       style,
-      `${person} · ${score.toFixed(2)}`,
+      `${person} · ${scoreText(score)}`,
       onPicked((tracks) => teach({ tracks, person })),
     );
   };
