@@ -32,6 +32,7 @@ _MOST_Z, _SAME_PERSON_Z = 3.5, 4.5
 _USUAL_BULK_SPREAD, _USUAL_TAIL_SPREAD, _USUAL_INNER_SPREAD = 0.94, 1.04, 0.97
 _HALF_TRUSTED_PAIRS = 35.0  # of enrolled people
 _HALF_TRUSTED_PASSES_FOR_BULK, _HALF_TRUSTED_PASSES_FOR_INNER = 30.0, 3.0
+_HALF_GUESSED_PASSES = 5.0
 _FULL_PASS_SCORES = 8  # a pass with fewer impostor scores counts for less
 # Each is for a gallery that is too small to check itself, and for a large one. A look-alike is likelier among
 # many people, and scores highest from the same camera and view, where nothing is whitened.
@@ -138,12 +139,16 @@ def scale_of(case: str, sensor: Sensor, people: int, gallery: ImpostorSums, came
     pairs = math.comb(people, 2)
     trust = pairs / (pairs + _HALF_TRUSTED_PAIRS)
     factor = 1.0
-    inner_trust = camera.passes / (camera.passes + _HALF_TRUSTED_PASSES_FOR_INNER) if camera.degrees else 0.0
     if case in _SHORT_TAILED_CASES:
+        inner_trust = (
+            camera.passes / (camera.passes + _HALF_TRUSTED_PASSES_FOR_INNER) if camera.degrees else 0.0
+        )
         factor += trust * inner_trust * (_SHORT_TAIL_BASE + _SHORT_TAIL_SHARE * camera.inner_scale - 1)
     else:
         if case in _LEAST_SCALES:
-            factor = max(1 + inner_trust * (camera.inner_scale - 1), _LEAST_SCALES[case])
+            # The first guess is far too wide for some cameras, so it must be gone after a few dozen passes.
+            guess_share = 1 / (1 + (camera.passes / _HALF_GUESSED_PASSES) ** 2) if camera.degrees else 1.0
+            factor = max(guess_share + (1 - guess_share) * camera.inner_scale, _LEAST_SCALES[case])
         bulk_trust = camera.passes / (camera.passes + _HALF_TRUSTED_PASSES_FOR_BULK)
         factor += bulk_trust * max(camera.bulk_scale - factor, 0)
     if gallery.tail_scale > 1 and case not in _SHORT_TAILED_CASES:
