@@ -132,6 +132,15 @@ def test_evaluate_takes_a_list_and_writes_its_scores():
         entries_of(Path("list.csv"), None)
 
 
+def test_a_list_means_the_same_with_a_no_break_space_or_an_exponent():
+    Path("a.npy").touch()
+    Path("list.csv").write_text(
+        "path,person,view\na.npy,Zoë 1,90\na.npy,Zoë\N{NO-BREAK SPACE}1,9.0E+01", "utf-8"
+    )
+    plain, odd = entries_of(Path("list.csv"), None)
+    assert plain == odd
+
+
 def test_the_ratios_on_real_walks(data):
     casia = records("evaluate", "comparison", data / "casia-b", "--people", "51-74", "--views", 90)
     costs = {each["walks"]: each["cllr"] for each in casia}

@@ -60,13 +60,13 @@ def _entry_from(cells: dict[str, str], folder: Path, where: str) -> Entry:
     path, view = folder / cells["path"], cells.get("view", "").replace(",", ".")
     if not path.exists():
         raise InputError(f"{where}: {path}: no such file or folder")
-    if view and not re.fullmatch(r"-?\d{1,3}(\.\d*)?", view):
+    if view and not re.fullmatch(r"-?\d{1,3}(\.\d*)?([eE][-+]?0?\d)?", view):
         raise InputError(f"{where}: the view must be in degrees, not {view[:40]!r}")
     view_deg = float(view) % _FULL_CIRCLE_DEG if view else math.nan
     is_in_walks_folder = _is_named_for_its_view(path) and float(path.stem) == view_deg
     return Entry(
         path,
-        cells["person"],
+        " ".join(cells["person"].split()),  # or a no-break space would make another person
         cells.get("walk") or (path.parent.name if is_in_walks_folder else path.stem),
         view_deg,
     )
