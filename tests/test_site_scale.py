@@ -21,6 +21,7 @@ from gaitid.workers.identification.decision.identifier import Identifier
 from gaitid.workers.identification.settings import ReviewSettings
 from gaitid.workers.matching.gallery import Gallery
 from gaitid.workers.matching.impostors import ImpostorSums, scale_of
+from gaitid.workers.matching.model import summary_of
 from gaitid.workers.matching.pools import Pool
 from gaitid.workers.matching.settings import MatchSettings
 from gaitid.workers.matching.site import ScoresKey, SiteStatistics
@@ -88,6 +89,17 @@ def test_a_gallery_of_lookalikes_is_cautious_from_the_first_day():
         for each in (usual, alike)
     ]
     assert factors[1] > factors[0] + 0.05
+
+
+def test_a_second_camera_that_shows_people_as_the_first_does_is_as_wary_of_lookalikes():
+    def margin_z(mean):
+        site = SiteStatistics([Pool(ELSEWHERE, 90, 12, 10, mean, np.empty((0, len(mean)), np.float32))])
+        gallery = gallery_of(range(8), PLAIN, site)
+        (part,) = gallery.raw_evidence(Probe([described(0, 3)[0]._replace(scene=ELSEWHERE)], None, "stairs"))
+        return gallery.scale(part.key).margin_z
+
+    mean = np.mean([MODEL.point_of(summary_of(described(person, 0))) for person in range(8)], axis=0)
+    assert margin_z(mean) > margin_z(mean + np.roll(mean, 1)) + 0.15
 
 
 def test_a_walk_just_beyond_a_pools_views_is_centred_by_that_pool():

@@ -33,6 +33,8 @@ _WHITENED_GAIN = 200.0
 _LEGS_SHARE, _WHITENED_LEGS_SHARE = 0.2, 0.35  # whitening takes out what everybody's legs share at a camera
 _MANY_PEOPLE = 6  # among fewer a look-alike is rare, and unwhitened legs mostly add noise
 _DISTANT_GAIN = 10.0  # any more drowns the little that two cameras share
+# The cosine of two cameras' mean walks: over 0.9 for one view and kind of outline, and under 0.85 at 18 degrees apart.
+_ALIKE_CAMERAS = 0.87
 _POOLED_SPREAD = 1.12  # impostors spread so many times as wide against somebody whom whitening spares
 _NARROW_BLIND_SCALE = 0.9  # about 1.15 where the model's scale is right
 _NEAREST_WALK_SHARE = 0.5  # of a score; the rest is from the mean of their walks
@@ -158,10 +160,9 @@ class EncoderMatcher:
         """Until the probe's camera has a mean, the enrolled walks are moved there by what lessons have shown."""
         enrolled, comparison = self._enrolled, self._comparison(part, whitening)
         if whitening and whitening.knows_mean:
-            space, comparison = (
-                self._centred(walk, point, part, whitening),
-                "centred" if part.nearness > 0.5 else "far",
-            )
+            space = self._centred(walk, point, part, whitening)
+            is_alike = unit(enrolled.points[part.rows].mean(axis=0)) @ unit(whitening.mean) > _ALIKE_CAMERAS
+            comparison = "far" if part.nearness <= 0.5 else "alike centred" if is_alike else "centred"
             if not whitening.only_centres:
                 space = space._replace(whitened=partial(whitening.spread.whitened, gain=_DISTANT_GAIN))
             elif len(part.people) >= _MANY_PEOPLE:

@@ -19,12 +19,16 @@ from scipy.special import ndtr, ndtri
 
 from gaitid.workers.capture.settings import Sensor
 
-# How a probe was compared: with nothing known of its camera, only by its mean, also by its spread, across views,
-# or by a transformation that the site has learnt.
-Comparison = Literal["blind", "centred", "whitened", "far", "transformed"]
+# How a probe was compared: with nothing known of its camera; only by its mean; so, at a camera that shows people just
+# as the enrolled walks' did; also by its spread; across views; or by a transformation that the site has learnt.
+Comparison = Literal["blind", "centred", "alike centred", "whitened", "far", "transformed"]
 
 CENTRED_SPREAD = 1.3  # impostors spread up to so many times as wide where they are not whitened
-_LEAST_SCALES = {"centred": 0.88 / CENTRED_SPREAD, "distant centred": 0.8 / CENTRED_SPREAD}
+_LEAST_SCALES = {
+    "centred": 0.88 / CENTRED_SPREAD,
+    "distant alike centred": 1 / CENTRED_SPREAD,
+    "distant centred": 0.8 / CENTRED_SPREAD,
+}
 _BULK_Z, _TAIL_Z = 1.0, 2.0
 # So that one person under two names, or one wrong lesson, does not set everybody's scale.
 _MOST_Z, _SAME_PERSON_Z = 3.5, 4.5
@@ -42,6 +46,7 @@ _SILHOUETTE_MARGINS_Z = {
     "centred": (0.4, 0.55),
     "whitened": (0.26, 0.22),
     "distant centred": (0.25, 0.25),
+    "distant alike centred": (0.4, 0.55),
 }
 # Look-alikes seldom stay so from another side, so there the scale is a base, and a share of the inner scale.
 _SHORT_TAILED_CASES, _SHORT_TAIL_BASE, _SHORT_TAIL_SHARE = ("distant far", "distant transformed"), 0.53, 0.46
