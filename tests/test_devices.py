@@ -66,6 +66,7 @@ def test_check_lists_the_modes_and_measures_the_one_that_reaches_the_rate(mock):
     assert record["modes"] == ["UYVY 160x120 at 25", "YUYV 160x120 at 5"] and 12 < record["fps"] < 26
 
 
+@pytest.mark.long
 def test_a_stalled_device_is_not_taken_for_a_hung_worker(mock, start_service):
     environment = mock | {"MOCK_MODES": "YUYV 160 120 25", "MOCK_FRAMES": "5"}
     service = start_service({"a": {"source": "/dev/video-test"}}, env=environment)

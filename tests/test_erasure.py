@@ -128,6 +128,7 @@ def test_only_a_whole_grace_of_running_erases_for_age(store, monkeypatch):
     assert not Path("gaitid.db.erased").exists()
 
 
+@pytest.mark.long
 def test_expiry_stops_the_naming_at_once_and_the_service_erases_later(site, store, start_service):
     walk = site / "enroll/person-01/walk-1/thermal.mp4"
     service = start_service(

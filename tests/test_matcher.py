@@ -123,6 +123,7 @@ def test_the_odd_walk_is_found():
     assert odd_walks(MODEL, own[:1], [*other, own[1]]) == [0, 1, 2]
 
 
+@pytest.mark.long
 def test_two_people_are_not_enrolled_under_one_name(site, store):
     own, other = (site / f"enroll/person-0{n}/walk-1/thermal.mp4" for n in (1, 2))
     np.save("both.npy", [frame[:, ::-1] for path in (own, other) for frame in frames_of(path)])

@@ -60,6 +60,7 @@ def outcome_of(source, **settings):
         return str(error)
 
 
+@pytest.mark.long
 def test_a_slow_stream_with_no_times_is_recognised_and_reopened_without_logging_its_password(
     site, store, start_service
 ):

@@ -74,6 +74,7 @@ def test_a_doubtful_file_gets_a_message(text, words):
         read(text)
 
 
+@pytest.mark.long
 def test_one_enrolled_walk_is_enough_to_tell_its_owner_from_a_stranger():
     for name, samples in {
         "a": WALK,
