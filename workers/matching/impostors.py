@@ -19,8 +19,8 @@ from scipy.special import ndtr, ndtri
 
 from gaitid.workers.capture.settings import Sensor
 
-# How a probe was compared: with nothing known of its camera; only by its mean; so, at a camera that shows people just
-# as the enrolled walks' did; also by its spread; across views; or by a transformation that the site has learnt.
+# How a probe was compared: with nothing known of its camera, only by its mean, also by its spread, across views,
+# or by a transformation that the site has learnt. "Alike" is for a camera that shows people as the gallery's did.
 Comparison = Literal["blind", "centred", "alike centred", "whitened", "far", "transformed"]
 
 CENTRED_SPREAD = 1.3  # impostors spread up to so many times as wide where they are not whitened

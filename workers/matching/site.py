@@ -18,9 +18,8 @@ from gaitid.workers.matching.pairs import PairStatistics
 from gaitid.workers.matching.pools import Pool, Spread, merged, view_bin
 
 _VIEW_WIDTH_DEG = 22.0
-_VIEW_DOUBT_DEG = (
-    8.0  # views are only estimated, so a walk just beyond a pool's views is taken for one of them
-)
+# Views are only estimated, so a walk just beyond a pool's views is taken for one of them.
+_VIEW_DOUBT_DEG = 8.0
 # The site's other cameras and views together weigh as much as so many of a camera's own walkers.
 _BORROWED_WALKERS = 2.0
 _MAX_BORROWED_POOLS = 12
