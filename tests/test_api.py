@@ -2,6 +2,8 @@ import json
 from datetime import datetime
 from pathlib import Path
 
+import pytest
+
 from benchmarks.common import records
 from gaitid.service.console.api import ROUTES
 from gaitid.service.console.openapi import openapi
@@ -18,6 +20,7 @@ def test_the_openapi_file_is_the_codes():
     )
 
 
+@pytest.mark.long
 def test_the_api_is_guarded_and_does_what_the_commands_do(start_service):
     enrol({"resident": 0, "other": 1})
     port, tokens = free_port(), Tokens(Path("gaitid.db"))

@@ -40,6 +40,7 @@ def test_the_picture_is_taken_out_of_the_frame(settings, sent, picture):
     assert np.array_equal(picture_in(sent, CameraSettings(source="0", **settings)), picture)
 
 
+@pytest.mark.long
 def test_a_9_hz_camera_that_repeats_frames_is_measured_and_recognised(site, store):
     frames = frames_of(site / "enroll/person-01/walk-1/thermal.mp4")
     np.save("slow.npy", np.repeat(frames[::3], 3, axis=0))

@@ -57,6 +57,7 @@ def test_reloading_leaves_other_cameras_their_tracks_and_refuses_a_bad_config(st
     assert not service.events(track=named["track"], phase="end")
 
 
+@pytest.mark.long
 def test_backups_rotate_and_a_failure_is_a_problem(start_service):
     enrol({"walker": 0})
     Path("backups").write_text("in the way")

@@ -143,6 +143,7 @@ def test_expiry_stops_the_naming_at_once_and_the_service_erases_later(site, stor
     wait_for(lambda: "person-01" not in Path("own.log").read_text())
 
 
+@pytest.mark.long
 def test_walks_are_not_added_to_an_expired_enrolment(site, store):
     with closing(Writer(store)) as writer:
         writer.change(Renew("test", id_of("person-01"), time.time() - 1))

@@ -17,6 +17,7 @@ def test_identify_names_the_enrolled_and_not_the_stranger(site, store):
     assert answers(site / "lobby/thermal.mp4") == ["person-01", "person-02", "person-03", "unknown"]
 
 
+@pytest.mark.long
 def test_rename_and_remove(site, store):
     records("people", "rename", "person-01", "李雷 O'Brien")
     first, *others = records("people", "show", "person-02")

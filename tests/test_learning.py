@@ -154,6 +154,7 @@ def test_learning_from_recordings_survives_a_backup_until_it_is_forgotten():
     assert records("learn", "--forget") == [{"forgotten": ["recordings 64x64"]}] and not pools_in("gaitid.db")
 
 
+@pytest.mark.long
 def test_the_service_learns_as_it_runs_and_remembers(start_service):
     gap = np.zeros((40, 64, 64), np.uint8)
     np.save(

@@ -39,6 +39,7 @@ def test_a_model_of_format_2_gives_what_it_gave():
     assert described.view_deg == pytest.approx(FORMAT_2["view_deg"], abs=0.1)
 
 
+@pytest.mark.long
 def test_the_papers_matcher_and_another_model_need_no_new_enrolment(site, store):
     np.savez("old.npz", **format_2_arrays())
     walk = site / "enroll/person-02/walk-1/thermal.mp4"

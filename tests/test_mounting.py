@@ -101,6 +101,7 @@ def test_check_says_which_turn_works_and_then_it_does(turn_deg):
     assert right["advice"] == [] and right["size"] == "320x240"
 
 
+@pytest.mark.long
 def test_identify_says_which_turn_works(store):
     np.save("turned.npy", np.rot90(level_frames(), axes=(1, 2)))
     assert "--rotate 90" in gaitid("identify", "turned.npy", "--fps", FPS).stderr

@@ -46,6 +46,7 @@ def states_in_home_assistant(retained):
 
 
 @needs_mosquitto
+@pytest.mark.long
 def test_a_killed_broker_loses_nothing_and_a_removal_clears_what_is_retained(start_service):
     with Mosquitto() as broker:
         heard = broker.listen()
@@ -91,6 +92,7 @@ def test_a_killed_broker_loses_nothing_and_a_removal_clears_what_is_retained(sta
 
 
 @needs_mosquitto
+@pytest.mark.long
 def test_status_names_a_refused_topic_and_counts_its_backlog(start_service):
     with GuardedMosquitto("gaitid/#") as broker:
         heard = broker.listen()

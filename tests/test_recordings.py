@@ -75,6 +75,7 @@ def test_a_bad_file_stops_no_other(site):
     assert result.returncode == 2 and "identified a" in result.stdout
 
 
+@pytest.mark.long
 def test_a_recording_with_no_usable_walk_says_why(site, store):
     frames = frames_of(site / "enroll/person-01/walk-1/thermal.mp4")
     np.save("still.npy", [frames[0]] * 40)

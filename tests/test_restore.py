@@ -57,6 +57,7 @@ def test_the_latest_expiry_outlasts_any_restore(store):
     assert expiries() == latest
 
 
+@pytest.mark.long
 def test_a_restore_that_is_killed_leaves_the_old_store_and_no_stray_copy(store):
     records("backup", "older.bak")
     records("people", "rename", "person-03", "renamed")

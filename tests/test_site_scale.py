@@ -239,6 +239,7 @@ def test_the_accuracy_report():
     assert_refused(gaitid("accuracy", "--from", "today", "--to", "yesterday"), "ends before")
 
 
+@pytest.mark.long
 def test_the_open_set_protocol_at_another_camera():
     for person in range(5):
         Path(f"set/{person}").mkdir(parents=True)

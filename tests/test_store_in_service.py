@@ -47,6 +47,7 @@ def test_overwritten_pages_are_noticed(service, store):
     assert_refused(gaitid("people", "export", "person-01"), "damaged")
 
 
+@pytest.mark.long
 def test_removal_under_a_reader_stops_the_naming_and_scrubs_the_logs(service, store):
     wait_for(lambda: "person-01" in Path("own.log").read_text())
     shutil.copy("own.log", "own.log.1")

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 # In a process of its own, as the other tests have loaded every kernel already.
 SCRIPT = """
 import gc, sys
@@ -25,6 +27,7 @@ print(*(loaded() - before), end="")
 """
 
 
+@pytest.mark.long
 def test_the_first_walker_waits_for_no_kernel(site):
     result = subprocess.run([sys.executable, "-c", SCRIPT, site], capture_output=True, text=True)
     assert (result.stderr, result.stdout) == ("", "")
