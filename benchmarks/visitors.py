@@ -1,71 +1,90 @@
-"""How long a decision takes with many visitors in memory: `python -m benchmarks.visitors [COUNT]`.
+"""Decision latency through `gaitid run`, with many visitors in memory: `python -m benchmarks.visitors [COUNT]`.
 
-All of them are at one camera, which is the worst case. They are simulated walks with random changes.
+Filming thousands of people would take hours, so their cycles are sent to the service as a vision worker would send
+them. All are of the scene and view of the cameras that are timed, which is the worst case.
 """
 
 import sys
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import psutil
+from msgspec.structs import replace
 
-from gaitid.service.lab.evaluation.building import Building
-from gaitid.service.lab.evaluation.building_traffic import RESIDENTS, Pass, cycles_of, marks_of, messages_of
-from gaitid.workers.capture.settings import CameraSettings
-from gaitid.workers.common.matrices import unit
-from gaitid.workers.identification.decision.tracks import Track
-from gaitid.workers.identification.decision.walker import Walker
-from gaitid.workers.matching.settings import MatchSettings
+from benchmarks.load import ENROLLED, copies
+from benchmarks.site import CAMERA, RunningSite, enrolled_traffic, grow_gallery
+from benchmarks.speed import thermal_frames
+from gaitid.service.lab.training.simulated import Look, cycle_of, usual_person
+from gaitid.workers.bus.messages import TrackEnd, TrackStart, scene_of
+from gaitid.workers.bus.security import Link
+from gaitid.workers.bus.sockets import QUEUE_FEATURES, Outbox
 
-PASSES, _CHANGE = 100, 0.05
+_CROWD, _SCENE = "crowd", "hall"
+_CAMERAS, _TIMED_S, _SETTLE_S = 8, 120.0, 10.0
+_SIDE_VIEW_DEG, _PASS_S, _CYCLES = 90, 3.0, 2
 
 
-def fill(building: Building, count: int, rng: np.random.Generator) -> None:
-    identifier = building.recognition.identifier
-    walks = [
-        identifier.gallery.model.describe(cycles_of(200 + n, 1, "door", True, rng)["door"]) for n in range(20)
-    ]
-    for number in range(count):
-        track, (cycle, *_) = (
-            Track("door", CameraSettings(source="door", zone="door"), 0, 1),
-            walks[number % len(walks)],
-        )
-        change = rng.normal(0, _CHANGE, cycle.embedding.shape).astype(np.float32)
-        track.evidence.add(cycle._replace(embedding=unit(cycle.embedding + change)))
-        identifier.visitors.see_off(Walker([track]), identifier.gallery)
+def features_link(site: RunningSite) -> Link:
+    paths = {each.laddr for process in site.processes() for each in process.net_connections("unix")}
+    return Link(f"ipc://{next(each for each in paths if each.endswith('/features'))}")
+
+
+def crowd_ends(site: RunningSite) -> list[dict]:
+    return [each for each in site.events if each["zone"] == _CROWD and each["phase"] == "end"]
+
+
+def send_crowd(site: RunningSite, count: int) -> int:
+    """Different people, who passed in the last hours, until so many are visitors. Returns how many are."""
+    outbox, rng = Outbox(features_link(site), QUEUE_FEATURES), np.random.default_rng(0)
+    look, scene = Look.random(rng), scene_of(_SCENE, CAMERA.size_px)
+    start_s, sent = time.time() - 3 * count * _PASS_S, 0
+    while (missing := count - len({each["visitor"] for each in crowd_ends(site)})) > 0:
+        for track in range(sent, sent + missing):
+            person = usual_person(rng)
+            outbox.send(TrackStart(_CROWD, start_s, track))
+            for number in range(1, _CYCLES + 1):
+                cycle, time_s = cycle_of(person, _SIDE_VIEW_DEG, look, rng), start_s + number
+                outbox.send(
+                    replace(cycle, camera=_CROWD, scene=scene, track=track, time_s=time_s, spectrum=None)
+                )
+            start_s += _PASS_S
+            outbox.send(TrackEnd(_CROWD, start_s, track, ""))
+        sent += missing
+        while len(crowd_ends(site)) < sent:
+            time.sleep(0.1)
+    outbox.socket.close()
+    return count - missing
+
+
+def report(site: RunningSite, label: str) -> None:
+    time.sleep(_SETTLE_S)
+    from_s = time.time()
+    time.sleep(_TIMED_S)
+    updates = [each for each in site.events if each["time"] > from_s and each["phase"] == "update"]
+    latencies_ms = [1000 * (each["heard"] - each["time"]) for each in updates]
+    (worker,) = (each for each in site.log("worker ready") if each["worker"] == "identification")
+    print(
+        f"{label}: latency median, p99 and worst {np.percentile(latencies_ms, [50, 99, 100]).round(1)} ms",
+        f"of {len(updates)}; identification holds {psutil.Process(worker['pid']).memory_info().rss / 1e6:.0f} MB",
+        flush=True,
+    )
 
 
 def main(folder: Path, count: int) -> None:
-    rng, times_ms = np.random.default_rng(0), []
-    with closing(Building(folder / "gaitid.db", MatchSettings())) as building:
-        building.enrol()
-        building.start_watching()
-        before_bytes = psutil.Process().memory_info().rss
-        fill(building, count, rng)
-        size_mb = (psutil.Process().memory_info().rss - before_bytes) / 2**20
-        passes = {}
-        for number in range(PASSES):
-            person = number % (RESIDENTS + 10)
-            for later, zone in enumerate(("door", "lobby")):
-                start_s = 100.0 + 8 * number + 6 * later
-                passes[2 * number + later] = Pass(
-                    person, zone, start_s, cycles_of(person, 1, zone, True, rng)
-                )
-        seen = (message for track, each in passes.items() for message in messages_of(each, track))
-        for message in sorted([*seen, *marks_of(passes)], key=lambda each: each.time_s):
-            published, started_s = len(building.published), time.perf_counter()
-            building.observe([message])
-            if len(building.published) > published:
-                times_ms.append(1000 * (time.perf_counter() - started_s))
-            building.poll()
-        median, p99, worst = np.percentile(times_ms, [50, 99, 100])
-        held = len(building.recognition.identifier.visitors)
-        print(
-            f"{held} visitors in {size_mb:.0f} MB; message to event {median:.0f} ms, p99 {p99:.0f}, worst {worst:.0f}"
-        )
+    sources = [enrolled_traffic(folder, 12), folder / "strangers.npy"]
+    np.save(sources[1], strangers := thermal_frames(CAMERA.size_px, 1, 8, duration_s=60))
+    np.save(folder / "empty.npy", strangers[:30])
+    grow_gallery(folder / "gaitid.db", ENROLLED)
+    cameras = {
+        name: own | {"source": sources[place % len(sources)]}
+        for place, (name, own) in enumerate(copies(_CAMERAS, scene=_SCENE).items())
+    }
+    cameras[_CROWD] = {"source": folder / "empty.npy", "zone": _CROWD, "scene": _SCENE}
+    with RunningSite(folder, cameras) as site:
+        report(site, "before the crowd")
+        report(site, f"with {send_crowd(site, count)} more visitors")
 
 
 if __name__ == "__main__":
