@@ -18,7 +18,7 @@ from gaitid.workers.vision.silhouette.analyser import SilhouetteTrackAnalyser
 from gaitid.workers.vision.tracking.analyser import Features, Finding, TrackedFrame
 from gaitid.workers.vision.tracking.track import Track
 
-_SEARCH_INTERVAL_S = 0.09
+_SEARCH_INTERVAL_S = 0.05
 _SAME_HEAD_M = 0.2
 # What stays so far from the top of its outline, or so far below it, in shares of its height, is not its head.
 _STRAY_SHARE, _SHOULDER_SHARE, _STRAY_S = 0.16, 0.04, 0.2

@@ -25,6 +25,7 @@ OUTLINE_TIME_S = 0.05  # how quickly the outline overrules the point
 RAGGED_OUTLINE_TIME_S = 1.0
 MAX_UNSEEN_S = 0.2
 MAX_WITHOUT_OUTLINE_S = 0.5
+_TRIAL_S = 0.04  # what is lost as soon as it is found was no head, and holds up the search for the real one
 _PLAIN_CONTRAST = 2.0
 _MAX_SPEED_M_S = 3.0
 _MAX_DOUBT, _STRUGGLE_S = 0.35, 0.5
@@ -33,7 +34,7 @@ _MAX_DOUBT, _STRUGGLE_S = 0.35, 0.5
 class HeadFollower:
     def __init__(self, eyes: tuple[Eye, Eye], head: Head, time_s: float) -> None:
         self._eyes, self._head = eyes, head
-        self.seen_s = self._outlined_s = self._started_s = self._doubted_s = time_s
+        self.seen_s = self._outlined_s = self._started_s = self._doubted_s = self._missed_s = time_s
         self._velocity_m_s = np.zeros(3)
         self._templates: list[Template] = []
         self._point_offset_m = np.zeros(3)  # from the head's centre to the textured point
@@ -42,6 +43,8 @@ class HeadFollower:
         return self._head.centre_m + self._velocity_m_s * (time_s - self.seen_s)
 
     def is_lost(self, time_s: float) -> bool:
+        if self.seen_s - self._started_s < _TRIAL_S < self._missed_s - self.seen_s:
+            return True
         return time_s - self.seen_s > MAX_UNSEEN_S or time_s - self._outlined_s > MAX_WITHOUT_OUTLINE_S
 
     def is_struggling(self, time_s: float) -> bool:
@@ -82,6 +85,7 @@ class HeadFollower:
         else:
             head, self._doubted_s = self._head, time_s
             if centre_m is None:
+                self._missed_s = time_s
                 return None
 
         point_m = self._choose_point(patches, windows, lead_m, centre_m) if point_m is None else point_m

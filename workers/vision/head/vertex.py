@@ -12,6 +12,7 @@ MIN_HEIGHT_M, MAX_HEIGHT_M = 0.95, 2.25
 MIN_RANGE_M, MAX_RANGE_M = 1.2, 12.0
 _MIN_HEAD_PX = 5.0  # radius
 _MIN_CONTRAST = 0.2
+_FIRST_SUPPORT = 0.65  # to take on a head; following one takes less
 _CROWN_SHARE = 0.06  # of a figure's height
 
 
@@ -108,6 +109,6 @@ def acquire(eyes: tuple[Eye, Eye], pair: Pair, x_px: float, y_px: float) -> Head
         head = Head(centre_m, np.zeros((2, 2)), 0.0)
         for reach_m, firmness in ((0.045, 3.0), (0.03, 0.3), (0.02, 0.05)):
             head = measure(eyes, pair, head, reach_m, firmness, still)
-        if head.support > 0.75 and np.linalg.norm(head.centre_m - centre_m) < 0.6:
+        if head.support > _FIRST_SUPPORT and np.linalg.norm(head.centre_m - centre_m) < 0.6:
             return head
     return None
