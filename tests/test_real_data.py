@@ -63,6 +63,13 @@ def test_shadows_on_the_wall_neither_add_a_walker_nor_cut_one_short(data, store,
     assert len(records("identify", video)) == len(raw_video.pass_times_s(video))
 
 
+@pytest.mark.parametrize("clip", ["005/first", "011/other-clothes", "012/other-clothes"])
+def test_clothes_that_match_the_background_do_not_split_a_walker_in_two(data, store, clip):
+    video = data / "kth" / f"{clip}.mp4"
+    has_evidence = [bool(end["evidence"]) for end in records("identify", video)]
+    assert has_evidence == [True] * len(raw_video.pass_times_s(video))
+
+
 def test_at_most_one_track_in_a_crowd_passes_to_another_person(data):
     following = crowd.measure(data / "crowd")
     assert following.switching <= 1 and following.recall > 0.95

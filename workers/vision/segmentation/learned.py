@@ -12,7 +12,7 @@ import numpy as np
 from gaitid.workers.bus.messages import Frame
 from gaitid.workers.common.networks import Network
 from gaitid.workers.vision.segmentation.detections import Expected
-from gaitid.workers.vision.segmentation.newcomers import Searches, is_near
+from gaitid.workers.vision.segmentation.newcomers import Searches, is_near, place_of_whole
 from gaitid.workers.vision.segmentation.outliner import Outliner
 from gaitid.workers.vision.segmentation.outlines import Outline
 from gaitid.workers.vision.segmentation.segmenter import (
@@ -66,6 +66,7 @@ class LearnedSegmenter:
         people, figures = self._followed(outliner, expected, figures, time_s)
         if not figures:
             return people
+        people = [outliner.whole_of(each, place_of_whole(each, figures)) for each in people]
         extents = [each.extent for each in people] + expected.places[:, :4].tolist()
         if places := self._searches.places(
             figures, people, extents, time_s, all(expected.is_due), self._checks.trusts_camera

@@ -19,6 +19,8 @@ _NEAR_REACH = 0.9  # in body heights: so far a shadow may lie
 _NEAR_INTERVAL_S = 0.29  # between searches beside people, where it is mostly their shadows that stir
 _REFUSED_INTERVAL_S, _SAME_FIGURE_OVERLAP = 0.29, 0.6  # and of a figure that has been tried at every size
 _MAX_SEARCHES = 4  # in one frame
+_DOUBTFUL_CERTAINTY = 0.8
+_GAPS_TO_FEET = (0.3, 2.0)  # the least and the most, in heights of what was taken for the person
 
 
 class Searches:
@@ -75,6 +77,20 @@ def is_near(box: Box, person: Extent) -> bool:
     )
 
 
+def place_of_whole(person: Outline, figures: list[Outline]) -> tuple[float, ...] | None:
+    """Where clothes match the background, a head and a scarf pass for a small person, with the shoes far below."""
+    if person.body is None or person.body.certainty > _DOUBTFUL_CERTAINTY:
+        return None
+    left, top, right, bottom = person.box
+    nearest_px, farthest_px = (bottom + gap * person.height_px for gap in _GAPS_TO_FEET)
+    feet_px = [
+        each.box[3]
+        for each in figures
+        if each.box[0] < right and left < each.box[2] and nearest_px < each.box[1] < farthest_px
+    ]
+    return _place_under((left + right) / 2, top, max(feet_px) - top) if feet_px else None
+
+
 def _unexplained(figures: list[Outline], people: list[Outline], min_area_px: int) -> list[Outline]:
     """What is left of the foreground without these people."""
     left_over = []
@@ -109,9 +125,12 @@ def _places_to_search(figures: list[Outline], people: list[Outline], turn: int) 
         if beside and turn % 2:  # what shows of somebody behind them is only their upper part
             height_px = max(height_px, 0.85 * min(beside))
         if height_px >= MIN_HEIGHT_PX:
-            x, top = _a_head_of(figure, turn)
-            places.append((x - 1, top, x + 1, top + height_px, x))
+            places.append(_place_under(*_a_head_of(figure, turn), height_px))
     return places
+
+
+def _place_under(x: float, top: float, height_px: float) -> tuple[float, ...]:
+    return x - 1, top, x + 1, top + height_px, x
 
 
 def _a_head_of(figure: Outline, turn: int) -> tuple[float, float]:

@@ -75,6 +75,13 @@ class Outliner(NamedTuple):
                 newcomers.append(outline)
         return newcomers
 
+    def whole_of(self, person: Outline, place: Sequence[float] | None) -> Outline:
+        """Whoever is at this place, if the person is a part of them and they are surer. Otherwise the person."""
+        for whole in self.newcomers([place], []) if place else ():
+            if _certainty(whole) > _certainty(person) and _is_part_of(person, whole):
+                return whole
+        return person
+
     def _beside(self, known: Expected, guesses: Expected) -> list[Outline]:
         """One guess is no hint for another, as both may be of the same person."""
         found = []

@@ -146,5 +146,8 @@ def _can_rest(track: Track, time_s: float, width_px: int) -> bool:
         return False
     if track.height_px < FAR_HEIGHT_PX or time_s - track.moved_s > _STANDING_S:
         return True
+    # Only a sliver of them is known, and by the next survey the rest would be taken for a newcomer.
+    if track.body and not track.body.is_framed:
+        return False
     x_px = track.centre[0] + track.shift_px(time_s)[0]
     return track.outline.is_cut and min(x_px, width_px - x_px) < _ENTRY_ROOM * track.height_px
