@@ -70,8 +70,7 @@ class OpenEnrolment:
                 raise InputError("this enrolment has been saved; begin another")
             if len(self.walks) + len(walks) > MAX_WALKS_PER_PERSON:
                 raise InputError(f"a person may have {MAX_WALKS_PER_PERSON} walks at most")
-            taken = enroller.described(self.progress.person, walks)
-            taken = taken._replace(walks=self.walks + walks, templates=self._templates + taken.templates)
+            taken = enroller.described(self.progress.person, self.walks + walks, self._templates)
             self.progress.report = enroller.preview(taken, is_vouched_for=True)
             self.walks, self._templates, self._changed_s = taken.walks, taken.templates, time.monotonic()
             if not self.progress.zone:
@@ -83,7 +82,7 @@ class OpenEnrolment:
             if self.progress.state != "saved":
                 if not self.walks:
                     raise InputError("its walks have not been taken yet")
-                taken = enroller.described(person, self.walks)
+                taken = enroller.described(person, self.walks, self._templates)
                 if not is_vouched_for:
                     taken = enroller.of_one_person(taken)
                     enroller.preview(taken, is_vouched_for=False)

@@ -128,8 +128,10 @@ class Enroller:
             if person:
                 require_open_to_walks(person, name, bool(terms.expires_s or terms.never_expires))
 
-    def described(self, person: str, walks: list[Walk]) -> TakenWalks:
-        return TakenWalks(checked_name(person), walks, list(map(self._templater.templates_of, walks)))
+    def described(self, person: str, walks: list[Walk], known: Sequence[Templates] = ()) -> TakenWalks:
+        """`known` are the templates of the first walks, which need not be made again."""
+        templates = [*known, *map(self._templater.templates_of, walks[len(known) :])]
+        return TakenWalks(checked_name(person), walks, templates)
 
     def of_one_person(self, taken: TakenWalks) -> TakenWalks:
         """Refuses walks that are unlike the rest, or unlike those that the person has already.

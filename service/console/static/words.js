@@ -83,4 +83,4 @@ export function removalNews({ wiped, copies }) {
 }
 
 /** Rounded down, so that none looks enough for a name when it is not. */
-export const scoreText = (score) => score.toFixed(5).slice(0, -2);
+export const scoreText = (score) => score.toFixed(5).slice(0, -3);
