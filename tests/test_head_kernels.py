@@ -6,10 +6,12 @@ from hypothesis import strategies as st
 
 from benchmarks.common import frames_of
 from gaitid.workers.vision.head.features import features_of
+from gaitid.workers.vision.head.follower import HeadFollower
 from gaitid.workers.vision.head.geometry import Eye, triangulate
 from gaitid.workers.vision.head.lucas_kanade import Template, lucas_kanade
 from gaitid.workers.vision.head.patches import fit_outline, sample
 from gaitid.workers.vision.head.rig import Lens, Pose
+from gaitid.workers.vision.head.vertex import Head, Pair
 
 seeds = st.integers(0, 2**32 - 1)
 anywhere = st.floats(-30, 90) | st.sampled_from([np.nan, np.inf, -1e12])
@@ -55,6 +57,19 @@ def test_lucas_kanade_agrees_with_opencv_on_real_video(data):
             ours = lucas_kanade(before.astype(np.float32), after.astype(np.float32), point, point, 15, 2)
             misses_px.append(np.hypot(*(ours[0] - their)))
     assert len(misses_px) > 200 and max(misses_px) < 0.1
+
+
+@pytest.mark.parametrize("fps", [10, 30, 60])
+def test_a_new_head_is_tried_at_any_rate_and_soon_given_up_if_it_is_none(fps):
+    eye, blank = (
+        Eye(Lens(np.eye(3).tolist(), []), Pose.of(np.eye(3), np.zeros(3))),
+        np.zeros((2, 32, 32), np.uint8),
+    )
+    follower, tries = HeadFollower((eye, eye), Head(np.ones(3), np.zeros((2, 2)), 1.0), 0.0), 0
+    while not follower.is_lost((tries + 1) / fps):
+        tries += 1
+        assert follower.follow(Pair(blank, blank), tries / fps, 0.0) is None
+    assert 1 <= tries <= 3
 
 
 def test_the_template_does_not_drift():

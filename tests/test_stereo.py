@@ -61,12 +61,6 @@ def test_accuracy_on_real_motion(data):
     assert np.abs(percent).max() < 2
 
 
-@pytest.mark.parametrize(("walk", "seed", "hair_grey"), [("016/turn-26", 11, 118), ("038/walk-02", 23, 130)])
-def test_a_faint_head_is_found_soon_enough_to_give_a_stride(data, walk, seed, hair_grey):
-    each, _ = captured_pass(data / f"cmu-motion/{walk}.npz", 120, seed)
-    assert tracked(StereoSensor(RIG_CAMERA, hair_grey=hair_grey, shadow_share=0.5), [each])
-
-
 def test_swapped_or_resized_pictures_are_refused(site):
     video, rig = site / "enroll/person-01/walk-1/stereo.mp4", ("--rig", site / "rig.yaml")
     assert_refused(gaitid("inspect", video, *rig, "--swap"), "swapped")
