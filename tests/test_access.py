@@ -69,3 +69,15 @@ def test_a_socket_works_in_a_deep_folder():
     with open_socket(zmq.PULL, link, True) as inbox, open_socket(zmq.PUSH, link, False) as outbox:
         outbox.send(b"hello")
         assert inbox.poll(5000)
+
+
+def test_a_connection_that_nobody_answers_is_begun_afresh():
+    """As when a pod has gone, and its name now stands for another address."""
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as server:
+        address = server.getsockname()
+        with (
+            socket.create_connection(address),  # it fills the backlog, so that the next gets no answer
+            open_socket(zmq.PUSH, Link("tcp://{}:{}".format(*address)), False) as pusher,
+            pusher.get_monitor_socket(zmq.EVENT_CONNECT_RETRIED) as retries,
+        ):
+            assert retries.poll(20_000)

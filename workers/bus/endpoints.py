@@ -9,7 +9,7 @@ from gaitid.workers.bus.security import Link, is_file, secure
 from gaitid.workers.common.errors import InputError
 
 MAX_PART_BYTES = 64 << 20
-_LINGER_MS = 1500
+_LINGER_MS, _CONNECT_TIMEOUT_MS = 1500, 4000
 
 
 def open_socket(
@@ -20,6 +20,8 @@ def open_socket(
     # TCP's own probes find a dead peer; ZMTP heartbeats can abort libzmq when a queue is full.
     socket.tcp_keepalive, socket.tcp_keepalive_idle = 1, 4
     socket.tcp_keepalive_intvl, socket.tcp_keepalive_cnt = 2, 3
+    # The kernel would try a dead address for two minutes. Each new attempt looks the name up again.
+    socket.connect_timeout = _CONNECT_TIMEOUT_MS
     named = link.bind if bind and link.bind else link.endpoint
     socket.ipv6 = "[" in named
     if kind in (zmq.PUSH, zmq.DEALER):
