@@ -63,8 +63,10 @@ def test_shadows_on_the_wall_neither_add_a_walker_nor_cut_one_short(data, store,
     assert len(records("identify", video)) == len(raw_video.pass_times_s(video))
 
 
-@pytest.mark.parametrize("clip", ["005/first", "011/other-clothes", "012/other-clothes"])
-def test_clothes_that_match_the_background_do_not_split_a_walker_in_two(data, store, clip):
+@pytest.mark.parametrize(
+    "clip", ["001/other-clothes", "004/indoors", "005/first", "011/other-clothes", "012/other-clothes"]
+)
+def test_a_part_of_a_walker_is_not_followed_as_a_person(data, store, clip):
     video = data / "kth" / f"{clip}.mp4"
     has_evidence = [bool(end["evidence"]) for end in records("identify", video)]
     assert has_evidence == [True] * len(raw_video.pass_times_s(video))

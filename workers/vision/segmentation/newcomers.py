@@ -19,8 +19,8 @@ _NEAR_REACH = 0.9  # in body heights: so far a shadow may lie
 _NEAR_INTERVAL_S = 0.29  # between searches beside people, where it is mostly their shadows that stir
 _REFUSED_INTERVAL_S, _SAME_FIGURE_OVERLAP = 0.29, 0.6  # and of a figure that has been tried at every size
 _MAX_SEARCHES = 4  # in one frame
-_DOUBTFUL_CERTAINTY = 0.8
-_GAPS_TO_FEET = (0.3, 2.0)  # the least and the most, in heights of what was taken for the person
+_DOUBTFUL_CERTAINTY = 0.85
+_DROPS_TO_FEET = (0.45, 2.3)  # the least and the most, in heights of what was taken for the person
 
 
 class Searches:
@@ -77,16 +77,21 @@ def is_near(box: Box, person: Extent) -> bool:
     )
 
 
-def place_of_whole(person: Outline, figures: list[Outline]) -> tuple[float, ...] | None:
-    """Where clothes match the background, a head and a scarf pass for a small person, with the shoes far below."""
+def place_of_whole(
+    person: Outline, people: list[Outline], figures: list[Outline]
+) -> tuple[float, ...] | None:
+    """Where clothes differ much in tone, the upper body may pass for a small person, with the feet far below."""
     if person.body is None or person.body.certainty > _DOUBTFUL_CERTAINTY:
         return None
     left, top, right, bottom = person.box
-    nearest_px, farthest_px = (bottom + gap * person.height_px for gap in _GAPS_TO_FEET)
+    nearest_px, farthest_px = (bottom + drop * person.height_px for drop in _DROPS_TO_FEET)
     feet_px = [
         each.box[3]
         for each in figures
-        if each.box[0] < right and left < each.box[2] and nearest_px < each.box[1] < farthest_px
+        if each.box[0] < right
+        and left < each.box[2]
+        and nearest_px < each.box[3] < farthest_px
+        and not any(boxes.overlap_px(each.box, other.box) for other in people if other is not person)
     ]
     return _place_under((left + right) / 2, top, max(feet_px) - top) if feet_px else None
 
