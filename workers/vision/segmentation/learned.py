@@ -66,7 +66,10 @@ class LearnedSegmenter:
         people, figures = self._followed(outliner, expected, figures, time_s)
         if not figures:
             return people
-        people = [outliner.whole_of(each, place_of_whole(each, people, figures)) for each in people]
+        people = [
+            outliner.whole_of(each, place_of_whole(each, people, figures, picture.shape[1]))
+            for each in people
+        ]
         extents = [each.extent for each in people] + expected.places[:, :4].tolist()
         if places := self._searches.places(
             figures, people, extents, time_s, all(expected.is_due), self._checks.trusts_camera

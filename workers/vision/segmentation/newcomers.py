@@ -19,7 +19,7 @@ _NEAR_REACH = 0.9  # in body heights: so far a shadow may lie
 _NEAR_INTERVAL_S = 0.29  # between searches beside people, where it is mostly their shadows that stir
 _REFUSED_INTERVAL_S, _SAME_FIGURE_OVERLAP = 0.29, 0.6  # and of a figure that has been tried at every size
 _MAX_SEARCHES = 4  # in one frame
-_DOUBTFUL_CERTAINTY = 0.85
+_DOUBTFUL_CERTAINTY, _ENTRY_REACH = 0.85, 0.6  # the second in their heights, from a side
 _DROPS_TO_FEET = (0.45, 2.3)  # the least and the most, in heights of what was taken for the person
 
 
@@ -78,12 +78,16 @@ def is_near(box: Box, person: Extent) -> bool:
 
 
 def place_of_whole(
-    person: Outline, people: list[Outline], figures: list[Outline]
+    person: Outline, people: list[Outline], figures: list[Outline], width_px: int
 ) -> tuple[float, ...] | None:
-    """Where clothes differ much in tone, the upper body may pass for a small person, with the feet far below."""
-    if person.body is None or person.body.certainty > _DOUBTFUL_CERTAINTY:
-        return None
+    """As somebody slides in at a side, their upper body may pass for a small person, with the feet far below.
+
+    Further in, it is likelier to be two people in file.
+    """
     left, top, right, bottom = person.box
+    is_at_a_side = min(left, width_px - right) < _ENTRY_REACH * person.height_px
+    if not (is_at_a_side and person.body and person.body.certainty <= _DOUBTFUL_CERTAINTY):
+        return None
     nearest_px, farthest_px = (bottom + drop * person.height_px for drop in _DROPS_TO_FEET)
     feet_px = [
         each.box[3]

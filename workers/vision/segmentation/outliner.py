@@ -79,6 +79,7 @@ class Outliner(NamedTuple):
         """Whoever is at this place, if the person is a part of them and they are surer. Otherwise the person."""
         for whole in self.newcomers([place], []) if place else ():
             if _certainty(whole) > _certainty(person) and _is_part_of(person, whole):
+                whole.replaces_a_part = True
                 return whole
         return person
 

@@ -54,6 +54,7 @@ class Outline:
     body: Body | None = None  # if the network took it for a person
     is_refused: bool = False  # if it did not
     is_newcomer: bool = False  # a person who was found where nobody was expected
+    replaces_a_part: bool = False  # such a one, of whom only the upper body had been followed
 
     @property
     def extent(self) -> Extent:

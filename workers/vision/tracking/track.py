@@ -8,7 +8,6 @@ from gaitid.workers.vision.segmentation.outlines import Body, Outline
 
 _SPEED_TIME_S = 0.35
 _UNFRAMED_GROWTH = 1.1  # of the next crop, where the last did not hold all of them
-_PART_GROWTH = 1.4  # if they are found again so much taller, it was only a part that was followed
 _MOMENT_S = 1e-4  # two frames may bear one time
 # It has moved once it is both so many pixels, and this much of its height, away.
 _STIR_PX, _STIR_SHARE = 3, 0.06
@@ -85,8 +84,7 @@ class Track:
         elapsed_s, age_s = time_s - self.seen_s + _MOMENT_S, time_s - self.started_s + _MOMENT_S
         share = min(1.0, elapsed_s / min(age_s, _SPEED_TIME_S))
         # An extent covers the whole body where that is known, and else only what shows. A switch is no motion.
-        was_a_part = outline.is_newcomer and extent[3] - extent[1] > _PART_GROWTH * self.height_px
-        if was_a_part or (outline.body is None) != (self.body is None):
+        if outline.replaces_a_part or (outline.body is None) != (self.body is None):
             self.height_px = extent[3] - extent[1]
         else:
             self.velocity_px_s = (
