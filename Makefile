@@ -31,4 +31,5 @@ bench: export OPENBLAS_NUM_THREADS = 1
 bench: install
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.visitors
 	for case in 1 48 96 128-quarter 200-quarter 64-quarter-h264 rigs idle; do $(BIN)/python -m benchmarks.load $$case || exit; done
