@@ -46,9 +46,9 @@ def measure(name: str, folder: Path, cameras: dict[str, Any], duration_s: float)
         from_s, (cores, replay_cores) = time.time(), site.cores_used(duration_s)
         memory_mb, health = site.memory_mb(), site.health
         events = [event for event in site.events if event["time"] > from_s]
+        latencies_ms = site.latencies_ms(from_s) or [np.nan]
     dropped = sum(camera["dropped"] for camera in health["cameras"].values())
     updates = [event for event in events if event["phase"] == "update"]
-    latencies_ms = [1000 * (event["heard"] - event["time"]) for event in updates] or [np.nan]
     starts_s = {event["track"]: event["time"] for event in events if event["phase"] == "new"}
     naming_s = [
         e["heard"] - starts_s[e["track"]] for e in updates if e["person"] and e["track"] in starts_s

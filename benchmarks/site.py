@@ -124,6 +124,11 @@ class RunningSite:
         time.sleep(duration_s)
         return (self.cpu_s() - before_s) / duration_s
 
+    def latencies_ms(self, from_s: float) -> list[float]:
+        """From capture to this subscriber, of the decisions since then."""
+        updates = (each for each in self.events if each["time"] > from_s and each["phase"] == "update")
+        return [1000 * (each["heard"] - each["time"]) for each in updates]
+
     def _listen(self) -> None:
         while self.process.poll() is None:
             for topic, message in self._subscriber.messages(0.2):

@@ -35,8 +35,8 @@ def crowd_ends(site: RunningSite) -> list[dict]:
     return [each for each in site.events if each["zone"] == _CROWD and each["phase"] == "end"]
 
 
-def send_crowd(site: RunningSite, count: int) -> int:
-    """Different people, who passed in the last hours, until so many are visitors. Returns how many are."""
+def send_crowd(site: RunningSite, count: int) -> None:
+    """Different people, who passed in the last hours, until so many are visitors."""
     outbox, rng = Outbox(features_link(site), QUEUE_FEATURES), np.random.default_rng(0)
     look, scene = Look.random(rng), scene_of(_SCENE, CAMERA.size_px)
     start_s, sent = time.time() - 3 * count * _PASS_S, 0
@@ -55,19 +55,17 @@ def send_crowd(site: RunningSite, count: int) -> int:
         while len(crowd_ends(site)) < sent:
             time.sleep(0.1)
     outbox.socket.close()
-    return count - missing
 
 
 def report(site: RunningSite, label: str) -> None:
     time.sleep(_SETTLE_S)
     from_s = time.time()
     time.sleep(_TIMED_S)
-    updates = [each for each in site.events if each["time"] > from_s and each["phase"] == "update"]
-    latencies_ms = [1000 * (each["heard"] - each["time"]) for each in updates]
+    latencies_ms = site.latencies_ms(from_s)
     (worker,) = (each for each in site.log("worker ready") if each["worker"] == "identification")
     print(
         f"{label}: latency median, p99 and worst {np.percentile(latencies_ms, [50, 99, 100]).round(1)} ms",
-        f"of {len(updates)}; identification holds {psutil.Process(worker['pid']).memory_info().rss / 1e6:.0f} MB",
+        f"of {len(latencies_ms)}; identification holds {psutil.Process(worker['pid']).memory_info().rss / 1e6:.0f} MB",
         flush=True,
     )
 
@@ -84,7 +82,8 @@ def main(folder: Path, count: int) -> None:
     cameras[_CROWD] = {"source": folder / "empty.npy", "zone": _CROWD, "scene": _SCENE}
     with RunningSite(folder, cameras) as site:
         report(site, "before the crowd")
-        report(site, f"with {send_crowd(site, count)} more visitors")
+        send_crowd(site, count)
+        report(site, f"with {count} more visitors")
 
 
 if __name__ == "__main__":

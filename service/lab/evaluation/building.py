@@ -52,9 +52,8 @@ class Building(Core):
         for one, other in itertools.pairwise(ZONES):
             zones[one].leads_to[other] = zones[other].leads_to[one] = "20s"
         sections = matching, EventSettings(), ReviewSettings()
-        self.published: list[str] = []  # the topics
         settings = Settings(store_path, cameras, *sections, 1.0, [], zones)
-        super().__init__(settings, lambda topic, _: self.published.append(topic))
+        super().__init__(settings, lambda *_: None)
         self.now_s = 0.0
 
     def enrol(self) -> None:
